@@ -1,0 +1,49 @@
+"""The errors and the warning that kinsens raises."""
+
+from __future__ import annotations
+
+import difflib
+from collections.abc import Iterable
+from typing import Any
+
+
+class KinsensError(Exception):
+    """The base of every error that kinsens raises on purpose."""
+
+
+class ModelError(KinsensError):
+    """The model cannot be read, or contradicts itself."""
+
+
+class UnsupportedError(KinsensError):
+    """The model is valid, but uses something that this analysis does not cover."""
+
+
+class ArgumentError(KinsensError, ValueError):
+    """An argument of the call is wrong."""
+
+
+class IntegrationError(KinsensError):
+    """A numerical method could not reach its answer.
+
+    `time` is the time reached, and `partial` the result up to it; either is None where it has no meaning.
+    """
+
+    def __init__(self, message: str, time: float | None = None, partial: Any = None) -> None:
+        super().__init__(message)
+        self.time = time
+        self.partial = partial
+
+
+class KinsensWarning(UserWarning):
+    """The result is what was asked for, but is easily misread."""
+
+
+def suggestion(name: str, known: Iterable[str]) -> str:
+    """A sentence, with a leading space, that offers the known names nearest to `name`; or nothing."""
+    by_folded: dict[str, list[str]] = {}
+    for candidate in known:
+        by_folded.setdefault(candidate.casefold(), []).append(candidate)
+    nearest = difflib.get_close_matches(name[:200].casefold(), by_folded, n=3, cutoff=0.5)
+    offers = [repr(candidate) for folded in nearest for candidate in by_folded[folded]]
+    return f" Did you mean {' or '.join(offers[:3])}?" if offers else ""
