@@ -20,7 +20,7 @@ else()
   if(NOT EXISTS "${KINSENS_SUNDIALS_WHEEL_DIR}/include/cvodes")
     execute_process(
       COMMAND "${Python_EXECUTABLE}" -m pip install --quiet --no-deps --only-binary=:all: --python-version 3.12
-              --target "${KINSENS_SUNDIALS_WHEEL_DIR}" sundials4py==7.9.0
+              --ignore-requires-python --target "${KINSENS_SUNDIALS_WHEEL_DIR}" sundials4py==7.9.0
       RESULT_VARIABLE download_failed)
     if(download_failed)
       message(FATAL_ERROR "Could not fetch the sundials4py wheel, which holds CVODES. Install SUNDIALS 7 and "
