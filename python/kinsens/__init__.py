@@ -6,3 +6,9 @@ from ._errors import KinsensError as KinsensError
 from ._errors import KinsensWarning as KinsensWarning
 from ._errors import ModelError as ModelError
 from ._errors import UnsupportedError as UnsupportedError
+from ._result import Result as Result
+from ._series import Response as Response
+from ._series import Trajectory as Trajectory
+from ._storage import load_result as load_result
+
+__version__ = "0.1.0"
