@@ -1,0 +1,3 @@
+"""Model files. Every format is read into the one description of a network."""
+
+from ._formats import read as read

@@ -1,0 +1,46 @@
+"""Tells a file's format from what it holds."""
+
+from __future__ import annotations
+
+import os
+import re
+from pathlib import Path
+
+from .._description import Description
+from .._errors import ArgumentError, KinsensError, ModelError
+from ._source import Folder, Source
+
+_XML = re.compile(rb"(\xef\xbb\xbf)?\s*<|\xff\xfe<\0|\xfe\xff\0<")
+_NET_BLOCK = re.compile(
+    rb"^(\xef\xbb\xbf)?[ \t]*begin[ \t]+(parameters|species|reactions|model)\b", re.I | re.M
+)
+
+
+def read(path: str | os.PathLike[str]) -> Description:
+    """Reads SBML, Antimony, a BioNetGen network or a COMBINE archive, gzipped or not."""
+    if not isinstance(path, str | os.PathLike):
+        raise ArgumentError(f"A model is loaded from the path of its file, not from a {type(path).__name__}.")
+    shown = os.fsdecode(path)
+    if "\n" in shown or "\0" in shown or "://" in shown:
+        raise ArgumentError(
+            "A model is loaded from the path of its file. Save the text, or the URL, to a file."
+        )
+    file = Path(os.path.realpath(os.path.expanduser(shown)))
+    try:
+        return _describe(Folder.on_disk(file.parent).read(file.name))
+    except KinsensError as error:
+        raise type(error)(f"{shown}: {error}") from None
+
+
+def _describe(source: Source) -> Description:
+    if not source.data or source.data.isspace():
+        raise ModelError("The file is empty.")
+    if _XML.match(source.data):
+        from ._sbml import read_sbml
+
+        return read_sbml(source)
+    if _NET_BLOCK.search(source.data):
+        from ._net import read_net
+
+        return read_net(source)
+    raise ModelError("The file is not SBML or a BioNetGen network.")

@@ -1,0 +1,300 @@
+"""Reads the `.net` files in which BioNetGen saves a generated network."""
+
+from __future__ import annotations
+
+import math
+import operator
+import re
+from collections.abc import Callable, Iterator
+from pathlib import PurePosixPath
+from typing import NoReturn
+
+from .._description import TIME, Description, Formula, Parameter, Reaction, Species
+from .._errors import KinsensError, ModelError, UnsupportedError, suggestion
+from .._formula import NAME, NUMBER, Builder, format_formula, parse_formula, quoted
+from .._math_tree import apply
+from ._source import Source
+
+_Lines = list[tuple[int, str]]
+
+_SIGNED_NUMBER = re.compile(rf"[-+]?{NUMBER}")
+_SCALED_NAME = re.compile(rf"((?:{NUMBER}\*)+)({NAME})")
+_DEFINITION = re.compile(rf"(?:[0-9]+\s+)?({NAME})(?:\(([^()]*)\)|(?=[\s=]))\s*=?\s*(.+)")
+_GROUP = re.compile(rf"[0-9]+\s+({NAME})(?:\s+(.*))?")
+_FIXED = re.compile(r"(@\w+::?)?\$")
+_NAMED_LAW = re.compile(rf"(?:{NUMBER}\*)*(Sat|MM|Hill)\s+[\w.]")
+_TABLE = re.compile(r"\btfun\s*\(", re.I)
+_READ_BLOCKS = ("parameters", "functions", "species", "reactions", "groups")
+_DESCRIPTIVE_BLOCKS = (
+    "molecule types",
+    "observables",
+    "reaction rules",
+    "compartments",
+    "reactions_text",
+    "energy patterns",
+)
+_CONSTANTS = {"_pi": math.pi, "_e": math.e}
+
+
+def read_net(source: Source) -> Description:
+    name = PurePosixPath(source.name.removesuffix(".gz")).stem
+    return _NetReader(_blocks(source.text())).describe(name)
+
+
+def _blocks(text: str) -> dict[str, _Lines]:
+    """The numbered lines of each block, without comments."""
+    blocks: dict[str, _Lines] = {}
+    current = None
+    for number, raw in enumerate(text.replace("\r\n", "\n").replace("\r", "\n").split("\n"), 1):
+        line = raw.partition("#")[0].strip()
+        if not line:
+            continue
+        keyword, *words = ("",) if line[0].isdigit() else line.lower().split()
+        title = " ".join(words)
+        if keyword == "begin" and current is None:
+            _check_title(title, number, blocks)
+            current, blocks[title] = title, []
+        elif keyword == "end" and title == current:
+            current = None
+        elif keyword in ("begin", "end") or (current is None and line[0].isdigit()):
+            raise ModelError(
+                f"Line {number}: {quoted(line)} is out of place; a 'begin' or an 'end' is missing."
+            )
+        elif current is not None:
+            blocks[current].append((number, line))
+    if current is not None:
+        raise ModelError(f"The file is cut short: 'end {current}' is missing.")
+    if "species" not in blocks or "reactions" not in blocks:
+        raise ModelError(
+            "The file has no species block or no reactions block. It is cut short, or " + _GENERATE
+        )
+    return blocks
+
+
+_GENERATE = "it is a BNGL model: run BioNetGen's generate_network on it, and load the .net file."
+
+
+def _check_title(title: str, number: int, seen: dict[str, _Lines]) -> None:
+    if title in ("model", "seed species", "actions"):
+        raise UnsupportedError(f"This is no generated network; {_GENERATE}")
+    if title in seen:
+        raise ModelError(f"Line {number}: a second {title!r} block.")
+    if title not in _READ_BLOCKS + _DESCRIPTIVE_BLOCKS:
+        raise UnsupportedError(f"Line {number}: the block {quoted(title)} is not supported.")
+
+
+def _fixed_arity(name: str, count: int, build: Callable[..., Formula]) -> Builder:
+    def checked(arguments: list[Formula]) -> Formula:
+        if len(arguments) != count:
+            raise ModelError(f"{name} takes {count} argument(s)")
+        return build(*arguments)
+
+    return checked
+
+
+def _no_mratio(arguments: list[Formula]) -> NoReturn:
+    raise UnsupportedError("mratio() is not supported")
+
+
+_DIALECT: dict[str, Builder] = {
+    "if": _fixed_arity("if", 3, lambda condition, yes, no: ("piecewise", yes, condition, no)),
+    "time": _fixed_arity("time", 0, lambda: TIME),
+    "rint": _fixed_arity("rint", 1, lambda x: ("floor", ("plus", x, 0.5))),
+    "sign": _fixed_arity("sign", 1, lambda x: ("piecewise", 1.0, ("gt", x, 0.0), -1.0, ("lt", x, 0.0), 0.0)),
+    "sum": lambda terms: apply("plus", terms),
+    "avg": lambda terms: ("divide", ("plus", *terms), float(len(terms))),
+    "mratio": _no_mratio,
+    "_pi": _fixed_arity("_pi", 0, lambda: math.pi),
+    "_e": _fixed_arity("_e", 0, lambda: math.e),
+}
+
+
+class _NetReader:
+    def __init__(self, blocks: dict[str, _Lines]) -> None:
+        self._blocks = blocks
+        self._line = 0
+        self._names: set[str] = set()
+        self._dialect = dict(_DIALECT)
+        self._species_ids: dict[str, str] = {}  # by the index, as it is written
+        self._rate_factors: dict[str, tuple[Formula, ...]] = {}
+        self._initial_assignments: dict[str, Formula] = {}
+        self._rules: dict[str, Formula] = {}
+
+    def describe(self, name: str) -> Description:
+        try:
+            self._collect_names()
+            species = tuple(self._species(line) for line in self._lines("species"))
+            parameters = [self._parameter(line) for line in self._lines("parameters")]
+            parameters += [self._group(line) for line in self._lines("groups")]
+            parameters += [self._function(line) for line in self._lines("functions")]
+            reactions = self._reactions()
+        except KinsensError as error:
+            raise type(error)(f"Line {self._line}: {error}") from None
+        return Description(
+            name=name,
+            species=species,
+            parameters=tuple(parameters),
+            reactions=reactions,
+            initial_assignments=self._initial_assignments,
+            assignment_rules=self._rules,
+        )
+
+    def _lines(self, block: str) -> Iterator[str]:
+        for self._line, line in self._blocks.get(block, ()):
+            yield line
+
+    def _collect_names(self) -> None:
+        for block, pattern in (("parameters", _DEFINITION), ("groups", _GROUP), ("functions", _DEFINITION)):
+            for line in self._lines(block):
+                name = _match(pattern, line, block)[1]
+                if name in self._names:
+                    raise ModelError(f"{name!r} is defined twice.")
+                self._names.add(name)
+                if block != "parameters" and name not in _DIALECT:  # both may be written as name()
+                    self._dialect[name] = _fixed_arity(name, 0, name.__str__)
+
+    def _free_id(self, wanted: str) -> str:
+        while wanted in self._names:
+            wanted += "_"
+        return wanted
+
+    def _formula(self, text: str) -> Formula:
+        if _SIGNED_NUMBER.fullmatch(text):
+            return float(text)
+        if _TABLE.search(text):
+            raise UnsupportedError("Table functions (tfun) are not supported.")
+        return self._resolved(parse_formula(text, self._names, functions=(), dialect=self._dialect))
+
+    def _resolved(self, formula: Formula) -> Formula:
+        """Unknown names are caught here, or a stray `S1` or `R1` would mean our species or reaction."""
+        if isinstance(formula, tuple):
+            if formula[0] == "call":
+                raise ModelError(f"The function {quoted(formula[1])} is not defined.")
+            return (formula[0], *[self._resolved(argument) for argument in formula[1:]])
+        if not isinstance(formula, str) or formula in self._names:
+            return formula
+        if formula not in _CONSTANTS:
+            raise ModelError(f"{quoted(formula)} is not defined.{suggestion(formula, self._names)}")
+        return _CONSTANTS[formula]
+
+    def _initial_value(self, name: str, text: str) -> float | None:
+        formula = self._formula(text)
+        value = _number(formula)
+        if value is None:
+            self._initial_assignments[name] = formula
+        return value
+
+    def _parameter(self, line: str) -> Parameter:
+        name, _, text = _match(_DEFINITION, line, "parameters").groups()
+        return Parameter(name, self._initial_value(name, text))
+
+    def _function(self, line: str) -> Parameter:
+        name, arguments, text = _match(_DEFINITION, line, "functions").groups()
+        if arguments and arguments.strip():
+            raise UnsupportedError(f"The function {name!r} has arguments, which is not supported.")
+        self._rules[name] = self._formula(text)
+        return Parameter(name, None)
+
+    def _group(self, line: str) -> Parameter:
+        name, members = _match(_GROUP, line, "groups").groups()
+        terms: list[Formula] = []
+        for member in members.split(",") if members else ():
+            weight, star, index = member.strip().rpartition("*")
+            species = self._species_id(index.strip())
+            terms.append(("times", self._formula(weight), species) if star else species)
+        self._rules[name] = ("plus", *terms) if len(terms) > 1 else terms[0] if terms else 0.0
+        return Parameter(name, None)
+
+    def _species(self, line: str) -> Species:
+        index, pattern, text = _fields(line, 3, "an index, a pattern and an initial amount")
+        if index in self._species_ids or index == "0":
+            raise ModelError(f"The species index {index} is taken.")
+        name = self._species_ids[index] = self._free_id(f"S{index}")
+        fixed = _FIXED.match(pattern) is not None
+        return Species(name, self._initial_value(name, text), boundary=fixed, name=pattern.replace("$", ""))
+
+    def _species_id(self, index: str) -> str:
+        if index not in self._species_ids:
+            raise ModelError(f"No species has the index {quoted(index)}.")
+        return self._species_ids[index]
+
+    def _reactions(self) -> tuple[Reaction, ...]:
+        # Large networks repeat their sides and their constants, so each is worked out once and shared.
+        consumed: dict[str, tuple[tuple[str, ...], tuple[tuple[str, float], ...]]] = {}
+        produced: dict[str, tuple[tuple[str, float], ...]] = {}
+        reactions = []
+        for line in self._lines("reactions"):
+            index, left, right, law = _fields(line, 4, "an index, reactants, products and a rate")
+            if left not in consumed:
+                names = self._side(left)
+                consumed[left] = names, tuple([(name, -1.0) for name in names])
+            if right not in produced:
+                produced[right] = tuple([(name, 1.0) for name in self._side(right)])
+            reactants, losses = consumed[left]
+            factors = (self._rate_factors.get(law) or self._read_law(law)) + reactants
+            rate = ("times", *factors) if len(factors) > 1 else factors[0]
+            reactions.append(Reaction(self._free_id("R" + index), losses + produced[right], rate))
+        return tuple(reactions)
+
+    def _side(self, text: str) -> tuple[str, ...]:
+        return tuple([self._species_id(index) for index in text.split(",") if index != "0"])
+
+    def _read_law(self, law: str) -> tuple[Formula, ...]:
+        """The factors that multiply the reactants."""
+        if named := _NAMED_LAW.match(law):
+            raise UnsupportedError(
+                f"The {named[1]} rate law is not supported. Write it as a function in the BNGL model."
+            )
+        factors: tuple[Formula, ...]
+        if scaled := _SCALED_NAME.fullmatch(law):
+            factors = (math.prod(map(float, scaled[1].split("*")[:-1])), self._formula(scaled[2]))
+        else:
+            factors = (self._formula(law),)
+        self._rate_factors[law] = factors
+        return factors
+
+
+def _match(pattern: re.Pattern[str], line: str, block: str) -> re.Match[str]:
+    match = pattern.fullmatch(line)
+    if match is None:
+        raise ModelError(f"{quoted(line)} is not an entry of the {block} block.")
+    return match
+
+
+def _fields(line: str, count: int, expected: str) -> list[str]:
+    fields = line.split(None, count - 1)
+    if len(fields) < count or not fields[0].isdecimal():
+        raise ModelError(f"{quoted(line)} should hold {expected}.")
+    return fields
+
+
+_ARITHMETIC: dict[str, Callable[..., float]] = {
+    "plus": lambda *terms: sum(terms),
+    "minus": lambda a, b=None: -a if b is None else a - b,
+    "times": lambda *factors: math.prod(factors),
+    "divide": operator.truediv,
+    "power": math.pow,
+    "root": lambda degree, x: math.pow(x, 1 / degree),
+    "log": lambda base, x: math.log10(x) / math.log10(base),
+    "ln": math.log,
+    "abs": abs,
+    "min": lambda *values: min(values),
+    "max": lambda *values: max(values),
+    "floor": math.floor,
+    "ceiling": math.ceil,
+    **{name: getattr(math, name) for name in ("exp", "sin", "cos", "tan", "sinh", "cosh", "tanh")},
+    **{f"arc{name}": getattr(math, f"a{name}") for name in ("sin", "cos", "tan", "sinh", "cosh", "tanh")},
+}
+
+
+def _number(formula: Formula) -> float | None:
+    """The value of a formula that holds only numbers."""
+    if not isinstance(formula, tuple):
+        return None if isinstance(formula, str) else formula
+    values = [_number(argument) for argument in formula[1:]]
+    if None in values or formula[0] not in _ARITHMETIC:
+        return None
+    try:
+        return float(_ARITHMETIC[formula[0]](*values))
+    except (ArithmeticError, ValueError):
+        raise ModelError(f"{quoted(format_formula(formula))} has no finite value.") from None

@@ -1,0 +1,116 @@
+"""Checks XML against our limits, and rewrites it as the plain text that libSBML is given."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+from typing import NamedTuple, NoReturn
+from xml.parsers import expat
+
+from .._errors import ModelError
+
+# libSBML recurses over elements, and over the terms of a sum, which it nests.
+MAX_XML_DEPTH = 1000
+MAX_MATH_ELEMENTS = 20_000
+
+_DROPPED = ("notes", "annotation", "annotations", "annotation-xml", "message")
+_ESCAPES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;", '"': "&quot;"})
+_SPECIAL = re.compile('[&<>"]')
+
+
+class Xml(NamedTuple):
+    text: str
+    root: str
+    root_attributes: dict[str, str]
+
+
+def clean_xml(data: bytes, relocate: Callable[[str], str] = str) -> Xml:
+    """The document without notes and annotations, with its line numbers kept.
+
+    They hold most of a published model's bytes and most of its faults, and nothing that changes its equations.
+    `relocate` maps the `source` of each external model definition.
+    """
+    return _Cleaner(relocate).run(data)
+
+
+def _escaped(text: str) -> str:
+    return text.translate(_ESCAPES) if _SPECIAL.search(text) else text
+
+
+class _Cleaner:
+    def __init__(self, relocate: Callable[[str], str]) -> None:
+        self._relocate = relocate
+        self._parser = expat.ParserCreate()
+        self._pieces = ['<?xml version="1.0" encoding="UTF-8"?>']
+        self._root: tuple[str, dict[str, str]] = ("", {})
+        self._line = 1
+        self._depth = 0
+        self._dropped_depth = 0
+        self._math_depth = 0
+        self._math_elements = 0
+
+    def run(self, data: bytes) -> Xml:
+        parser = self._parser
+        parser.buffer_text = True
+        parser.StartElementHandler = self._start
+        parser.EndElementHandler = self._end
+        parser.CharacterDataHandler = self._text
+        parser.StartDoctypeDeclHandler = self._doctype
+        try:
+            parser.Parse(data.lstrip(), True)
+        except (expat.ExpatError, ValueError, LookupError) as error:
+            raise ModelError(f"The XML is damaged or cut short: {error}.") from None
+        return Xml("".join(self._pieces), *self._root)
+
+    def _refuse(self, fault: str) -> NoReturn:
+        raise ModelError(f"Line {self._parser.CurrentLineNumber}: {fault}.")
+
+    def _doctype(self, name: str, system_id: str | None, public_id: str | None, has_subset: int) -> None:
+        if name.lower() == "html":
+            self._refuse("this is a web page, not a model")
+        if has_subset or system_id:
+            self._refuse("a DOCTYPE can declare entities, which are not read; remove it")
+
+    def _start(self, tag: str, attributes: dict[str, str]) -> None:
+        self._depth += 1
+        if self._depth > MAX_XML_DEPTH:
+            self._refuse(f"the XML is nested deeper than the limit of {MAX_XML_DEPTH} levels")
+        if self._dropped_depth:
+            return
+        name = tag.rpartition(":")[2]
+        if self._depth == 1:
+            self._root = (name, attributes)
+        if name in _DROPPED:
+            self._dropped_depth = self._depth
+            return
+        if self._math_depth:
+            self._math_elements += 1
+            if self._math_elements > MAX_MATH_ELEMENTS:
+                self._refuse(f"a formula is longer than the limit of {MAX_MATH_ELEMENTS:,} elements")
+        elif name == "math":
+            self._math_depth, self._math_elements = self._depth, 0
+        elif name == "externalModelDefinition":
+            for key in attributes:
+                if key.rpartition(":")[2] == "source":
+                    attributes[key] = self._relocate(attributes[key])
+        line = self._parser.CurrentLineNumber
+        written = (
+            "".join([f' {key}="{_escaped(value)}"' for key, value in attributes.items()])
+            if attributes
+            else ""
+        )
+        self._pieces.append("<" + tag + written + "\n" * (line - self._line) + ">")
+        self._line = line
+
+    def _end(self, tag: str) -> None:
+        if not self._dropped_depth:
+            self._pieces.append(f"</{tag}>")
+        elif self._depth == self._dropped_depth:
+            self._dropped_depth = 0
+        if self._depth == self._math_depth:
+            self._math_depth = 0
+        self._depth -= 1
+
+    def _text(self, text: str) -> None:
+        if not self._dropped_depth and not text.isspace():
+            self._pieces.append(_escaped(text).replace("\n", " "))
