@@ -82,10 +82,10 @@ class Response(_Series):
         top: int | None = None,
         ax: Axes | None = None,
     ) -> Axes:
-        """Draws the coefficients of one `output`, by default the one that moves most. Returns the axes.
+        """Draws the coefficients of one `output`, by default the first that responds. Returns the axes.
 
         `kind` is "curves" or "heatmap" over time, or "ranking" at the computed time nearest to `time` (by default
-        the last). It shows the named `wrt`, or else the `top` that have the largest effect.
+        the last). It shows the named `wrt`, or else the `top` largest; take `scaled()` first if their units differ.
         """
         from .plot._series import plot_response
 
