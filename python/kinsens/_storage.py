@@ -6,7 +6,7 @@ import dataclasses
 import os
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TextIO
 
 import numpy as np
 
@@ -15,7 +15,6 @@ from ._files import destination, replacing
 from ._result import Origin, Result, dimensions_of, distinct, own_fields
 
 if TYPE_CHECKING:
-    import pandas as pd
     import xarray as xr
 
 FORMAT_VERSION = 1
@@ -26,13 +25,14 @@ def save(result: Result, path: str | os.PathLike[str]) -> None:
     target = destination(path, SUFFIXES)
     with replacing(target) as scratch:
         if target.suffix.lower() == ".csv":
-            spreadsheet_safe(result.to_frame()).to_csv(scratch, index=False)
+            write_csv(result, scratch)
         else:
             _encode(result).to_netcdf(scratch, engine="h5netcdf")
 
 
-def spreadsheet_safe(table: pd.DataFrame) -> pd.DataFrame:
-    """Puts an apostrophe before each text that a spreadsheet would run as a formula."""
+def write_csv(result: Result, file: Path | TextIO) -> None:
+    """Writes the result's table, with an apostrophe before each text that a spreadsheet would run."""
+    table = result.to_frame()
     quoted = {
         name: {
             text: f"'{text}"
@@ -42,7 +42,7 @@ def spreadsheet_safe(table: pd.DataFrame) -> pd.DataFrame:
         for name, column in table.items()
         if column.dtype.kind == "O"
     }
-    return table.replace({name: texts for name, texts in quoted.items() if texts})
+    table.replace({name: texts for name, texts in quoted.items() if texts}).to_csv(file, index=False)
 
 
 def _encode(result: Result) -> xr.Dataset:

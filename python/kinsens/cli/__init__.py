@@ -1,0 +1,63 @@
+"""The `kinsens` command."""
+
+from __future__ import annotations
+
+import importlib
+import warnings
+from typing import Any
+
+import click
+
+from .. import __version__
+from .._errors import KinsensError, suggestion
+
+__all__ = ["main"]
+
+# In the order of the help. The command `steady-state` is `command` in the module `_steady_state`.
+_COMMANDS = (
+    "info",
+    "simulate",
+    "response",
+)
+
+
+class _Commands(click.Group):
+    """Imports a command when it is wanted, and turns errors and warnings into lines on standard error."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in _COMMANDS:
+            if ctx.resilient_parsing:  # the shell is completing a word
+                return None
+            ctx.fail(f"No such command {cmd_name!r}.{suggestion(cmd_name, _COMMANDS)}")
+        command: click.Command = importlib.import_module(f"._{cmd_name.replace('-', '_')}", __name__).command
+        return command
+
+    def invoke(self, ctx: click.Context) -> Any:
+        with warnings.catch_warnings():
+            warnings.showwarning = _show_warning
+            try:
+                return super().invoke(ctx)
+            except KinsensError as error:
+                raise click.ClickException(str(error)) from error
+            except MemoryError as error:
+                raise click.ClickException(
+                    "Out of memory. Ask for fewer points, outputs or columns."
+                ) from error
+
+
+def _show_warning(message: Warning | str, *_where: Any, **_more: Any) -> None:
+    click.echo(f"Warning: {message}", err=True)
+
+
+@click.group(
+    cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110}
+)
+@click.version_option(__version__, prog_name="kinsens")
+def main() -> None:
+    """Analyse a reaction network along its trajectory.
+
+    MODEL is a file: SBML (also .gz), Antimony, BioNetGen .net or a COMBINE archive.
+    """

@@ -1,0 +1,143 @@
+"""The options that commands share, as decorators.
+
+A command's function is given `net`, `times` and only those options that the user set, under the names that
+the Python interface has for them, so that it can pass them on and the defaults stay in one place.
+"""
+
+from __future__ import annotations
+
+import functools
+import math
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import click
+import numpy as np
+
+from .._files import destination
+from .._network import load
+
+Function: TypeAlias = Callable[..., Any]
+Decorator: TypeAlias = Callable[[Function], Function]
+
+_MAX_POINTS = 1_000_000
+
+
+def stack(*decorators: Decorator) -> Decorator:
+    """One decorator for several, in the order in which they would be written."""
+    return lambda function: functools.reduce(
+        lambda inner, outer: outer(inner), reversed(decorators), function
+    )
+
+
+def _split(texts: tuple[str, ...]) -> list[str]:
+    """Splits at commas, but not at those inside a formula's brackets."""
+    items = []
+    for text in texts:
+        depth = start = 0
+        for i, character in enumerate(text):
+            depth += (character in "([") - (character in ")]")
+            if character == "," and depth == 0:
+                items.append(text[start:i].strip())
+                start = i + 1
+        items.append(text[start:].strip())
+    return [item for item in items if item]
+
+
+def _names(_context: click.Context, _option: click.Parameter, texts: tuple[str, ...]) -> list[str] | None:
+    if texts and not _split(texts):
+        raise click.BadParameter("give at least one name.")
+    return _split(texts) or None
+
+
+def _assignments(
+    _context: click.Context, _option: click.Parameter, texts: tuple[str, ...]
+) -> dict[str, float]:
+    values = {}
+    for item in _split(texts):
+        name, _, number = item.partition("=")
+        try:
+            values[name.strip()] = float(number if name.strip() else "")
+        except ValueError:
+            raise click.BadParameter(
+                f"{item!r} is not NAME=NUMBER. Write, say, k1=2.5 or 'S1(0)=3', with a decimal point."
+            ) from None
+    return values
+
+
+def _positive(_context: click.Context, _option: click.Parameter, number: float | None) -> float | None:
+    if number is not None and not 0 < number < math.inf:
+        raise click.BadParameter(f"{number:g} is not a positive, finite number.")
+    return number
+
+
+def names_option(flag: str, description: str) -> Decorator:
+    """An option that takes names, with commas between them or by coming again."""
+    return click.option(flag, multiple=True, metavar="NAMES", callback=_names, help=description)
+
+
+def positive_option(flag: str, description: str, metavar: str = "NUMBER", **settings: Any) -> Decorator:
+    """An option that takes a positive, finite number."""
+    return click.option(flag, type=float, metavar=metavar, callback=_positive, help=description, **settings)
+
+
+def file_option(flag: str, suffixes: tuple[str, ...], description: str, **settings: Any) -> Decorator:
+    """An option that names a file to write. It is checked before any work is done."""
+
+    def check(_context: click.Context, _option: click.Parameter, path: str | None) -> Path | None:
+        return None if path is None else destination(path, suffixes)
+
+    return click.option(flag, metavar="FILE", callback=check, help=description, **settings)
+
+
+def model(function: Function) -> Function:
+    """MODEL and --set, which the function receives as `net`. Also leaves out the options that were not set."""
+
+    @click.argument("model")
+    @click.option(
+        "--set",
+        "values",
+        multiple=True,
+        metavar="NAME=NUMBER",
+        callback=_assignments,
+        help="Change a parameter or an initial value, as in k1=2 or 'S1(0)=3'. May come again.",
+    )
+    @functools.wraps(function)
+    def with_network(model: str, values: dict[str, float], **options: Any) -> Any:
+        given = {name: value for name, value in options.items() if value is not None}
+        return function(net=load(model).with_values(values), **given)
+
+    return with_network
+
+
+def times(function: Function) -> Function:
+    """--end and --points, which the function receives as `times`."""
+
+    @positive_option("--end", "The last time, in the model's unit. Time starts at 0.", "T", required=True)
+    @click.option(
+        "--points",
+        type=click.IntRange(2, _MAX_POINTS),
+        default=101,
+        show_default=True,
+        metavar="N",
+        help="The number of evenly spaced times to report.",
+    )
+    @functools.wraps(function)
+    def with_times(end: float, points: int, **options: Any) -> Any:
+        return function(times=np.linspace(0.0, end, points), **options)
+
+    return with_times
+
+
+wrt = names_option(
+    "--wrt",
+    "Parameters, or initial values such as 'S1(0)'; patterns such as 'k*' work. Default: all parameters.",
+)
+outputs = names_option("--outputs", "Ids, patterns such as 'S*', or formulas. Default: the species.")
+solver = stack(
+    positive_option("--rtol", "The relative tolerance."),
+    positive_option("--atol", "The absolute tolerance. Default: it follows the size of each state."),
+    click.option("--threads", type=click.IntRange(1), metavar="N", help="The number of threads to use."),
+    click.option("--max-steps", type=click.IntRange(1), metavar="N", help="Give up after this many steps."),
+)

@@ -1,0 +1,25 @@
+"""`kinsens response`."""
+
+from typing import Any
+
+import click
+
+from .._response import response
+from .._series import Response
+from . import _options, _output
+
+
+@click.command("response")
+@_options.model
+@_options.times
+@_options.wrt
+@_options.outputs
+@_options.solver
+@_output.response
+def command(**options: Any) -> Response:
+    """Compute how the outputs depend on parameters and initial values.
+
+    \b
+    kinsens response model.xml --end 100 --wrt 'k*,S1(0)' --scaled --out response.csv
+    """
+    return response(**options)

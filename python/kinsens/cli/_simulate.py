@@ -1,0 +1,24 @@
+"""`kinsens simulate`."""
+
+from typing import Any
+
+import click
+
+from .._response import simulate
+from .._series import Trajectory
+from . import _options, _output
+
+
+@click.command("simulate")
+@_options.model
+@_options.times
+@_options.outputs
+@_options.solver
+@_output.result
+def command(**options: Any) -> Trajectory:
+    """Compute the outputs over time.
+
+    \b
+    kinsens simulate model.xml --end 100 --set k1=2 --plot run.png
+    """
+    return simulate(**options)
