@@ -94,7 +94,7 @@ class _Parser:
         tree = libsbml.parseL3FormulaWithSettings(masked, settings)
         if tree is None:
             raise ModelError("an operator or an operand is missing (a product needs its *)")
-        if masked.count("^") > 1 or ("&&" in masked and "||" in masked):
+        if "&&" in masked and "||" in masked:
             _refuse_ambiguity(tree)
         return TreeReader(self._values.__getitem__, self._call).read(tree)
 
@@ -162,19 +162,15 @@ def _built_in(name: str, arguments: list[Formula]) -> Formula:
 
 
 def _refuse_ambiguity(tree: Any) -> None:
-    """SBML groups a^b^c and a || b && c from the left; Python and C group both from the right."""
+    """SBML reads a || b && c as (a || b) && c; Python and C read it as a || (b && c)."""
     import libsbml
 
-    surprises = {
-        (libsbml.AST_POWER, libsbml.AST_POWER): "a^b^c",
-        (libsbml.AST_LOGICAL_AND, libsbml.AST_LOGICAL_OR): "a || b && c",
-    }
     nodes = [tree]
     while nodes:
         node = nodes.pop()
         children = [node.getChild(i) for i in range(node.getNumChildren())]
-        if children and (form := surprises.get((node.getType(), children[0].getType()))):
-            raise ModelError(f"languages disagree on what {form} means; add brackets")
+        if node.getType() == libsbml.AST_LOGICAL_AND and children[0].getType() == libsbml.AST_LOGICAL_OR:
+            raise ModelError("languages disagree on what a || b && c means; add brackets")
         nodes += children
 
 

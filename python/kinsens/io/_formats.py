@@ -9,10 +9,10 @@ from pathlib import Path
 from .._description import Description
 from .._errors import ArgumentError, KinsensError, ModelError
 from ._source import Folder, Source
+from ._xml import is_xml
 
-_XML = re.compile(rb"(\xef\xbb\xbf)?\s*<|\xff\xfe<\0|\xfe\xff\0<")
 _NET_BLOCK = re.compile(
-    rb"^(\xef\xbb\xbf)?[ \t]*begin[ \t]+(parameters|species|reactions|model)\b", re.I | re.M
+    rb"(?:^|\r|\xef\xbb\xbf)[ \t]*begin[ \t]+(parameters|species|reactions|model)\b", re.I | re.M
 )
 
 
@@ -33,14 +33,24 @@ def read(path: str | os.PathLike[str]) -> Description:
 
 
 def _describe(source: Source) -> Description:
+    if source.data.startswith(b"PK\x03\x04"):
+        from ._archive import archived_model
+
+        source = archived_model(source)
     if not source.data or source.data.isspace():
         raise ModelError("The file is empty.")
-    if _XML.match(source.data):
+    if is_xml(source.data):
         from ._sbml import read_sbml
 
         return read_sbml(source)
+    if b"\0" in source.data:
+        raise ModelError(
+            "The file is binary, or text in UTF-16. Models in plain text must be saved as UTF-8."
+        )
     if _NET_BLOCK.search(source.data):
         from ._net import read_net
 
         return read_net(source)
-    raise ModelError("The file is not SBML or a BioNetGen network.")
+    from ._antimony import read_antimony
+
+    return read_antimony(source)

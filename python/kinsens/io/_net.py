@@ -6,7 +6,6 @@ import math
 import operator
 import re
 from collections.abc import Callable, Iterator
-from pathlib import PurePosixPath
 from typing import NoReturn
 
 from .._description import TIME, Description, Formula, Parameter, Reaction, Species
@@ -37,15 +36,14 @@ _CONSTANTS = {"_pi": math.pi, "_e": math.e}
 
 
 def read_net(source: Source) -> Description:
-    name = PurePosixPath(source.name.removesuffix(".gz")).stem
-    return _NetReader(_blocks(source.text())).describe(name)
+    return _NetReader(_blocks(source.text())).describe(source.stem)
 
 
 def _blocks(text: str) -> dict[str, _Lines]:
     """The numbered lines of each block, without comments."""
     blocks: dict[str, _Lines] = {}
     current = None
-    for number, raw in enumerate(text.replace("\r\n", "\n").replace("\r", "\n").split("\n"), 1):
+    for number, raw in enumerate(text.split("\n"), 1):
         line = raw.partition("#")[0].strip()
         if not line:
             continue

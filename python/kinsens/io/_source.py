@@ -6,6 +6,7 @@ import gzip
 import io
 import posixpath
 import re
+import zipfile
 import zlib
 from collections.abc import Callable
 from pathlib import Path
@@ -47,7 +48,7 @@ class Folder:
                 data = self._within_limit(file)
             if data.startswith(b"\x1f\x8b"):
                 data = self._within_limit(gzip.GzipFile(fileobj=io.BytesIO(data)))
-        except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+        except (gzip.BadGzipFile, zipfile.BadZipFile, EOFError, zlib.error) as error:
             raise ModelError(
                 f"The compressed file {quoted(name)} is damaged or cut short: {error}."
             ) from None
@@ -74,9 +75,13 @@ class Source(NamedTuple):
     data: bytes
     folder: Folder
 
+    @property
+    def stem(self) -> str:
+        return posixpath.splitext(posixpath.basename(self.name).removesuffix(".gz"))[0]
+
     def text(self) -> str:
         """For the formats of plain text. A byte that is not UTF-8 does no harm in a comment."""
-        return self.data.decode("utf-8-sig", errors="replace")
+        return self.data.decode("utf-8-sig", errors="replace").replace("\r\n", "\n").replace("\r", "\n")
 
     def locate(self, reference: str) -> str:
         """The path in the folder of a file that this one names."""

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable
 from typing import NamedTuple, NoReturn
+from xml.etree import ElementTree
 from xml.parsers import expat
 
 from .._errors import ModelError
@@ -16,12 +17,17 @@ MAX_MATH_ELEMENTS = 20_000
 _DROPPED = ("notes", "annotation", "annotations", "annotation-xml", "message")
 _ESCAPES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;", '"': "&quot;"})
 _SPECIAL = re.compile('[&<>"]')
+_START = re.compile(rb"(\xef\xbb\xbf)?\s*<|\xff\xfe<\0|\xfe\xff\0<")
 
 
 class Xml(NamedTuple):
     text: str
     root: str
     root_attributes: dict[str, str]
+
+
+def is_xml(data: bytes) -> bool:
+    return _START.match(data) is not None
 
 
 def clean_xml(data: bytes, relocate: Callable[[str], str] = str) -> Xml:
@@ -31,6 +37,13 @@ def clean_xml(data: bytes, relocate: Callable[[str], str] = str) -> Xml:
     `relocate` maps the `source` of each external model definition.
     """
     return _Cleaner(relocate).run(data)
+
+
+def parse_tree(xml: Xml) -> ElementTree.Element:
+    try:
+        return ElementTree.fromstring(xml.text)
+    except ElementTree.ParseError as error:
+        raise ModelError(f"The XML is damaged: {error}.") from None
 
 
 def _escaped(text: str) -> str:
@@ -93,6 +106,8 @@ class _Cleaner:
             for key in attributes:
                 if key.rpartition(":")[2] == "source":
                     attributes[key] = self._relocate(attributes[key])
+        if len(attributes.get("formula", "")) > MAX_MATH_ELEMENTS:  # level 1
+            self._refuse(f"a formula is longer than the limit of {MAX_MATH_ELEMENTS:,} characters")
         line = self._parser.CurrentLineNumber
         written = (
             "".join([f' {key}="{_escaped(value)}"' for key, value in attributes.items()])
@@ -101,6 +116,8 @@ class _Cleaner:
         )
         self._pieces.append("<" + tag + written + "\n" * (line - self._line) + ">")
         self._line = line
+        if name == "csymbol":  # libSBML loses its place at one that has no text
+            self._pieces.append(" ")
 
     def _end(self, tag: str) -> None:
         if not self._dropped_depth:

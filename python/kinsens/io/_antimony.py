@@ -1,0 +1,54 @@
+"""Reads Antimony, through libAntimony's translation to SBML."""
+
+from __future__ import annotations
+
+import dataclasses
+import importlib.util
+import re
+
+from .._description import Description
+from .._errors import ModelError, UnsupportedError
+from ._sbml import read_sbml
+from ._sbml_document import checked_sbml
+from ._source import Source
+from ._staging import Relocate, convert, gather
+from ._xml import is_xml
+
+_TOKEN = re.compile(
+    r"(?P<comment>(?://|#)[^\n]*|/\*.*?\*/)|(?P<notes>```.*?```)"
+    r'|\bimport[ \t]*"(?P<file>[^"\n]*)"|(?P<string>"[^"\n]*")|(?P<stray>\bimport\b|/\*|["`])',
+    re.S | re.I,
+)
+
+
+def read_antimony(source: Source) -> Description:
+    if importlib.util.find_spec("antimony") is None:
+        raise UnsupportedError(
+            "The file is not SBML or a BioNetGen network. If it is Antimony, run: pip install 'kinsens[antimony]'"
+        )
+    description = read_sbml(convert("Antimony", gather(source, _confined)))
+    return dataclasses.replace(description, name=source.stem) if description.name == "__main" else description
+
+
+def _confined(source: Source, relocate: Relocate) -> str:
+    """The text with its imports relocated. Comments and notes go, so that none can hide an import from us."""
+    if is_xml(source.data):
+        return checked_sbml(source, relocate).text
+    text = source.text().replace("\N{NO-BREAK SPACE}", " ")
+
+    def rewrite(token: re.Match[str]) -> str:
+        if token["file"] is not None:
+            return f'import "{relocate(token["file"])}"'
+        if token["string"]:
+            return token[0].replace("\\", "/")
+        if token["stray"]:
+            line = text.count("\n", 0, token.start()) + 1
+            raise ModelError(
+                "The file is not SBML, a BioNetGen network or valid Antimony. "
+                f"Line {line}: what {token[0]!r} begins is not completed."
+            )
+        if token["notes"]:
+            return '""' + "\n" * token[0].count("\n")
+        return " \\\n" * token[0].count("\n") + " "  # continued lines keep the numbering
+
+    return _TOKEN.sub(rewrite, text) + "\n"
