@@ -1,0 +1,81 @@
+"""What is asked of every tool, and how two answers are compared."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+
+TOLERANCE = 1e-8  # both rtol and atol
+POINTS = 101
+ACCURACY = 1e-4  # the most by which kinsens may differ from its own tight run with exact LU
+AGREEMENT = 1e-3  # the most by which a peer may differ from kinsens
+
+
+class Job(NamedTuple):
+    """The responses of all species to `wrt`, at 101 even times from 0 to `end`."""
+
+    model: Path
+    species: int
+    end: float
+    wrt: list[str]
+
+    @property
+    def times(self) -> np.ndarray:
+        return np.linspace(0.0, self.end, POINTS)
+
+
+class Answer(NamedTuple):
+    species: list[str]  # as kinsens names them
+    values: np.ndarray  # [time, species]
+    coefficients: np.ndarray  # [time, species, wrt]
+
+
+# A tool's `prepare(job)` reads the model and returns its ways to solve the job by name, the usual one first.
+Ways: TypeAlias = dict[str, Callable[[], Answer]]
+
+
+class NotApplicable(Exception):
+    """The tool cannot take this job."""
+
+
+def read_jobs(folder: Path) -> list[Job]:
+    entries = json.loads((folder / "jobs.json").read_text())
+    return [Job(folder / entry["model"], entry["species"], entry["end"], entry["wrt"]) for entry in entries]
+
+
+def generate_jobs(folder: Path, sizes: Iterable[int]) -> None:
+    """Writes a cascade of each size, and their jobs.json."""
+    from networks import END, cascade
+
+    folder.mkdir(parents=True, exist_ok=True)
+    entries = []
+    for size in sizes:
+        network, model = cascade(size), f"cascade_{size}.net"
+        network.write_net(folder / model)
+        entries.append(
+            {"model": model, "species": size, "end": END, "wrt": sorted(set(network.parameter_of))}
+        )
+    (folder / "jobs.json").write_text(json.dumps(entries))
+
+
+def difference(answer: Answer, reference: Answer, nominal: np.ndarray) -> float:
+    """The largest gap in any column, or in the values, as a share of that column's peak in `reference`.
+
+    The peak is over times and species. One below the column's absolute tolerance, atol / |p|, is noise, and
+    counts as that tolerance. The comparison covers the species that `answer` has; NaN is infinitely far.
+    """
+    row_of = {name: row for row, name in enumerate(reference.species)}
+    rows = [row_of[name] for name in answer.species]
+    floors = TOLERANCE / np.where(nominal == 0, 1.0, np.abs(nominal))
+    columns = [(answer.values, reference.values, TOLERANCE)]
+    columns += [
+        (answer.coefficients[..., j], reference.coefficients[..., j], at) for j, at in enumerate(floors)
+    ]
+    gaps = [
+        np.abs(got - want[:, rows]).max() / max(np.abs(want).max(), floor) for got, want, floor in columns
+    ]
+    return float(np.nan_to_num(gaps, nan=np.inf, posinf=np.inf).max())

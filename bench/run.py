@@ -1,0 +1,167 @@
+"""Times the response coefficients of kinsens beside its peers, and checks every answer.
+
+Each tool solves each job in a process of its own, on one thread, at rtol = atol = 1e-8. A ratio is the peer's
+figure over that of kinsens. The status is 1 if kinsens fails, is inaccurate, or differs from BNGsim.
+"""
+
+from __future__ import annotations
+
+import argparse
+import json
+import math
+import shutil
+import sys
+import tempfile
+from importlib.util import find_spec
+from pathlib import Path
+from statistics import geometric_mean
+from typing import Any, TypeAlias
+
+from jobs import ACCURACY, AGREEMENT, Job, generate_jobs, read_jobs
+from measure import run_alone
+
+HERE = Path(__file__).resolve().parent
+PEERS = ("bngsim", "roadrunner", "sksundae", "amici")  # by the names of their modules
+SLOW_PEERS = PEERS[1:]
+COLUMNS = {"warm": ("warm ms", 1e3), "cold": ("cold s", 1.0), "memory": ("peak MB", 1.0)}
+
+Figures: TypeAlias = dict[str, Any]
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.ArgumentDefaultsHelpFormatter
+    )
+    add = parser.add_argument
+    add("folder", nargs="?", type=Path, help="models and their jobs.json; without it, generated networks")
+    add(
+        "--sizes", nargs="+", type=int, default=[30, 100, 300, 1000], help="species of the generated networks"
+    )
+    add("--jobs", nargs="+", metavar="TEXT", help="only the models whose names hold one of these")
+    add(
+        "--peers",
+        nargs="*",
+        choices=PEERS,
+        default=[peer for peer in PEERS if find_spec(peer)],
+        help="the peers",
+    )
+    add(
+        "--no-cold", action="store_true", help="keep what the peers have compiled, and report warm times only"
+    )
+    add("--no-accuracy", action="store_true", help="leave out the tight run with exact LU")
+    add("--limit", type=float, default=1800, help="seconds for kinsens or BNGsim on one job")
+    add(
+        "--slow-limit",
+        type=float,
+        default=90,
+        help="the same for the other peers, which then skip larger jobs",
+    )
+    add("--peer-species", type=int, default=2000, help="larger networks are run by kinsens alone")
+    add(
+        "--work", type=Path, default=HERE.parent / "build" / "bench", help="for caches, logs and results.json"
+    )
+    options = parser.parse_args()
+    if options.folder and not (options.folder / "jobs.json").is_file():
+        parser.error(f"there is no jobs.json in {options.folder}")
+    return options
+
+
+def run_tool(tool: str, index: int, job: Job, scratch: Path, options: argparse.Namespace) -> Figures:
+    home = options.work.resolve() / job.model.stem
+    cache, log = home / tool, home / f"{tool}.log"
+    if not options.no_cold and cache.exists():
+        shutil.rmtree(cache)
+    cache.mkdir(parents=True, exist_ok=True)
+    limit = options.slow_limit if tool in SLOW_PEERS else options.limit
+    command = [sys.executable, HERE / "worker.py", tool, options.folder, str(index), scratch]
+    status = run_alone(command, limit, log, {"BENCH_CACHE": str(cache), "CCACHE_DISABLE": "1"})
+    if status is None:
+        return {"note": f"over {limit:g} s", "timed_out": True}
+    if status != 0:
+        return {"note": f"FAILED with status {status}: see {log}"}
+    figures: Figures = json.loads((scratch / f"{tool}.json").read_text())
+    return {
+        key: value for key, value in figures.items() if not (options.no_cold and key in ("cold", "memory"))
+    }
+
+
+def run_job(
+    index: int, job: Job, too_slow: dict[str, int], options: argparse.Namespace
+) -> dict[str, Figures]:
+    """Runs and prints each tool. `too_slow` has the species at which a slow peer ran out of time."""
+    print(f"\n{job.model.name}: {job.species} species, {len(job.wrt)} columns", flush=True)
+    tools = ["kinsens"] if options.no_accuracy else ["kinsens", "exact"]
+    tools += options.peers if job.species <= options.peer_species else []
+    results: dict[str, Figures] = {}
+    with tempfile.TemporaryDirectory() as scratch:
+        for tool in tools:
+            if job.species >= too_slow.get(tool, math.inf):
+                results[tool] = {"note": "not run: over its limit on a smaller job"}
+            else:
+                results[tool] = run_tool(tool, index, job, Path(scratch), options)
+            if tool in SLOW_PEERS and results[tool].get("timed_out"):
+                too_slow[tool] = job.species
+            print(f"  {tool:<11}{describe(tool, results[tool], results['kinsens'])}", flush=True)
+            if "note" in results["kinsens"]:
+                break
+    return results
+
+
+def is_right(tool: str, figures: Figures) -> bool:
+    return bool(figures.get("gap", math.inf) <= (ACCURACY if tool == "exact" else AGREEMENT))
+
+
+def describe(tool: str, figures: Figures, ours: Figures) -> str:
+    if "note" in figures:
+        return str(figures["note"])
+    verdict = f"gap {figures['gap']:.0e}" + ("" if is_right(tool, figures) else " DIFFERS")
+    if tool == "exact":
+        return f"{verdict} (kinsens against itself with exact LU at 1e-11)"
+    cells = [
+        f"{figures[key] * factor:10.2f} {title}"
+        + (f"{figures[key] / ours[key]:8.1f}x" if figures is not ours else " " * 9)
+        for key, (title, factor) in COLUMNS.items()
+        if key in figures
+    ]
+    return "".join(cells).rstrip() + ("" if figures is ours else f"  {verdict}, {figures['way']}")
+
+
+def summarise(results: list[dict[str, Figures]], peers: list[str]) -> None:
+    print("\nGeometric means of the ratios, over the jobs on which the answers agree")
+    for peer in peers:
+        pairs = [(job[peer], job["kinsens"]) for job in results if is_right(peer, job.get(peer, {}))]
+        means = [
+            f"{key} {geometric_mean(theirs[key] / ours[key] for theirs, ours in pairs):.1f}x"
+            for key in COLUMNS
+            if pairs and key in pairs[0][0]
+        ]
+        print(f"  {peer:<11}{', '.join([*means, f'{len(pairs)} of {len(results)} jobs'])}")
+
+
+def main() -> int:
+    options = parse_arguments()
+    if options.folder is None:
+        options.folder = options.work / "generated"
+        generate_jobs(options.folder, options.sizes)
+    too_slow: dict[str, int] = {}
+    results = {
+        job.model.name: run_job(index, job, too_slow, options)
+        for index, job in enumerate(read_jobs(options.folder))
+        if not options.jobs or any(text in job.model.name for text in options.jobs)
+    }
+    if not results:
+        sys.exit(f"No job in {options.folder} matches {options.jobs}.")
+    (options.work / "results.json").write_text(json.dumps(results, indent=1))
+    summarise(list(results.values()), options.peers)
+    faults = [
+        f"{tool} on {name}"
+        for name, job in results.items()
+        for tool in ("kinsens", "exact", "bngsim")
+        if tool in job and not is_right(tool, job[tool])
+    ]
+    print(f"\nNot confirmed: {', '.join(faults)}" if faults else "\nEvery check of kinsens passed.")
+    return 1 if faults else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
