@@ -5,14 +5,16 @@ from __future__ import annotations
 import math
 import numbers
 import re
+import sys
 from collections.abc import Container, Iterable, Mapping
 from typing import Any
 
 from ._description import Compartment, Description, Event, Formula, Function, Parameter, Reaction, Species
 from ._errors import ArgumentError, KinsensError, suggestion
 from ._formula import NAME, parse_formula, quoted
-from ._mass_action import describe_stoichiometry as describe_stoichiometry
-from ._mass_action import checked_id
+from ._mass_action import checked_id, describe_stoichiometry
+
+__all__ = ["describe_reactions", "describe_stoichiometry"]
 
 _ARROW = re.compile(r"(<->|<=>|->|=>)")
 # An exponent has to be set off by a space: "2E1" is two of the species E1.
@@ -133,7 +135,7 @@ class _Assembler:
                 )
             except KinsensError as error:
                 raise type(error)(f"In {place}: {error}") from None
-        if not isinstance(value, numbers.Real) or not abs(value) < 1.8e308:  # type: ignore[operator]
+        if not isinstance(value, numbers.Real) or not abs(value) <= sys.float_info.max:
             raise ArgumentError(
                 f"In {place}: {quoted(str(value))} is neither a finite number nor a formula string."
             )

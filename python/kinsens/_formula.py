@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import re
 from collections.abc import Callable, Container, Mapping
+from itertools import pairwise
 from typing import Any
 
 from ._description import MAX_FORMULA_DEPTH, TIME, Formula
@@ -12,6 +13,8 @@ from ._errors import KinsensError, ModelError, UnsupportedError
 from ._math_tree import ARITY, AVOGADRO, TreeReader, apply
 
 MAX_FORMULA_TOKENS = 20_000
+MAX_BRACKET_DEPTH = 1000
+_MAX_CHAIN = 10
 
 NAME = r"[^\W\d]\w*"
 NUMBER = r"(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
@@ -20,6 +23,7 @@ _TOKEN = re.compile(
     r"|(?P<sign>\*\*|&&|\|\||[<>=!]=|[-+*/^%<>!(),])|\S"
 )
 _ONE_NAME = re.compile(NAME)
+_BRACKET = "plus("
 
 _CONSTANTS: dict[str, Formula] = {
     "time": TIME,
@@ -64,6 +68,12 @@ def quoted(text: str) -> str:
     return repr(text if len(text) <= 120 else text[:117] + "...")
 
 
+def read_number(text: str) -> float:
+    if math.isinf(value := float(text)):
+        raise ModelError(f"the number {quoted(text)} is too large")
+    return value
+
+
 def _meaning(name: str, known: Container[str]) -> Formula:
     return name if name in known else _CONSTANTS.get(name, name)
 
@@ -72,7 +82,7 @@ class _Parser:
     """libSBML parses the grammar alone: it sees each name and number as a placeholder.
 
     So ids may hold dots, none is taken for a built-in of another letter case, and numbers round correctly.
-    Each pair of brackets becomes a call, which leaves it visible in the tree.
+    Each pair of brackets becomes a sum of one term, which leaves it visible in the tree.
     """
 
     def __init__(
@@ -92,6 +102,8 @@ class _Parser:
         settings.setParseUnits(False)
         settings.setParseModuloL3v2(True)
         tree = libsbml.parseL3FormulaWithSettings(masked, settings)
+        if tree is None and "exhausted" in libsbml.getLastParseL3Error():
+            raise ModelError(f"it is nested deeper than the limit of {MAX_FORMULA_DEPTH} levels")
         if tree is None:
             raise ModelError("an operator or an operand is missing (a product needs its *)")
         if "&&" in masked and "||" in masked:
@@ -100,30 +112,24 @@ class _Parser:
 
     def _mask(self, text: str) -> str:
         pieces: list[str] = []
-        depth = 0
         for token in _TOKEN.finditer(text):
             pieces.append(self._placeholder(token, f"x{len(pieces)}"))
-            depth += pieces[-1].endswith("(") - (pieces[-1] == ")")
-            if depth < 0:
-                break
-            if depth > MAX_FORMULA_DEPTH:
-                raise ModelError(f"it is nested deeper than the limit of {MAX_FORMULA_DEPTH} levels")
             if len(pieces) > MAX_FORMULA_TOKENS:
                 raise ModelError(
                     f"it is longer than the limit of {MAX_FORMULA_TOKENS:,} names, numbers and signs"
                 )
-        if depth or not pieces:
-            raise ModelError("its brackets do not match" if depth else "it is empty")
+        _check_brackets(pieces)
+        _check_comparisons(pieces)
         return " ".join(pieces)
 
     def _placeholder(self, token: re.Match[str], key: str) -> str:
-        if token["call"] or token[0] == "(":
-            self._called[key] = token["name"] or ""
-            return f"{key}("
         if token["sign"]:
-            return "^" if token[0] == "**" else token[0]
+            return {"**": "^", "(": _BRACKET}.get(token[0], token[0])
+        if token["call"]:
+            self._called[key] = token["name"]
+            return f"{key}("
         if token["number"]:
-            self._values[key] = float(token[0])
+            self._values[key] = read_number(token[0])
         elif token["name"]:
             self._values[key] = _meaning(token[0], self._known)
         else:
@@ -133,13 +139,47 @@ class _Parser:
 
     def _call(self, key: str, arguments: list[Formula]) -> Formula:
         name = self._called[key]
-        if not name:
-            if len(arguments) != 1:
-                raise ModelError("a pair of brackets must hold one value (the decimal mark is a point)")
-            return arguments[0]
         if name in self._dialect:
             return self._dialect[name](arguments)
         return ("call", name, *arguments) if name in self._functions else _built_in(name, arguments)
+
+
+def _check_brackets(pieces: list[str]) -> None:
+    opened: list[str] = []
+    for previous, piece in pairwise(["", *pieces]):
+        if piece.endswith("("):
+            opened.append(piece)
+            if len(opened) > MAX_BRACKET_DEPTH:
+                raise ModelError(f"its brackets are nested deeper than the limit of {MAX_BRACKET_DEPTH}")
+        elif piece == ")":
+            if previous == _BRACKET or not opened:
+                raise ModelError("a pair of brackets is empty" if opened else "its brackets do not match")
+            opened.pop()
+        elif piece == "," and (not opened or opened[-1] == _BRACKET):
+            raise ModelError("a comma stands outside any function's arguments (the decimal mark is a point)")
+    if opened or not pieces:
+        raise ModelError("its brackets do not match" if opened else "it is empty")
+
+
+def _check_comparisons(pieces: list[str]) -> None:
+    """libSBML expands a < b <= c by copying b: cubic work for a long chain, and exponential for nested ones."""
+    runs = [
+        (0, 0)
+    ]  # for each open bracket: the comparisons in its latest run, and the chains before that run
+    chains = 0
+    for piece in pieces:
+        if piece.endswith("("):
+            runs.append((0, chains))
+        elif piece == ")":
+            runs.pop()
+        elif piece in ("&&", "||", ","):
+            runs[-1] = (0, chains)
+        elif piece in ("<", "<=", ">", ">=", "==", "!="):
+            count, before = runs[-1]
+            if count >= _MAX_CHAIN or (count and chains > before):
+                raise ModelError("a chain of comparisons is too long, or holds another; join them with &&")
+            chains += count > 0
+            runs[-1] = (count + 1, before + (count > 0))
 
 
 def _built_in(name: str, arguments: list[Formula]) -> Formula:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Iterable
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -120,7 +121,7 @@ def _ids(given: Iterable[str] | None, prefix: str, count: int, argument: str) ->
 def _columns(matrix: Any, species: list[str]) -> list[tuple[tuple[str, float], ...]]:
     entries = list(zip([species[row] for row in matrix.indices.tolist()], matrix.data.tolist(), strict=True))
     starts = matrix.indptr.tolist()
-    return [tuple(entries[start:end]) for start, end in zip(starts, starts[1:], strict=False)]
+    return [tuple(entries[start:end]) for start, end in pairwise(starts)]
 
 
 def _rate(constant: str, orders: tuple[tuple[str, float], ...]) -> Formula:

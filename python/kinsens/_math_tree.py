@@ -101,12 +101,20 @@ class TreeReader:
             raise UnsupportedError(f"{node.getName() or 'this operator'}() is not supported")
         if not isinstance(kind, str):
             return kind
+        if kind == "plus" and node.getNumChildren() == 1:
+            return self.read(self._unwrapped(node), depth)
         if depth >= MAX_FORMULA_DEPTH:
             raise ModelError(f"it is nested deeper than the limit of {MAX_FORMULA_DEPTH} levels")
         if kind in ("plus", "minus", "times") and node.getNumChildren() >= 2:
             return self._chain(node, kind, depth)
         arguments = [self.read(node.getChild(i), depth + 1) for i in range(node.getNumChildren())]
         return self._call(node.getName() or "", arguments) if kind == "call" else apply(kind, arguments)
+
+    def _unwrapped(self, node: Any) -> Any:
+        """A sum of one term is that term. It is also how a pair of brackets reaches us."""
+        while self._kinds.get(node.getType()) == "plus" and node.getNumChildren() == 1:
+            node = node.getChild(0)
+        return node
 
     def _chain(self, node: Any, operator: str, depth: int) -> Formula:
         """((a + b) - c) + d as one sum, and a product likewise, so that long is not deep."""
@@ -116,7 +124,7 @@ class TreeReader:
             if kind == "minus" and count > 2:
                 raise ModelError(f"'minus' cannot take {count} argument(s)")
             later += [(kind == "minus", node.getChild(i)) for i in range(count - 1, 0, -1)]
-            node = node.getChild(0)
+            node = self._unwrapped(node.getChild(0))
         operands = [self.read(node, depth + 1)]
         if len(later) == 1:
             return (operator, operands[0], self.read(later[0][1], depth + 1))

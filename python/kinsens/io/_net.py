@@ -3,15 +3,13 @@
 from __future__ import annotations
 
 import math
-import operator
 import re
-from collections.abc import Callable, Iterator
-from typing import NoReturn
+from collections.abc import Iterator
 
-from .._description import TIME, Description, Formula, Parameter, Reaction, Species
+from .._description import Description, Formula, Parameter, Reaction, Species
 from .._errors import KinsensError, ModelError, UnsupportedError, suggestion
-from .._formula import NAME, NUMBER, Builder, format_formula, parse_formula, quoted
-from .._math_tree import apply
+from .._formula import NAME, NUMBER, parse_formula, quoted, read_number
+from ._net_math import CONSTANTS, DIALECT, constant_value, fixed_arity, named_law
 from ._source import Source
 
 _Lines = list[tuple[int, str]]
@@ -21,7 +19,7 @@ _SCALED_NAME = re.compile(rf"((?:{NUMBER}\*)+)({NAME})")
 _DEFINITION = re.compile(rf"(?:[0-9]+\s+)?({NAME})(?:\(([^()]*)\)|(?=[\s=]))\s*=?\s*(.+)")
 _GROUP = re.compile(rf"[0-9]+\s+({NAME})(?:\s+(.*))?")
 _FIXED = re.compile(r"(@\w+::?)?\$")
-_NAMED_LAW = re.compile(rf"(?:{NUMBER}\*)*(Sat|MM|Hill)\s+[\w.]")
+_NAMED_LAW = re.compile(rf"((?:{NUMBER}\*)*)(Sat|MM|Hill)\s+([\w.].*)")
 _TABLE = re.compile(r"\btfun\s*\(", re.I)
 _READ_BLOCKS = ("parameters", "functions", "species", "reactions", "groups")
 _DESCRIPTIVE_BLOCKS = (
@@ -32,7 +30,7 @@ _DESCRIPTIVE_BLOCKS = (
     "reactions_text",
     "energy patterns",
 )
-_CONSTANTS = {"_pi": math.pi, "_e": math.e}
+_GENERATE = "it is a BNGL model: run BioNetGen's generate_network on it, and load the .net file."
 
 
 def read_net(source: Source) -> Description:
@@ -69,9 +67,6 @@ def _blocks(text: str) -> dict[str, _Lines]:
     return blocks
 
 
-_GENERATE = "it is a BNGL model: run BioNetGen's generate_network on it, and load the .net file."
-
-
 def _check_title(title: str, number: int, seen: dict[str, _Lines]) -> None:
     if title in ("model", "seed species", "actions"):
         raise UnsupportedError(f"This is no generated network; {_GENERATE}")
@@ -81,38 +76,12 @@ def _check_title(title: str, number: int, seen: dict[str, _Lines]) -> None:
         raise UnsupportedError(f"Line {number}: the block {quoted(title)} is not supported.")
 
 
-def _fixed_arity(name: str, count: int, build: Callable[..., Formula]) -> Builder:
-    def checked(arguments: list[Formula]) -> Formula:
-        if len(arguments) != count:
-            raise ModelError(f"{name} takes {count} argument(s)")
-        return build(*arguments)
-
-    return checked
-
-
-def _no_mratio(arguments: list[Formula]) -> NoReturn:
-    raise UnsupportedError("mratio() is not supported")
-
-
-_DIALECT: dict[str, Builder] = {
-    "if": _fixed_arity("if", 3, lambda condition, yes, no: ("piecewise", yes, condition, no)),
-    "time": _fixed_arity("time", 0, lambda: TIME),
-    "rint": _fixed_arity("rint", 1, lambda x: ("floor", ("plus", x, 0.5))),
-    "sign": _fixed_arity("sign", 1, lambda x: ("piecewise", 1.0, ("gt", x, 0.0), -1.0, ("lt", x, 0.0), 0.0)),
-    "sum": lambda terms: apply("plus", terms),
-    "avg": lambda terms: ("divide", ("plus", *terms), float(len(terms))),
-    "mratio": _no_mratio,
-    "_pi": _fixed_arity("_pi", 0, lambda: math.pi),
-    "_e": _fixed_arity("_e", 0, lambda: math.e),
-}
-
-
 class _NetReader:
     def __init__(self, blocks: dict[str, _Lines]) -> None:
         self._blocks = blocks
         self._line = 0
         self._names: set[str] = set()
-        self._dialect = dict(_DIALECT)
+        self._dialect = dict(DIALECT)
         self._species_ids: dict[str, str] = {}  # by the index, as it is written
         self._rate_factors: dict[str, tuple[Formula, ...]] = {}
         self._initial_assignments: dict[str, Formula] = {}
@@ -138,7 +107,8 @@ class _NetReader:
         )
 
     def _lines(self, block: str) -> Iterator[str]:
-        for self._line, line in self._blocks.get(block, ()):
+        for number, line in self._blocks.get(block, ()):
+            self._line = number
             yield line
 
     def _collect_names(self) -> None:
@@ -148,8 +118,8 @@ class _NetReader:
                 if name in self._names:
                     raise ModelError(f"{name!r} is defined twice.")
                 self._names.add(name)
-                if block != "parameters" and name not in _DIALECT:  # both may be written as name()
-                    self._dialect[name] = _fixed_arity(name, 0, name.__str__)
+                if block != "parameters" and name not in DIALECT:  # both may be written as name()
+                    self._dialect[name] = fixed_arity(name, 0, name.__str__)
 
     def _free_id(self, wanted: str) -> str:
         while wanted in self._names:
@@ -158,7 +128,7 @@ class _NetReader:
 
     def _formula(self, text: str) -> Formula:
         if _SIGNED_NUMBER.fullmatch(text):
-            return float(text)
+            return read_number(text)
         if _TABLE.search(text):
             raise UnsupportedError("Table functions (tfun) are not supported.")
         return self._resolved(parse_formula(text, self._names, functions=(), dialect=self._dialect))
@@ -171,13 +141,13 @@ class _NetReader:
             return (formula[0], *[self._resolved(argument) for argument in formula[1:]])
         if not isinstance(formula, str) or formula in self._names:
             return formula
-        if formula not in _CONSTANTS:
+        if formula not in CONSTANTS:
             raise ModelError(f"{quoted(formula)} is not defined.{suggestion(formula, self._names)}")
-        return _CONSTANTS[formula]
+        return CONSTANTS[formula]
 
     def _initial_value(self, name: str, text: str) -> float | None:
         formula = self._formula(text)
-        value = _number(formula)
+        value = constant_value(formula)
         if value is None:
             self._initial_assignments[name] = formula
         return value
@@ -229,7 +199,8 @@ class _NetReader:
             if right not in produced:
                 produced[right] = tuple([(name, 1.0) for name in self._side(right)])
             reactants, losses = consumed[left]
-            factors = (self._rate_factors.get(law) or self._read_law(law)) + reactants
+            constant = self._rate_factors.get(law)
+            factors = constant + reactants if constant else self._read_law(law, reactants)
             rate = ("times", *factors) if len(factors) > 1 else factors[0]
             reactions.append(Reaction(self._free_id("R" + index), losses + produced[right], rate))
         return tuple(reactions)
@@ -237,19 +208,23 @@ class _NetReader:
     def _side(self, text: str) -> tuple[str, ...]:
         return tuple([self._species_id(index) for index in text.split(",") if index != "0"])
 
-    def _read_law(self, law: str) -> tuple[Formula, ...]:
-        """The factors that multiply the reactants."""
-        if named := _NAMED_LAW.match(law):
-            raise UnsupportedError(
-                f"The {named[1]} rate law is not supported. Write it as a function in the BNGL model."
-            )
+    def _read_law(self, law: str, reactants: tuple[str, ...]) -> tuple[Formula, ...]:
+        """The factors of the rate. Outside the named laws, a function too multiplies the reactants."""
+        if named := _NAMED_LAW.fullmatch(law):
+            constants = [self._formula(text) for text in named[3].split()]
+            return (_product(named[1]), *named_law(named[2], constants, reactants))
         factors: tuple[Formula, ...]
         if scaled := _SCALED_NAME.fullmatch(law):
-            factors = (math.prod(map(float, scaled[1].split("*")[:-1])), self._formula(scaled[2]))
+            factors = (_product(scaled[1]), self._formula(scaled[2]))
         else:
             factors = (self._formula(law),)
         self._rate_factors[law] = factors
-        return factors
+        return factors + reactants
+
+
+def _product(text: str) -> float:
+    """Of the statistical and volume factors before a rate constant, as in "2*0.5*"."""
+    return math.prod(map(read_number, text.split("*")[:-1]), start=1.0)
 
 
 def _match(pattern: re.Pattern[str], line: str, block: str) -> re.Match[str]:
@@ -264,35 +239,3 @@ def _fields(line: str, count: int, expected: str) -> list[str]:
     if len(fields) < count or not fields[0].isdecimal():
         raise ModelError(f"{quoted(line)} should hold {expected}.")
     return fields
-
-
-_ARITHMETIC: dict[str, Callable[..., float]] = {
-    "plus": lambda *terms: sum(terms),
-    "minus": lambda a, b=None: -a if b is None else a - b,
-    "times": lambda *factors: math.prod(factors),
-    "divide": operator.truediv,
-    "power": math.pow,
-    "root": lambda degree, x: math.pow(x, 1 / degree),
-    "log": lambda base, x: math.log10(x) / math.log10(base),
-    "ln": math.log,
-    "abs": abs,
-    "min": lambda *values: min(values),
-    "max": lambda *values: max(values),
-    "floor": math.floor,
-    "ceiling": math.ceil,
-    **{name: getattr(math, name) for name in ("exp", "sin", "cos", "tan", "sinh", "cosh", "tanh")},
-    **{f"arc{name}": getattr(math, f"a{name}") for name in ("sin", "cos", "tan", "sinh", "cosh", "tanh")},
-}
-
-
-def _number(formula: Formula) -> float | None:
-    """The value of a formula that holds only numbers."""
-    if not isinstance(formula, tuple):
-        return None if isinstance(formula, str) else formula
-    values = [_number(argument) for argument in formula[1:]]
-    if None in values or formula[0] not in _ARITHMETIC:
-        return None
-    try:
-        return float(_ARITHMETIC[formula[0]](*values))
-    except (ArithmeticError, ValueError):
-        raise ModelError(f"{quoted(format_formula(formula))} has no finite value.") from None

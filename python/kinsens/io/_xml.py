@@ -103,9 +103,9 @@ class _Cleaner:
         elif name == "math":
             self._math_depth, self._math_elements = self._depth, 0
         elif name == "externalModelDefinition":
-            for key in attributes:
+            for key, value in attributes.items():
                 if key.rpartition(":")[2] == "source":
-                    attributes[key] = self._relocate(attributes[key])
+                    attributes[key] = self._relocate(value)
         if len(attributes.get("formula", "")) > MAX_MATH_ELEMENTS:  # level 1
             self._refuse(f"a formula is longer than the limit of {MAX_MATH_ELEMENTS:,} characters")
         line = self._parser.CurrentLineNumber
