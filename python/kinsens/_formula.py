@@ -95,7 +95,7 @@ class _Parser:
         self._called: dict[str, str] = {}
 
     def parse(self, text: str) -> Formula:
-        import libsbml
+        from ._libsbml import libsbml
 
         masked = self._mask(text)
         settings = libsbml.L3ParserSettings()
@@ -203,7 +203,7 @@ def _built_in(name: str, arguments: list[Formula]) -> Formula:
 
 def _refuse_ambiguity(tree: Any) -> None:
     """SBML reads a || b && c as (a || b) && c; Python and C read it as a || (b && c)."""
-    import libsbml
+    from ._libsbml import libsbml
 
     nodes = [tree]
     while nodes:

@@ -38,7 +38,7 @@ _CONSTANTS: dict[str, Formula] = {
 @cache
 def node_types() -> dict[str, int]:
     """libSBML's type of node for each operator."""
-    import libsbml
+    from ._libsbml import libsbml
 
     types = {"rateOf": libsbml.AST_FUNCTION_RATE_OF}
     for operator in ARITY:
@@ -51,7 +51,7 @@ def node_types() -> dict[str, int]:
 @cache
 def _kinds() -> dict[int, Formula]:
     """For each type of node: its operator, a word for a special node, or its constant value."""
-    import libsbml
+    from ._libsbml import libsbml
 
     special = {
         "AST_NAME": "name",
@@ -61,6 +61,7 @@ def _kinds() -> dict[int, Formula]:
         "AST_REAL_E": "e-notation",
         "AST_FUNCTION": "call",
         "AST_POWER": "power",
+        "AST_FUNCTION_DELAY": "delay",
     }
     kinds: dict[int, Formula] = {kind: operator for operator, kind in node_types().items()}
     return kinds | {getattr(libsbml, name): kind for name, kind in (special | _CONSTANTS).items()}
@@ -97,8 +98,8 @@ class TreeReader:
             return float(node.getValue())
         if kind == "e-notation":  # libSBML's own product with a power of ten is off by a rounding
             return _scientific(node.getMantissa(), node.getExponent())
-        if kind is None:
-            raise UnsupportedError(f"{node.getName() or 'this operator'}() is not supported")
+        if kind is None or kind == "delay":
+            raise UnsupportedError(f"{kind or node.getName() or 'this operator'}() is not supported")
         if not isinstance(kind, str):
             return kind
         if kind == "plus" and node.getNumChildren() == 1:

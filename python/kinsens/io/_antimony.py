@@ -19,6 +19,7 @@ _TOKEN = re.compile(
     r'|\bimport[ \t]*"(?P<file>[^"\n]*)"|(?P<string>"[^"\n]*")|(?P<stray>\bimport\b|/\*|["`])',
     re.S | re.I,
 )
+_LINE_END = re.compile(r"[ \t]*\n")
 
 
 def read_antimony(source: Source) -> Description:
@@ -27,11 +28,13 @@ def read_antimony(source: Source) -> Description:
             "The file is not SBML or a BioNetGen network. If it is Antimony, run: pip install 'kinsens[antimony]'"
         )
     description = read_sbml(convert("Antimony", gather(source, _confined)))
+    if not description.species and not description.parameters:
+        raise ModelError("The file defines no species, parameters or reactions.")
     return dataclasses.replace(description, name=source.stem) if description.name == "__main" else description
 
 
 def _confined(source: Source, relocate: Relocate) -> str:
-    """The text with its imports relocated. Comments and notes go, so that none can hide an import from us."""
+    """The text with its imports relocated. Comments and notes are emptied, so that none can hide an import from us."""
     if is_xml(source.data):
         return checked_sbml(source, relocate).text
     text = source.text().replace("\N{NO-BREAK SPACE}", " ")
@@ -47,8 +50,9 @@ def _confined(source: Source, relocate: Relocate) -> str:
                 "The file is not SBML, a BioNetGen network or valid Antimony. "
                 f"Line {line}: what {token[0]!r} begins is not completed."
             )
+        lines = "\n" * token[0].count("\n")
         if token["notes"]:
-            return '""' + "\n" * token[0].count("\n")
-        return " \\\n" * token[0].count("\n") + " "  # continued lines keep the numbering
+            return f"``` {lines}```"
+        return lines if _LINE_END.match(text, token.end()) else " "  # keeps the line numbers, where it may
 
     return _TOKEN.sub(rewrite, text) + "\n"

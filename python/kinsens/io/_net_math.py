@@ -107,11 +107,14 @@ def constant_value(formula: Formula) -> float | None:
     if None in values or formula[0] not in _ARITHMETIC:
         return None
     try:
-        return float(_ARITHMETIC[formula[0]](*values))
+        value = float(_ARITHMETIC[formula[0]](*values))
     except TypeError:  # a chain of comparisons, which is left to the core
         return None
     except (ArithmeticError, ValueError):
-        raise ModelError(f"{quoted(format_formula(formula))} has no finite value.") from None
+        value = math.nan
+    if not math.isfinite(value):
+        raise ModelError(f"{quoted(format_formula(formula))} has no finite value.")
+    return value
 
 
 def _reads_names(formula: Formula) -> bool:

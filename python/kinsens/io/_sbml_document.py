@@ -6,10 +6,9 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-import libsbml
-
 from .._errors import ModelError, UnsupportedError
 from .._formula import quoted
+from .._libsbml import libsbml
 from ._source import Source
 from ._staging import MAIN, Relocate, convert, gather
 from ._xml import Xml, clean_xml, parse_tree
@@ -17,6 +16,11 @@ from ._xml import Xml, clean_xml, parse_tree
 MAX_SUBMODEL_DEPTH = 50
 MAX_FLAT_ELEMENTS = 1_000_000
 
+_NAMESPACES = {
+    (str(level), str(version)): libsbml.SBMLNamespaces.getSBMLNamespaceURI(level, version)
+    for level, versions in ((1, 2), (2, 5), (3, 2))
+    for version in range(1, versions + 1)
+}
 _PACKAGE = re.compile(r"http://www\.sbml\.org/sbml/level3/version\d+/(\w+)/")
 _SUBMODEL = re.compile(r"<([\w.-]+:)?submodel\b")
 _HARMLESS = {
@@ -51,6 +55,7 @@ def checked_sbml(source: Source, relocate: Relocate) -> Xml:
     xml = clean_xml(source.data, relocate)
     if xml.root != "sbml":
         raise ModelError(f"The file is XML but not SBML: its outermost element is {quoted(xml.root)}.")
+    _check_level(xml)
     for key, value in xml.root_attributes.items():
         prefix, _, name = key.partition(":")
         if name == "required" and value.strip() in ("true", "1"):
@@ -60,6 +65,19 @@ def checked_sbml(source: Source, relocate: Relocate) -> Xml:
                     f"The model requires the SBML package {quoted(package)}, which is not supported."
                 )
     return xml
+
+
+def _check_level(xml: Xml) -> None:
+    """libSBML aborts the process on some documents whose namespace is not that of their level."""
+    level, version = (xml.root_attributes.get(key, "").strip() for key in ("level", "version"))
+    if (level, version) not in _NAMESPACES:
+        raise ModelError(
+            f"Level {quoted(level)}, version {quoted(version)} is not one of SBML's levels 1 to 3."
+        )
+    expected = _NAMESPACES[level, version]
+    declared = {value for key, value in xml.root_attributes.items() if key.startswith("xmlns")}
+    if declared & set(_NAMESPACES.values()) != {expected}:
+        raise ModelError(f"The one SBML namespace of level {level} version {version} must be {expected}.")
 
 
 def _parse(text: str) -> Any:

@@ -9,6 +9,7 @@ from xml.etree import ElementTree
 from xml.parsers import expat
 
 from .._errors import ModelError
+from .._formula import NUMBER, quoted
 
 # libSBML recurses over elements, and over the terms of a sum, which it nests.
 MAX_XML_DEPTH = 1000
@@ -17,6 +18,13 @@ MAX_MATH_ELEMENTS = 20_000
 _DROPPED = ("notes", "annotation", "annotations", "annotation-xml", "message")
 _ESCAPES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;", '"': "&quot;"})
 _SPECIAL = re.compile('[&<>"]')
+_REAL, _INTEGER = rf"\s*[-+]?({NUMBER}|inf|infinity|nan)\s*", r"\s*[-+]?[0-9]+\s*"
+_NUMBERS = {
+    "real": re.compile(_REAL, re.IGNORECASE),
+    "e-notation": re.compile(rf"{_REAL}(<sep\s*></sep>{_INTEGER})?"),
+    "rational": re.compile(rf"{_INTEGER}<sep\s*></sep>{_INTEGER}"),
+}
+_PREFIX = re.compile(r"(?<=[</])[\w.-]+:")
 _START = re.compile(rb"(\xef\xbb\xbf)?\s*<|\xff\xfe<\0|\xfe\xff\0<")
 
 
@@ -61,6 +69,7 @@ class _Cleaner:
         self._dropped_depth = 0
         self._math_depth = 0
         self._math_elements = 0
+        self._number: tuple[int, int, str] = (0, 0, "")  # the open <cn>: its depth, first piece and type
 
     def run(self, data: bytes) -> Xml:
         parser = self._parser
@@ -96,6 +105,18 @@ class _Cleaner:
         if name in _DROPPED:
             self._dropped_depth = self._depth
             return
+        self._check(name, attributes)
+        self._write(tag, attributes)
+        if name == "csymbol":  # libSBML loses its place at one that has no text
+            self._pieces.append(" ")
+        elif name == "cn":
+            self._number = (self._depth, len(self._pieces), attributes.get("type", "real"))
+
+    def _check(self, name: str, attributes: dict[str, str]) -> None:
+        if name == "cn" and attributes.get("type") == "integer":  # libSBML's integers have 32 bits
+            del attributes["type"]
+        if name == "cn" and attributes.get("base", "10") != "10":
+            self._refuse("a number is not in base 10")
         if self._math_depth:
             self._math_elements += 1
             if self._math_elements > MAX_MATH_ELEMENTS:
@@ -108,6 +129,8 @@ class _Cleaner:
                     attributes[key] = self._relocate(value)
         if len(attributes.get("formula", "")) > MAX_MATH_ELEMENTS:  # level 1
             self._refuse(f"a formula is longer than the limit of {MAX_MATH_ELEMENTS:,} characters")
+
+    def _write(self, tag: str, attributes: dict[str, str]) -> None:
         line = self._parser.CurrentLineNumber
         written = (
             "".join([f' {key}="{_escaped(value)}"' for key, value in attributes.items()])
@@ -116,10 +139,18 @@ class _Cleaner:
         )
         self._pieces.append("<" + tag + written + "\n" * (line - self._line) + ">")
         self._line = line
-        if name == "csymbol":  # libSBML loses its place at one that has no text
-            self._pieces.append(" ")
+
+    def _check_number(self) -> None:
+        """libSBML reads as much of a number as it can, so "0,5" would be 0."""
+        _, first, kind = self._number
+        self._number = (0, 0, "")
+        text = "".join(self._pieces[first:])
+        if kind in _NUMBERS and not _NUMBERS[kind].fullmatch(_PREFIX.sub("", text)):
+            self._refuse(f"{quoted(text.strip())} is not a number")
 
     def _end(self, tag: str) -> None:
+        if self._depth == self._number[0]:
+            self._check_number()
         if not self._dropped_depth:
             self._pieces.append(f"</{tag}>")
         elif self._depth == self._dropped_depth:
