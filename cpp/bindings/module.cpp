@@ -1,3 +1,19 @@
 #include <pybind11/pybind11.h>
 
-PYBIND11_MODULE(_core, module) { module.doc() = "The numerical core of kinsens. Private."; }
+namespace kinsens::bindings {
+
+void register_errors(pybind11::module_& module);
+void register_sparse(pybind11::module_& module);
+void register_model(pybind11::module_& module);
+void register_response(pybind11::module_& module);
+
+}  // namespace kinsens::bindings
+
+PYBIND11_MODULE(_core, module) {
+  using namespace kinsens::bindings;  // NOLINT(google-build-using-namespace)
+  module.doc() = "The numerical core of kinsens. Private.";
+  register_errors(module);
+  register_sparse(module);
+  register_model(module);
+  register_response(module);
+}

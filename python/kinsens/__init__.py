@@ -1,11 +1,17 @@
 """Sensitivity, control, time-scale and uncertainty analysis of reaction networks along their trajectories."""
 
+from . import examples as examples
 from ._errors import ArgumentError as ArgumentError
 from ._errors import IntegrationError as IntegrationError
 from ._errors import KinsensError as KinsensError
 from ._errors import KinsensWarning as KinsensWarning
 from ._errors import ModelError as ModelError
 from ._errors import UnsupportedError as UnsupportedError
+from ._network import Network as Network
+from ._network import load as load
+from ._response import elasticities as elasticities
+from ._response import response as response
+from ._response import simulate as simulate
 from ._result import Result as Result
 from ._series import Response as Response
 from ._series import Trajectory as Trajectory

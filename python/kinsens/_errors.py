@@ -29,6 +29,9 @@ class IntegrationError(KinsensError):
     `time` is the time reached, and `partial` the result up to it; either is None where it has no meaning.
     """
 
+    # From the core: the output times that are done, the flux at fault or -1, and the state and parameters there.
+    _details: tuple[int, int, Any, Any] = (0, -1, None, None)
+
     def __init__(self, message: str, time: float | None = None, partial: Any = None) -> None:
         super().__init__(message)
         self.time = time

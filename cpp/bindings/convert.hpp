@@ -1,0 +1,46 @@
+#pragma once
+
+#include <pybind11/numpy.h>
+#include <pybind11/pybind11.h>
+#include <pybind11/stl.h>
+
+#include <span>
+#include <vector>
+
+#include "analysis/response.hpp"
+
+namespace kinsens::bindings {
+
+namespace py = pybind11;
+
+template <typename T>
+using Array = py::array_t<T, py::array::c_style | py::array::forcecast>;
+
+template <typename T>
+std::span<const T> as_span(const Array<T>& array) {
+  return {array.data(), static_cast<size_t>(array.size())};
+}
+
+template <typename T>
+Array<T> to_array(const std::vector<T>& values) {
+  return Array<T>(std::ssize(values), values.data());
+}
+
+// Calls work(cancellation) with the GIL released. Ctrl-C stops it, and is raised.
+template <typename Work>
+auto interruptible(Work work) {
+  Cancellation cancellation([] {
+    const py::gil_scoped_acquire acquire;
+    return PyErr_CheckSignals() != 0;
+  });
+  try {
+    const py::gil_scoped_release release;
+    return work(cancellation);
+  } catch (const Cancelled&) {
+    throw py::error_already_set();
+  }
+}
+
+py::dict to_stats(const RunReport& report, const Settings& settings);
+
+}  // namespace kinsens::bindings

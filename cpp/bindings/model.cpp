@@ -1,0 +1,95 @@
+#include "bindings/convert.hpp"
+#include "model/calculus.hpp"
+
+namespace kinsens::bindings {
+namespace {
+
+void register_graph(py::module_& module) {
+  py::enum_<Op> operations(module, "Op");
+  // clang-format off
+  for (const auto& [name, op] : std::initializer_list<std::pair<const char*, Op>>{
+      {"time", Op::kTime}, {"state", Op::kState}, {"parameter", Op::kParameter}, {"negate", Op::kNegate},
+      {"sqrt", Op::kSqrt}, {"exp", Op::kExp}, {"ln", Op::kLog}, {"sin", Op::kSin}, {"cos", Op::kCos},
+      {"tan", Op::kTan}, {"arcsin", Op::kAsin}, {"arccos", Op::kAcos}, {"arctan", Op::kAtan}, {"sinh", Op::kSinh},
+      {"cosh", Op::kCosh}, {"tanh", Op::kTanh}, {"arcsinh", Op::kAsinh}, {"arccosh", Op::kAcosh},
+      {"arctanh", Op::kAtanh}, {"gamma", Op::kGamma}, {"floor", Op::kFloor}, {"add", Op::kAdd},
+      {"subtract", Op::kSubtract}, {"multiply", Op::kMultiply}, {"divide", Op::kDivide}, {"power", Op::kPower},
+      {"less", Op::kLess}, {"less_equal", Op::kLessEqual}, {"equal", Op::kEqual}, {"search", Op::kSearch},
+      {"lookup", Op::kLookup}, {"select", Op::kSelect}}) {
+    operations.value(name, op);
+  }
+  // clang-format on
+
+  py::class_<Graph>(module, "Graph")
+      .def(py::init<>())
+      .def("constant", &Graph::constant)
+      .def("leaf", &Graph::leaf)
+      .def("apply", &Graph::apply, py::arg("op"), py::arg("a"), py::arg("b") = Graph::kZero,
+           py::arg("c") = Graph::kZero)
+      .def("add_table", &Graph::add_table)
+      .def("gradient",
+           [](Graph& graph, Node root) {
+             std::vector<std::pair<Node, Node>> pairs;
+             for (const auto [leaf, derivative] : gradient(graph, root)) pairs.emplace_back(leaf, derivative);
+             return pairs;
+           })
+      .def("varies", &Graph::varies)
+      .def("cone", [](Graph& graph, const std::vector<Node>& roots) { return graph.cone(roots); });
+}
+
+void register_specs(py::module_& module) {
+  using Nodes = std::vector<Node>;
+  using Names = std::vector<std::string>;
+  using py::arg;
+  py::class_<AssignmentSpec>(module, "AssignmentSpec")
+      .def(py::init<Nodes, Nodes>(), arg("targets"), arg("values"));
+  py::class_<EventSpec>(module, "EventSpec")
+      .def(py::init<std::string, Node, std::optional<Node>, std::optional<Node>, AssignmentSpec,
+                    std::vector<AssignmentSpec>, bool, bool, bool>(),
+           arg("name"), arg("trigger"), arg("delay"), arg("priority"), arg("values"), arg("steps"),
+           arg("initial_value"), arg("persistent"), arg("values_from_trigger_time"));
+  py::class_<ModelSpec>(module, "ModelSpec")
+      .def(
+          py::init<Names, Names, Names, SparseMatrix, Nodes, Nodes, AssignmentSpec, std::vector<EventSpec>>(),
+          arg("state_names"), arg("flux_names"), arg("parameter_names"), arg("stoichiometry"), arg("fluxes"),
+          arg("state_units"), arg("initial"), arg("events"));
+}
+
+}  // namespace
+
+void register_model(py::module_& module) {
+  register_graph(module);
+  register_specs(module);
+  // These add to the graph, so they keep the GIL.
+  py::class_<Model>(module, "Model")
+      .def(py::init<Graph&, const ModelSpec&>(), py::arg("graph"), py::arg("spec"))
+      .def_readonly("rates_read_time", &Model::rates_read_time)
+      .def_property_readonly("switch_count", [](const Model& model) { return model.switches.size(); })
+      .def(
+          "initial_point",
+          [](const Model& model, const Array<double>& inputs) {
+            const Snapshot start = initial_snapshot(model, as_span(inputs), {});
+            return py::make_tuple(Array<double>(model.state_count(), start.data.data()),
+                                  to_array(start.parameters));
+          },
+          py::arg("inputs"), "The state and the parameters at t = 0, before any event.");
+  py::class_<Outputs>(module, "Outputs")
+      .def(py::init([](Graph& graph, const std::vector<Node>& nodes, std::vector<std::string> names) {
+             return Outputs{Functions(graph, nodes), std::move(names)};
+           }),
+           py::arg("graph"), py::arg("nodes"), py::arg("names"))
+      .def("__len__", [](const Outputs& outputs) { return outputs.functions.size(); })
+      .def(
+          "at",
+          [](const Outputs& outputs, double time, const Array<double>& state,
+             const Array<double>& parameters) {
+            Evaluator evaluator(outputs.functions);
+            evaluator.evaluate({time, as_span(state), as_span(parameters), {}, {}});
+            std::vector<double> values(outputs.functions.size());
+            for (int k = 0; k < outputs.functions.size(); ++k) values[k] = evaluator.value(k);
+            return to_array(values);
+          },
+          py::arg("time"), py::arg("state"), py::arg("parameters"));
+}
+
+}  // namespace kinsens::bindings

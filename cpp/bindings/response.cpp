@@ -1,0 +1,65 @@
+#include "bindings/convert.hpp"
+
+namespace kinsens::bindings {
+namespace {
+
+Settings make_settings(double rtol, std::optional<double> atol, long max_steps, int threads, bool exact_lu,
+                       size_t simd) {
+  return {rtol, atol, max_steps, threads, exact_lu, supported_kernels().at(simd)};
+}
+
+const char* linear_solver(const StepCounts& counts) {
+  return counts.threshold_factorizations > 0 ? "threshold LU" : "exact LU";
+}
+
+}  // namespace
+
+py::dict to_stats(const RunReport& report, const Settings& settings) {
+  const StepCounts& counts = report.counts;
+  using py::arg;
+  return py::dict(
+      arg("method") = "forward", arg("rtol") = settings.rtol, arg("atol") = settings.atol,
+      arg("smallest_atol") = std::min(report.smallest_atol, report.largest_atol),
+      arg("largest_atol") = report.largest_atol, arg("max_steps") = settings.max_steps,
+      arg("linear_solver") = linear_solver(counts), arg("simd") = settings.kernels->name,
+      arg("tiles") = report.tiles, arg("repeated_tiles") = report.repeated_tiles, arg("steps") = counts.steps,
+      arg("rejected_steps") = counts.rejected_steps, arg("rate_evaluations") = counts.rate_evaluations,
+      arg("panel_iterations") = counts.panel_iterations, arg("factorizations") = counts.factorizations,
+      arg("restarts") = counts.restarts, arg("events") = counts.events);
+}
+
+void register_response(py::module_& module) {
+  using py::arg;
+  py::class_<Settings>(module, "Settings")
+      .def(py::init(&make_settings), arg("rtol"), arg("atol"), arg("max_steps"), arg("threads"),
+           arg("exact_lu") = false, arg("simd") = 0)
+      .def_readonly("rtol", &Settings::rtol)
+      .def_readonly("atol", &Settings::atol)
+      .def_readonly("threads", &Settings::threads);
+
+  module.def("simd_paths", [] {
+    std::vector<std::string> names;
+    for (const Kernels* kernels : supported_kernels()) names.emplace_back(kernels->name);
+    return names;
+  });
+
+  module.def(
+      "respond",
+      [](const Model& model, const Outputs& outputs, const Array<double>& inputs,
+         const Array<int>& directions, double nominal, const Array<double>& times, const Settings& settings,
+         Array<double>& values, Array<double>& coefficients) {
+        const Starter starter = start_from_inputs(model, as_span(inputs), as_span(directions), nominal);
+        const ResponseArrays arrays{static_cast<int>(directions.size()), values.mutable_data(),
+                                    coefficients.mutable_data()};
+        const auto at = as_span(times);
+        return to_stats(interruptible([&](Cancellation& cancellation) {
+                          return respond(model, outputs, starter, at, settings, arrays, cancellation);
+                        }),
+                        settings);
+      },
+      arg("model"), arg("outputs"), arg("inputs"), arg("directions"), arg("nominal"), arg("times"),
+      arg("settings"), arg("values").noconvert(), arg("coefficients").noconvert(),
+      "Fills the last two arrays, and returns the stats.");
+}
+
+}  // namespace kinsens::bindings

@@ -1,0 +1,3 @@
+#include "linalg/kernels_body.hpp"
+
+constinit const kinsens::Kernels kinsens::kBaselineKernels = make_kernels("baseline");

@@ -1,0 +1,268 @@
+#pragma once
+
+// The kernels, for vectors of KINSENS_LANES numbers. Each kernels_*.cpp compiles its own private copy.
+
+#include <cstdint>
+#include <utility>
+
+#include "linalg/kernels.hpp"
+
+#ifndef KINSENS_LANES
+#define KINSENS_LANES 2
+#endif
+
+namespace kinsens {
+namespace {  // NOLINT(google-build-namespaces, cert-dcl59-cpp): one copy for each instruction set
+
+constexpr int kLanes = KINSENS_LANES;
+
+template <int Lanes>
+struct Simd {
+  using Real [[gnu::vector_size(8 * Lanes)]] = double;
+  using Bits [[gnu::vector_size(8 * Lanes)]] = int64_t;
+};
+
+template <>
+struct Simd<1> {
+  using Real = double;
+  using Bits = int64_t;
+};
+
+template <int Lanes>
+struct Pack {
+  using Real = typename Simd<Lanes>::Real;
+  using Bits = typename Simd<Lanes>::Bits;
+
+  [[gnu::always_inline]] static Real load(const double* from) {
+    Real value;
+    __builtin_memcpy(&value, from, sizeof value);
+    return value;
+  }
+  [[gnu::always_inline]] static void store(double* to, Real value) {
+    __builtin_memcpy(to, &value, sizeof value);
+  }
+
+  // 1 / tolerance, to 2%, which is ample for an error weight: the exponent negated, and one Newton step.
+  [[gnu::always_inline]] static Real weight(const PanelScale& scale, int row, size_t offset, int column) {
+    const Real size = __builtin_bit_cast(
+        Real, __builtin_bit_cast(Bits, load(scale.reference + offset + column)) & INT64_MAX);
+    const Real tolerance = scale.relative * size + scale.row_floor[row] * load(scale.column_floor + column);
+    const Real guess = __builtin_bit_cast(Real, 0x7FDE623822FC16E6 - __builtin_bit_cast(Bits, tolerance));
+    return guess * (2.0 - tolerance * guess);
+  }
+};
+
+// One row of a panel, meant to stay in registers: whole vectors, and perhaps one narrower vector.
+template <int Width>
+struct Row {
+  static constexpr int kWide = Width < kLanes ? Width : kLanes;
+  static constexpr int kCount = Width / kWide;
+  static constexpr int kRest = Width % kWide;
+
+  typename Pack<kWide>::Real wide[kCount];
+  typename Pack<kRest == 0 ? 1 : kRest>::Real rest;
+
+  // Calls visit(pack, part, column) on each part.
+  template <typename Visit>
+  [[gnu::always_inline]] void each(Visit visit) {
+#pragma GCC unroll 32
+    for (int k = 0; k < kCount; ++k) visit(Pack<kWide>(), wide[k], k * kWide);
+    if constexpr (kRest != 0) visit(Pack<kRest>(), rest, kCount * kWide);
+  }
+
+  [[gnu::always_inline]] void load(const double* from) {
+    each([&](auto pack, auto& part, int column) { part = pack.load(from + column); });
+  }
+  [[gnu::always_inline]] void store(double* to) {
+    each([&](auto pack, auto& part, int column) { pack.store(to + column, part); });
+  }
+  [[gnu::always_inline]] void scale(double factor) {
+    each([&](auto /*pack*/, auto& part, int /*column*/) { part *= factor; });
+  }
+  [[gnu::always_inline]] void add(double factor, const double* from) {
+    each([&](auto pack, auto& part, int column) { part += factor * pack.load(from + column); });
+  }
+
+  // Adds, or with Sign = -1 subtracts, one row of matrix times panel.
+  template <int Sign>
+  [[gnu::always_inline]] void add_product(const SparseView& matrix, int row, const double* panel) {
+    int k = matrix.start[row];
+    const int end = matrix.start[row + 1];
+    const auto source = [&](int entry) { return panel + static_cast<size_t>(matrix.index[entry]) * Width; };
+    if constexpr (kCount <= 3) {
+      // A narrow row has too few sums to hide the latency of an addition, so a second set takes every other
+      // term.
+      if (end - k >= 6) {
+        Row other{};
+        for (; k + 1 < end; k += 2) {
+          add(Sign * matrix.value[k], source(k));
+          other.add(Sign * matrix.value[k + 1], source(k + 1));
+        }
+        each([&](auto /*pack*/, auto& part, int column) { part += other.like(part, column); });
+      }
+    }
+    for (; k < end; ++k) add(Sign * matrix.value[k], source(k));
+  }
+
+  template <typename Part>
+  [[gnu::always_inline]] Part& like(const Part& /*part*/, int column) {
+    if constexpr (sizeof(Part) == sizeof(wide[0])) {
+      return wide[column / kWide];
+    } else {
+      return rest;
+    }
+  }
+
+  // The root of the largest mean, of a row of sums of squares; NaN if any is.
+  [[gnu::always_inline]] double largest_root_mean(int count) {
+    double sums[Width];
+    store(sums);
+    double largest = 0;
+    double total = 0;
+    for (const double sum : sums) {
+      largest = sum > largest ? sum : largest;
+      total += sum;
+    }
+    return total == total ? __builtin_sqrt(largest / count) : total;
+  }
+};
+
+template <int Width>
+[[gnu::always_inline]] inline void substitute_residual(const Iteration& step, int rows) {
+  for (int k = 0; k < rows; ++k) {
+    const int row = step.factors.row_order[k];
+    const size_t offset = static_cast<size_t>(row) * Width;
+    Row<Width> sum;
+    sum.load(step.drive + offset);
+    if (step.jacobian.start != nullptr) sum.template add_product<1>(step.jacobian, row, step.y);
+    sum.scale(step.gamma);
+    sum.add(-step.slope_weight, step.slope + offset);
+    if (!step.first) sum.add(-1.0, step.correction + offset);
+    sum.template add_product<-1>(step.factors.lower, k, step.work);
+    sum.store(step.work + static_cast<size_t>(k) * Width);
+  }
+}
+
+template <int Width>
+[[gnu::flatten]] IterationNorms iterate(const Iteration& iteration, const PanelScale& panel_scale) {
+  // Copies, so that the compiler knows that no store changes them.
+  const Iteration step = iteration;
+  const PanelScale scale = panel_scale;
+  substitute_residual<Width>(step, scale.rows);
+  Row<Width> updates{};
+  Row<Width> corrections{};
+  for (int k = scale.rows - 1; k >= 0; --k) {
+    Row<Width> sum;
+    sum.load(step.work + static_cast<size_t>(k) * Width);
+    sum.template add_product<-1>(step.factors.upper, k, step.work);
+    sum.scale(step.factors.inverse_diagonal[k]);
+    sum.store(step.work + static_cast<size_t>(k) * Width);
+    const int row = step.factors.column_order[k];
+    const size_t offset = static_cast<size_t>(row) * Width;
+    sum.each([&](auto pack, auto& part, int column) {
+      const auto weight = pack.weight(scale, row, offset, column);
+      auto total = part * step.damping;
+      updates.like(part, column) += (total * weight) * (total * weight);
+      if (!step.first) {
+        total += pack.load(step.correction + offset + column);
+        corrections.like(part, column) += (total * weight) * (total * weight);
+      }
+      pack.store(step.correction + offset + column, total);
+    });
+  }
+  const double update = updates.largest_root_mean(scale.rows);
+  return {update, step.first ? update : corrections.largest_root_mean(scale.rows)};
+}
+
+template <int Width>
+[[gnu::flatten]] double norm(const double* panel, const PanelScale& scale) {
+  Row<Width> squares{};
+  for (int row = 0; row < scale.rows; ++row) {
+    const size_t offset = static_cast<size_t>(row) * Width;
+    squares.each([&](auto pack, auto& part, int column) {
+      const auto measured = pack.load(panel + offset + column) * pack.weight(scale, row, offset, column);
+      part += measured * measured;
+    });
+  }
+  return squares.largest_root_mean(scale.rows);
+}
+
+template <int Width>
+[[gnu::flatten]] void multiply(int rows, SparseView matrix, const double* panel, const double* offset,
+                               double* product) {
+  for (int row = 0; row < rows; ++row) {
+    Row<Width> sum{};
+    if (offset != nullptr) sum.load(offset + static_cast<size_t>(row) * Width);
+    sum.template add_product<1>(matrix, row, panel);
+    sum.store(product + static_cast<size_t>(row) * Width);
+  }
+}
+
+using Flat = Pack<kLanes>;
+
+inline void apply(const VectorOperation& operation, size_t size) {
+  const auto [a, x, b, y, z] = operation;
+  if (x == nullptr) {
+    for (size_t i = 0; i < size; i += kLanes) Flat::store(z + i, Flat::Real{} + a);
+  } else if (y == nullptr) {
+    for (size_t i = 0; i < size; i += kLanes) Flat::store(z + i, a * Flat::load(x + i));
+  } else {
+    for (size_t i = 0; i < size; i += kLanes)
+      Flat::store(z + i, a * Flat::load(x + i) + b * Flat::load(y + i));
+  }
+}
+
+inline void combine(int count, const double* weights, const double* const* vectors, double* sum,
+                    size_t size) {
+  for (size_t i = 0; i < size; i += kLanes) {
+    Flat::Real total{};
+    for (int k = 0; k < count; ++k) total += weights[k] * Flat::load(vectors[k] + i);
+    Flat::store(sum + i, total);
+  }
+}
+
+template <int Order>
+void update_history_of_order(const HistoryUpdate update, size_t size) {
+  for (size_t i = 0; i < size; i += kLanes) {
+    const Flat::Real correction =
+        update.correction == nullptr ? Flat::Real{} : Flat::load(update.correction + i);
+    Flat::Real z[Order + 1];
+#pragma GCC unroll 6
+    for (int j = 0; j <= Order; ++j) {
+      z[j] = update.scale[j] * (Flat::load(update.z[j] + i) + update.gain[j] * correction);
+    }
+    if (update.predict) {
+#pragma GCC unroll 6
+      for (int k = 1; k <= Order; ++k) {
+#pragma GCC unroll 6
+        for (int j = Order; j >= k; --j) z[j - 1] += z[j];
+      }
+    }
+#pragma GCC unroll 6
+    for (int j = 0; j <= Order; ++j) Flat::store(update.z[j] + i, z[j]);
+  }
+}
+
+inline void update_history(const HistoryUpdate& update, size_t size) {
+  constexpr void (*kByOrder[])(HistoryUpdate, size_t) = {
+      update_history_of_order<1>, update_history_of_order<2>, update_history_of_order<3>,
+      update_history_of_order<4>, update_history_of_order<5>};
+  kByOrder[update.order - 1](update, size);
+}
+
+template <int... Quarter>
+constexpr Kernels tabulate(const char* name, std::integer_sequence<int, 0, Quarter...> /*widths*/) {
+  return {name,
+          apply,
+          combine,
+          update_history,
+          {{iterate<1>, norm<1>, multiply<1>},
+           {iterate<4 * Quarter>, norm<4 * Quarter>, multiply<4 * Quarter>}...}};
+}
+
+constexpr Kernels make_kernels(const char* name) {
+  return tabulate(name, std::make_integer_sequence<int, kMaxWidth / 4 + 1>());
+}
+
+}  // namespace
+}  // namespace kinsens

@@ -1,0 +1,46 @@
+#include "linalg/sparse.hpp"
+
+#include <Eigen/OrderingMethods>
+#include <Eigen/SparseCore>
+#include <numeric>
+
+namespace kinsens {
+
+SparseMatrix transpose(const SparseMatrix& matrix) {
+  SparseMatrix result;
+  result.columns = matrix.rows();
+  result.start.assign(matrix.columns + 1, 0);
+  result.index.resize(matrix.index.size());
+  result.value.resize(matrix.index.size());
+  for (const int column : matrix.index) ++result.start[column + 1];
+  std::partial_sum(result.start.begin(), result.start.end(), result.start.begin());
+  std::vector<int> next = result.start;
+  for (int row = 0; row < matrix.rows(); ++row) {
+    for (int k = matrix.start[row]; k < matrix.start[row + 1]; ++k) {
+      const int place = next[matrix.index[k]]++;
+      result.index[place] = row;
+      result.value[place] = matrix.value[k];
+    }
+  }
+  return result;
+}
+
+std::vector<int> fill_reducing_order(const SparseMatrix& matrix) {
+  const int size = matrix.rows();
+  if (size == 0) return {};
+  // Eigen's AMD takes a row with no diagonal entry for a dense one.
+  std::vector<Eigen::Triplet<float>> entries;
+  for (int row = 0; row < size; ++row) {
+    entries.emplace_back(row, row, 1.0F);
+    for (int k = matrix.start[row]; k < matrix.start[row + 1]; ++k) {
+      entries.emplace_back(row, matrix.index[k], 1.0F);
+    }
+  }
+  Eigen::SparseMatrix<float> pattern(size, size);
+  pattern.setFromTriplets(entries.begin(), entries.end());
+  Eigen::AMDOrdering<int>::PermutationType order;
+  Eigen::AMDOrdering<int>()(pattern, order);
+  return {order.indices().begin(), order.indices().end()};
+}
+
+}  // namespace kinsens

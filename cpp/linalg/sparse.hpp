@@ -1,0 +1,42 @@
+#pragma once
+
+#include <vector>
+
+namespace kinsens {
+
+struct SparseEntry {
+  int index;
+  double value;
+};
+
+// Entries in increasing order of index.
+using SparseVector = std::vector<SparseEntry>;
+
+// A matrix in compressed rows.
+struct SparseMatrix {
+  int columns = 0;
+  std::vector<int> start{0};
+  std::vector<int> index;
+  std::vector<double> value;
+
+  [[nodiscard]] int rows() const { return static_cast<int>(start.size()) - 1; }
+  [[nodiscard]] int entries() const { return static_cast<int>(index.size()); }
+
+  void add(int column, double entry) {
+    index.push_back(column);
+    value.push_back(entry);
+  }
+  void end_row() { start.push_back(entries()); }
+  void clear() {
+    start.assign(1, 0);
+    index.clear();
+    value.clear();
+  }
+};
+
+SparseMatrix transpose(const SparseMatrix& matrix);
+
+// An order of the rows and columns of a square matrix in which its LU factors fill in little.
+std::vector<int> fill_reducing_order(const SparseMatrix& matrix);
+
+}  // namespace kinsens

@@ -1,0 +1,67 @@
+#pragma once
+
+#include <array>
+#include <memory>
+#include <span>
+#include <stdexcept>
+#include <vector>
+
+#include "model/operations.hpp"
+
+namespace kinsens {
+
+// A node of a Graph. A node is always greater than its arguments.
+using Node = int;
+
+// The model is larger than kinsens takes.
+struct TooLarge : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+// All formulas of a model, with equal subexpressions shared.
+class Graph {
+ public:
+  static constexpr int kMaxNodes = 20'000'000;
+  static constexpr Node kZero = 0;
+  static constexpr Node kOne = 1;
+
+  struct Entry {
+    Op op;
+    bool reads_time = false;
+    bool reads_state = false;
+    std::array<int, 3> arguments{};  // of a leaf: its index, or the bits of its number
+  };
+
+  Graph();
+
+  Node constant(double value);
+  Node leaf(Op op, int index);
+  // Only what is exact in floating point is simplified, and only numbers are folded, never parameters.
+  Node apply(Op op, Node a, Node b = kZero, Node c = kZero);
+  // Returns the constant by which kSearch and kLookup name the table.
+  Node add_table(std::vector<double> numbers);
+
+  [[nodiscard]] int size() const { return static_cast<int>(entries_.size()); }
+  [[nodiscard]] Entry operator[](Node node) const { return entries_[node]; }
+  [[nodiscard]] double number(Node constant) const;
+  // Whether the node changes between two events.
+  [[nodiscard]] bool varies(Node node) const {
+    return entries_[node].reads_time || entries_[node].reads_state;
+  }
+  [[nodiscard]] const std::shared_ptr<const Tables>& tables() const { return tables_; }
+
+  // The roots and all that they read, in increasing order.
+  std::vector<Node> cone(std::span<const Node> roots);
+
+ private:
+  Node intern(const Entry& entry);
+  [[nodiscard]] size_t find(const Entry& entry) const;
+  Node simplified(Op op, Node a, Node b, Node c);
+
+  std::vector<Entry> entries_;
+  std::vector<Node> buckets_;  // open addressing; -1 is free
+  std::vector<bool> seen_;     // all false between calls of cone()
+  std::shared_ptr<const Tables> tables_;
+};
+
+}  // namespace kinsens

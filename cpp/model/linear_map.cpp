@@ -1,0 +1,95 @@
+#include "model/linear_map.hpp"
+
+#include <numeric>
+
+namespace kinsens {
+namespace {
+
+// The terms of one target, and how many different varying cores they have.
+struct Sum {
+  int begin;
+  int end;
+  int length;
+};
+
+// Sorts the terms by target and core, and returns the sums, the longest first.
+std::vector<Sum> collect_sums(std::vector<LinearMap::Term>& terms, int one_slot) {
+  std::ranges::stable_sort(terms, {}, [](const LinearMap::Term& term) {
+    return static_cast<uint64_t>(term.target) << 32U | static_cast<uint64_t>(term.core);
+  });
+  std::vector<Sum> sums;
+  for (int k = 0; k < std::ssize(terms); ++k) {
+    const bool new_target = k == 0 || terms[k].target != terms[k - 1].target;
+    if (new_target) sums.push_back({k, k, 0});
+    ++sums.back().end;
+    if (terms[k].core != one_slot && (new_target || terms[k].core != terms[k - 1].core)) ++sums.back().length;
+  }
+  std::ranges::stable_sort(sums, std::greater(), &Sum::length);
+  return sums;
+}
+
+}  // namespace
+
+LinearMap::LinearMap(std::vector<Term> terms, int one_slot) {
+  std::vector<Sum> sums = collect_sums(terms, one_slot);
+  contributions_.reserve(terms.size());
+  for (; !sums.empty() && sums.back().length == 0; sums.pop_back()) {
+    for (int k = sums.back().begin; k < sums.back().end; ++k) {
+      contributions_.push_back({weight_count_, terms[k].fixed, terms[k].number});
+    }
+    constant_targets_.push_back(terms[sums.back().begin].target);
+    ++weight_count_;
+  }
+  for (size_t first = 0; first < sums.size(); first += kGroup) {
+    Group group{sums[first].length, {}};
+    const size_t first_core = cores_.size();
+    cores_.resize(first_core + static_cast<size_t>(group.length) * kGroup, one_slot);
+    for (int lane = 0; lane < kGroup; ++lane) {
+      const Sum& sum = sums[std::min(first + lane, sums.size() - 1)];  // the last group repeats its last sum
+      group.targets[lane] = terms[sum.begin].target;
+      int place = lane - kGroup;
+      for (int k = sum.begin; k < sum.end; ++k) {
+        const Term& term = terms[k];
+        const bool varies = term.core != one_slot;
+        if (varies && (k == sum.begin || term.core != terms[k - 1].core)) place += kGroup;
+        if (varies) cores_[first_core + place] = term.core;
+        contributions_.push_back({weight_count_ + (varies ? kGroup + place : lane), term.fixed, term.number});
+      }
+    }
+    weight_count_ += (group.length + 1) * kGroup;
+    groups_.push_back(group);
+  }
+}
+
+bool LinearMap::fold(const Registers& registers, std::vector<double>& weights, double* out) const {
+  weights.assign(weight_count_, 0.0);
+  for (const auto& [weight, fixed, number] : contributions_) weights[weight] += number * registers[fixed];
+  double check = 0;
+  for (size_t k = 0; k < constant_targets_.size(); ++k) check += out[constant_targets_[k]] = weights[k];
+  return std::isfinite(check);
+}
+
+bool LinearMap::apply(const Registers& registers, const std::vector<double>& weights, double* out) const {
+  using Pair [[gnu::vector_size(16)]] = double;
+  const double* source = registers.data();
+  const double* weight = weights.data() + constant_targets_.size();
+  const int* core = cores_.data();
+  Pair check{};
+  for (const Group& group : groups_) {
+    Pair low{weight[0], weight[1]};
+    Pair high{weight[2], weight[3]};
+    weight += kGroup;
+    for (int k = group.length; k > 0; --k, weight += kGroup, core += kGroup) {
+      low += Pair{weight[0], weight[1]} * Pair{source[core[0]], source[core[1]]};
+      high += Pair{weight[2], weight[3]} * Pair{source[core[2]], source[core[3]]};
+    }
+    out[group.targets[0]] = low[0];
+    out[group.targets[1]] = low[1];
+    out[group.targets[2]] = high[0];
+    out[group.targets[3]] = high[1];
+    check += low + high;
+  }
+  return std::isfinite(check[0] + check[1]);
+}
+
+}  // namespace kinsens

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <array>
+#include <vector>
+
+#include "model/tape.hpp"
+
+namespace kinsens {
+
+// Sums of the form out[target] = sum of number * registers[fixed] * registers[core], where the first two
+// factors change only at events. N v, the Jacobian and the drive are each one such map.
+class LinearMap {
+ public:
+  struct Term {
+    int target;
+    int core;
+    int fixed;
+    double number;
+  };
+
+  LinearMap() = default;
+  // Terms whose core is `one_slot` are constant, and cost nothing in apply().
+  LinearMap(std::vector<Term> terms, int one_slot);
+
+  // Multiplies the fixed factors out into `weights`, and writes the targets that are constant.
+  // Returns whether those are finite.
+  bool fold(const Registers& registers, std::vector<double>& weights, double* out) const;
+  // Writes the targets that vary. Returns whether they are all finite.
+  bool apply(const Registers& registers, const std::vector<double>& weights, double* out) const;
+
+ private:
+  // Targets go in groups of equal length, whose sums run side by side with no branch between them.
+  static constexpr int kGroup = 4;
+
+  struct Group {
+    int length;
+    std::array<int, kGroup> targets;
+  };
+  struct Contribution {
+    int weight;
+    int fixed;
+    double number;
+  };
+
+  std::vector<Group> groups_;
+  std::vector<int> cores_;             // for each group, `length` times kGroup
+  std::vector<int> constant_targets_;  // their weights come first; then each group's constants and weights
+  std::vector<Contribution> contributions_;
+  int weight_count_ = 0;
+};
+
+}  // namespace kinsens

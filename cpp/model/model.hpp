@@ -1,0 +1,121 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "linalg/sparse.hpp"
+#include "model/functions.hpp"
+#include "model/linear_map.hpp"
+
+namespace kinsens {
+
+// Formulas that are written to leaves, states or parameters, all at once.
+struct AssignmentSpec {
+  std::vector<Node> targets;
+  std::vector<Node> values;
+};
+
+struct EventSpec {
+  std::string name;
+  Node trigger = Graph::kZero;
+  std::optional<Node> delay;
+  std::optional<Node> priority;
+  AssignmentSpec values;              // into scratch parameters, when triggered or when executed
+  std::vector<AssignmentSpec> steps;  // when executed, one after the other
+  bool initial_value = true;
+  bool persistent = true;
+  bool values_from_trigger_time = true;
+};
+
+// The hybrid system dx/dt = N v(x, p, t), with no trace of what its quantities mean.
+struct ModelSpec {
+  std::vector<std::string> state_names;
+  std::vector<std::string> flux_names;
+  std::vector<std::string> parameter_names;
+  SparseMatrix stoichiometry;  // states by fluxes
+  std::vector<Node> fluxes;
+  std::vector<Node> state_units;  // a state divided by this is in the quantity's own unit
+  AssignmentSpec initial;         // from the inputs, which are the parameters before this assignment
+  std::vector<EventSpec> events;
+};
+
+struct Assignment {
+  struct Target {
+    bool is_state;
+    int index;
+  };
+
+  Assignment() = default;
+  Assignment(Graph& graph, const AssignmentSpec& spec);
+
+  std::vector<Target> targets;
+  Functions values;
+};
+
+struct Event {
+  EventSpec spec;
+  std::optional<Functions> delay;
+  std::optional<Functions> priority;
+  Assignment values;
+  std::vector<Assignment> steps;
+};
+
+// A step function of a varying argument. The integrator holds it at its mode, and finds where it moves.
+struct Switch {
+  Op op;         // kSign, kFloor or kSearch
+  double table;  // of kSearch
+  bool reads_state;
+  bool in_rates;
+  std::string owner;  // a flux or an event that reads it
+};
+
+// A value in the registers of Model::tape, as a fixed and a varying factor.
+struct Product {
+  int fixed;
+  int core;
+};
+
+struct FluxSlope {
+  int flux;
+  int leaf;  // the index of a state or a parameter
+  Product value;
+};
+
+// A ModelSpec made ready to run. It never changes, so any number of threads can share it.
+struct Model {
+  static constexpr int kRateStage = 0;
+  static constexpr int kStateSlopeStage = 1;
+  static constexpr int kParameterSlopeStage = 2;
+
+  Model(Graph& graph, const ModelSpec& spec);
+
+  [[nodiscard]] int state_count() const { return static_cast<int>(state_names.size()); }
+  [[nodiscard]] int parameter_count() const { return static_cast<int>(parameter_names.size()); }
+
+  std::vector<std::string> state_names;
+  std::vector<std::string> flux_names;
+  std::vector<std::string> parameter_names;
+  Assignment initial;
+  Functions state_units;
+
+  SparseMatrix flux_effects;  // N transposed
+  Tape tape;
+  std::vector<Product> fluxes;
+  std::vector<FluxSlope> state_slopes;
+  std::vector<FluxSlope> parameter_slopes;
+  LinearMap rate_map;
+  LinearMap jacobian_map;  // into the values of jacobian_pattern
+  SparseMatrix jacobian_pattern;
+  std::vector<int> elimination_order;
+  SparseMatrix conservation;  // rows y with y N = 0; none if finding them would cost more than it saves
+  bool rates_read_time = false;
+
+  std::vector<Switch> switches;  // one may read the modes of those before it
+  Functions switch_arguments;
+  Functions inputs;  // the curved functions of time alone in the rates and the switches
+  Functions triggers;
+  std::vector<Event> events;
+};
+
+}  // namespace kinsens

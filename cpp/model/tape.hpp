@@ -1,0 +1,77 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "model/graph.hpp"
+#include "model/interval.hpp"
+
+namespace kinsens {
+
+// The values of the leaves.
+struct Point {
+  double time = 0;
+  std::span<const double> state;
+  std::span<const double> parameters;
+  std::span<const double> modes;
+  // How far below zero each state can be by integration error alone. May be empty.
+  std::span<const double> noise;
+};
+
+using Registers = std::vector<double>;
+
+// Nodes of a graph as a flat program on registers, which the caller owns. Operations of one kind that do
+// not depend on each other are adjacent, so that a run of them is one plain loop.
+class Tape {
+ public:
+  Tape() = default;
+  // Stage k computes what stages[k] needs beyond the stages before it. What does not vary is hoisted.
+  Tape(Graph& graph, const std::vector<std::vector<Node>>& stages);
+
+  [[nodiscard]] int slot(Node node) const;
+  [[nodiscard]] Registers registers() const { return initial_; }
+  [[nodiscard]] const std::vector<int>& states_read() const { return states_; }
+  [[nodiscard]] bool reads_mode(int mode) const { return std::ranges::binary_search(modes_, mode); }
+  [[nodiscard]] const Tables& tables() const { return *tables_; }
+
+  // The time is in the first register, and states_read() follow.
+  static constexpr int kTimeSlot = 0;
+  static constexpr int kFirstStateSlot = 1;
+  // This register holds 1.
+  [[nodiscard]] int one_slot() const { return one_slot_; }
+
+  // Loads the parameters and modes, and computes what depends on them alone.
+  void load_fixed(Registers& registers, const Point& point) const;
+  void load_varying(Registers& registers, double time, const double* state) const;
+  void run(Registers& registers, int stage) const;
+  void run(std::vector<Interval>& registers, int stage) const;
+
+  // Sets the states that are negative within their noise to zero. Returns whether there were any.
+  bool clamp_noise(Registers& registers, std::span<const double> noise) const;
+  // Replaces what is not finite in `slots` by its limit as the states that are zero are approached from
+  // above, where there is such a limit. All stages up to `stage` must have run.
+  void take_limits(Registers& registers, int stage, std::span<const int> slots) const;
+
+ private:
+  struct Run {
+    Op op;
+    int begin;
+    int end;
+  };
+
+  void execute(double* registers, const std::vector<Run>& runs) const;
+
+  std::vector<Node> nodes_;  // increasing
+  std::vector<int> slots_;   // of nodes_
+  std::vector<int> states_;
+  std::vector<int> parameters_;
+  std::vector<int> modes_;
+  int one_slot_ = 0;
+  int first_result_ = 0;  // instruction i writes register first_result_ + i
+  std::array<std::vector<int>, 3> operands_;
+  std::vector<std::vector<Run>> runs_;  // the hoisted ones, then each stage's
+  Registers initial_;
+  std::shared_ptr<const Tables> tables_;
+};
+
+}  // namespace kinsens

@@ -1,0 +1,252 @@
+#include "solver/corrector.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+namespace kinsens {
+namespace {
+
+constexpr double kDropThreshold = 1e-4;
+constexpr int kFewestRowsToDrop = 48;  // smaller systems have little fill to save
+constexpr int kMaxIterations = 4;
+constexpr double kIterationShare = 0.1;  // of the error limit, that the iteration may leave
+constexpr int kMaxFactorAge = 20;
+constexpr double kMaxGammaDrift = 0.3;
+constexpr int kMaxLawsAge = 8;  // in factorizations
+constexpr double kUnitFloor = 1;
+
+}  // namespace
+
+Corrector::Corrector(Equations& equations, PanelShape shape, const Kernels& kernels, StepCounts& counts)
+    : equations_(equations),
+      shape_(shape),
+      kernels_(kernels),
+      state_kernels_(kernels.by_width[0]),
+      panel_kernels_(kernels.by_width[shape.width() / 4]),
+      counts_(counts),
+      sizes_(shape.rows),
+      lu_(equations.elimination_order()),
+      iterate_(shape.size()),
+      rates_(shape.panel_offset()),
+      work_(shape.size()) {}
+
+void Corrector::reset(const Tolerances& tolerances, bool exact_lu) {
+  tolerances_ = tolerances;
+  tolerances_.column_floor.resize(shape_.width(), 1.0);
+  floors_ = row_floors_ = tolerances.floor;
+  peaks_.assign(shape_.states, 0.0);
+  threshold_ = exact_lu || shape_.rows < kFewestRowsToDrop ? 0 : kDropThreshold;
+  laws_age_ = 0;
+}
+
+void Corrector::restart(const double* solution) {
+  std::copy_n(solution, shape_.states, iterate_.begin());
+  follow_state();
+  factored_gamma_ = 0;
+  jacobian_is_recent_ = false;
+}
+
+void Corrector::follow_state() {
+  const double peak_weight = tolerances_.peak_share * tolerances_.relative;
+  const double state_weight = tolerances_.state_share * tolerances_.relative;
+  const double* state = iterate_.data();
+  double* peaks = peaks_.data();
+  double* floors = floors_.data();
+  double* row_floors = row_floors_.data();
+#pragma omp simd
+  for (int i = 0; i < shape_.states; ++i) {
+    const double size = std::abs(state[i]);
+    const double peak = peaks[i];
+    const double floor = floors[i];
+    const double raised = peak_weight * size > floor ? peak_weight * size : floor;
+    peaks[i] = size > peak ? size : peak;
+    floors[i] = raised;
+    row_floors[i] = raised + state_weight * size;
+  }
+}
+
+PanelScale Corrector::state_scale(const double* reference) const {
+  return {shape_.states, tolerances_.relative, reference, floors_.data(), &kUnitFloor};
+}
+
+PanelScale Corrector::panel_scale(const double* reference) const {
+  return {shape_.rows, tolerances_.relative, reference + shape_.panel_offset(), row_floors_.data(),
+          tolerances_.column_floor.data()};
+}
+
+double Corrector::norm(const double* vector, const double* reference) const {
+  const double state = shape_.states > 0 ? state_kernels_.norm(vector, state_scale(reference)) : 0;
+  if (shape_.columns == 0) return state;
+  return std::max(state, panel_kernels_.norm(vector + shape_.panel_offset(), panel_scale(reference)));
+}
+
+int Corrector::worst_row(const double* vector, const double* reference) const {
+  std::pair<double, int> worst{0, 0};
+  const auto measure = [&](int row, size_t place, double floor) {
+    const double error =
+        std::abs(vector[place]) / (tolerances_.relative * std::abs(reference[place]) + floor);
+    if (error > worst.first) worst = {error, row};
+  };
+  for (int row = 0; row < shape_.rows; ++row) {
+    if (shape_.states > 0) measure(row, row, floors_[row]);
+    for (int column = 0; column < shape_.columns; ++column) {
+      measure(row, shape_.panel_offset() + static_cast<size_t>(row) * shape_.width() + column,
+              row_floors_[row] * tolerances_.column_floor[column]);
+    }
+  }
+  return worst.second;
+}
+
+bool Corrector::derivative(double time, const double* solution, double* result) {
+  if (shape_.states > 0 && !equations_.rates(time, solution, result)) return false;
+  if (shape_.columns == 0) return true;
+  const double* panel = solution + shape_.panel_offset();
+  if (!equations_.linearize(time, solution, panel)) return false;
+  panel_kernels_.multiply(shape_.rows, view(equations_.jacobian()), panel, equations_.drive(),
+                          result + shape_.panel_offset());
+  return true;
+}
+
+bool Corrector::factor(const ImplicitStep& step, double threshold) {
+  factored_gamma_ = 0;
+  if (!jacobian_is_recent_ && !equations_.linearize(step.time, step.predicted, nullptr)) return false;
+  for (int i = 0; i < shape_.rows; ++i) {
+    sizes_[i] = floors_[i] + (shape_.states > 0 ? tolerances_.relative * std::abs(step.predicted[i]) : 0);
+  }
+  ++counts_.factorizations;
+  if (!lu_.factor(equations_.jacobian(), step.gamma, sizes_, threshold)) return false;
+  if (!lu_.exact()) {
+    ++counts_.threshold_factorizations;
+    if (laws_age_++ % kMaxLawsAge == 0) {
+      std::vector<int> largest_first(shape_.rows);
+      std::iota(largest_first.begin(), largest_first.end(), 0);
+      std::ranges::stable_sort(largest_first, std::greater(), [&](int i) { return sizes_[i]; });
+      laws_ = echelon_basis(equations_.conservation(), largest_first);
+    }
+  }
+  factored_gamma_ = step.gamma;
+  factor_age_ = 0;
+  state_rate_ = panel_rate_ = 1;
+  return true;
+}
+
+// Tries the factors in hand, then new ones, then exact ones.
+bool Corrector::solve(const ImplicitStep& step) {
+  const bool usable = ++factor_age_ < kMaxFactorAge &&
+                      std::abs(step.gamma - factored_gamma_) <= kMaxGammaDrift * factored_gamma_;
+  if (!usable && !factor(step, threshold_)) return false;
+  const bool from_this_step = !usable && !jacobian_is_recent_;
+  Outcome outcome = attempt(step);
+  if (outcome == Outcome::kDiverged && !from_this_step) {
+    jacobian_is_recent_ = false;
+    if (!factor(step, threshold_)) return false;
+    outcome = attempt(step);
+  }
+  if (outcome == Outcome::kDiverged && !lu_.exact()) {
+    jacobian_is_recent_ = false;
+    if (!factor(step, 0)) return false;
+    outcome = attempt(step);
+    if (outcome == Outcome::kConverged) threshold_ /= 10;
+  }
+  if (outcome != Outcome::kConverged) jacobian_is_recent_ = false;
+  return outcome == Outcome::kConverged;
+}
+
+Corrector::Outcome Corrector::attempt(const ImplicitStep& step) {
+  correction_norm_ = 0;
+  if (shape_.states > 0) {
+    const Outcome outcome = solve_state(step);
+    if (outcome != Outcome::kConverged || correction_norm_ > 1.001 * step.error_limit) return outcome;
+    follow_state();
+  }
+  return shape_.columns > 0 ? solve_panel(step) : Outcome::kConverged;
+}
+
+Iteration Corrector::iteration(const ImplicitStep& step, size_t offset) {
+  // Factors for another gamma are right for slow components, and off by the ratio for stiff ones.
+  const double damping = 2 / (1 + step.gamma / factored_gamma_);
+  return {lu_.factors(),
+          {},
+          step.predicted + offset,
+          rates_.data(),
+          step.slope + offset,
+          step.gamma,
+          step.slope_weight,
+          damping,
+          true,
+          step.correction + offset,
+          work_.data()};
+}
+
+// An iteration that contracts at `rate` leaves an error of about rate times its last update.
+template <typename Iterate>
+Corrector::Outcome Corrector::converge(const ImplicitStep& step, double& rate, Iterate iterate) {
+  double previous = 0;
+  for (int count = 0; count < kMaxIterations; ++count) {
+    const IterationNorms norms = iterate(count == 0);
+    if (!std::isfinite(norms.update)) return Outcome::kNotFinite;
+    if (count > 0) rate = std::max(0.3 * rate, norms.update / previous);
+    if (norms.update * std::min(1.0, rate) <= kIterationShare * step.error_limit) {
+      correction_norm_ = std::max(correction_norm_, norms.correction);
+      return Outcome::kConverged;
+    }
+    if (count > 0 && norms.update > 2 * previous) break;
+    previous = norms.update;
+  }
+  return Outcome::kDiverged;
+}
+
+Corrector::Outcome Corrector::solve_state(const ImplicitStep& step) {
+  Iteration newton = iteration(step, 0);
+  const PanelScale scale = state_scale(step.predicted);
+  const VectorOperation add_correction{1, step.predicted, 1, step.correction, iterate_.data()};
+  const Outcome outcome = converge(step, state_rate_, [&](bool first) -> IterationNorms {
+    if (!first) kernels_.apply(add_correction, shape_.panel_offset());
+    ++counts_.rate_evaluations;
+    if (!equations_.rates(step.time, first ? step.predicted : iterate_.data(), rates_.data()))
+      return {NAN, NAN};
+    newton.first = first;
+    return state_kernels_.iterate(newton, scale);
+  });
+  if (outcome != Outcome::kConverged) return outcome;
+  restore_totals(step.correction, 1, state_kernels_);
+  kernels_.apply(add_correction, shape_.panel_offset());
+  return outcome;
+}
+
+Corrector::Outcome Corrector::solve_panel(const ImplicitStep& step) {
+  const size_t offset = shape_.panel_offset();
+  jacobian_is_recent_ = equations_.linearize(step.time, iterate_.data(), step.predicted + offset);
+  if (!jacobian_is_recent_) return Outcome::kNotFinite;
+  Iteration newton = iteration(step, offset);
+  newton.jacobian = view(equations_.jacobian());
+  newton.drive = equations_.drive();
+  const PanelScale scale = panel_scale(step.predicted);
+  const Outcome outcome = converge(step, panel_rate_, [&](bool first) {
+    if (!first) {
+      kernels_.apply({1, step.predicted + offset, 1, newton.correction, &iterate_[offset]},
+                     shape_.panel_size());
+      newton.y = &iterate_[offset];
+    }
+    ++counts_.panel_iterations;
+    newton.first = first;
+    return panel_kernels_.iterate(newton, scale);
+  });
+  if (outcome == Outcome::kConverged) restore_totals(newton.correction, shape_.width(), panel_kernels_);
+  return outcome;
+}
+
+// An exact solve gives a correction that leaves every conserved total alone. What an inexact one adds to a
+// total is taken off again at the law's pivot, a state that is large enough not to notice.
+void Corrector::restore_totals(double* correction, int width, const PanelKernels& kernels) {
+  if (lu_.exact()) return;
+  kernels.multiply(laws_.rows.rows(), view(laws_.rows), correction, nullptr, work_.data());
+  const double* excess = work_.data();
+  for (const int pivot : laws_.pivots) {
+    for (int column = 0; column < width; ++column)
+      correction[static_cast<size_t>(pivot) * width + column] -= *excess++;
+  }
+}
+
+}  // namespace kinsens

@@ -1,0 +1,315 @@
+#include "solver/discontinuities.hpp"
+
+namespace kinsens {
+namespace {
+
+constexpr int kMaxEventsInAnInstant = 100'000;
+// So many instants within so small a share of the run are chatter.
+constexpr int kMaxBurstLength = 2000;
+constexpr double kBurstShare = 1e-7;
+// A crossing grazes if its speed changes by this share within the uncertainty of its time.
+constexpr double kGrazingShare = 1e-3;
+
+bool is_zero(std::span<const double> numbers) {
+  return std::ranges::all_of(numbers, [](double number) { return number == 0; });
+}
+
+}  // namespace
+
+Discontinuities::Discontinuities(const Model& model, Snapshot& snapshot, Dynamics& dynamics,
+                                 SwitchLocator& locator)
+    : model_(model),
+      snapshot_(snapshot),
+      dynamics_(dynamics),
+      locator_(locator),
+      arguments_(model.switch_arguments),
+      triggers_(model.triggers) {}
+
+void Discontinuities::start(double horizon, bool fire_initial_events) {
+  horizon_ = horizon;
+  moving_with_.clear();
+  pending_.clear();
+  history_.clear();
+  rhythms_.assign(model_.events.size(), {});
+  burst_start_ = snapshot_.time;
+  burst_length_ = 0;
+  snapshot_.modes = modes_at(model_, snapshot_.point());
+  if (model_.events.empty()) return;
+  arguments_.evaluate(snapshot_.point());
+  triggers_.evaluate(snapshot_.point());
+  triggered_.clear();
+  for (int event = 0; event < std::ssize(model_.events); ++event) {
+    triggered_.push_back(fire_initial_events ? model_.events[event].spec.initial_value
+                                             : triggers_.value(event) != 0);
+  }
+  const Timing fixed;
+  notice_triggers([&](int /*event*/) -> const Timing& { return fixed; });
+  run_due_events();
+  move_with(fixed);
+}
+
+double Discontinuities::next_due() const {
+  return pending_.empty() ? kInfinity : std::ranges::min_element(pending_, {}, &Pending::time)->time;
+}
+
+void Discontinuities::forget_columns() {
+  for (Pending& pending : pending_) {
+    pending.timing = {};
+    std::ranges::fill(pending.values.tangents, 0.0);
+  }
+}
+
+bool Discontinuities::handle(bool crossed, std::span<const double> accuracy) {
+  arguments_.evaluate(snapshot_.point());
+  bool changed = false;
+  if (crossed) {
+    std::vector<Timing> timings(model_.events.size());
+    changed = cross(accuracy, timings);
+    notice_triggers([&](int event) -> const Timing& { return timings[event]; });
+  }
+  changed = run_due_events() || changed;
+  move_with({});
+  return changed;
+}
+
+std::vector<double> Discontinuities::current_rates() {
+  std::vector<double> rates(model_.state_count());
+  dynamics_.hold(snapshot_);
+  if (!dynamics_.rates(snapshot_.time, snapshot_.data.data(), rates.data())) {
+    throw dynamics_.trouble().value_or(Failure("the rates are not finite", snapshot_.time));
+  }
+  return rates;
+}
+
+void Discontinuities::move_with(const Timing& timing) {
+  if (timing.rates == moving_with_) return;
+  std::vector<double> change = timing.rates;
+  change.resize(snapshot_.shape.columns);
+  for (size_t column = 0; column < moving_with_.size(); ++column) change[column] -= moving_with_[column];
+  moving_with_ = timing.rates;
+  const std::vector<double> rates = current_rates();
+  for (int state = 0; state < model_.state_count(); ++state) {
+    for (size_t column = 0; column < change.size(); ++column)
+      snapshot_.row(state)[column] += rates[state] * change[column];
+  }
+}
+
+// The argument g stays at its threshold, so timing = -(dg/dcolumn) / (dg/dt).
+Discontinuities::Timing Discontinuities::timing_of(int index, std::span<const double> rates,
+                                                   std::span<const double> accuracy) {
+  Timing timing{std::vector<double>(snapshot_.shape.columns)};
+  arguments_.tangent(index, snapshot_.tangents(), timing.rates.data());
+  if (is_zero(timing.rates)) return {};
+  const double speed = arguments_.rate(index, rates.data());
+  double blur = 0;  // of the argument
+  for (const auto& slope : model_.switch_arguments.slopes(index)) {
+    const double error =
+        slope.kind == Op::kState
+            ? accuracy[slope.index]
+            : kEpsilon * (slope.kind == Op::kTime ? snapshot_.time : snapshot_.parameters[slope.index]);
+    if (error != 0) blur += std::abs(arguments_.slope(slope) * error);
+  }
+  const double uncertainty = blur / std::abs(speed);
+  const double probe = std::min(uncertainty, locator_.polynomial().length);
+  const double change =
+      locator_.argument_rate(index, snapshot_.time) - locator_.argument_rate(index, snapshot_.time - probe);
+  if (!std::isfinite(uncertainty) ||
+      !(std::abs(change) * uncertainty <= kGrazingShare * std::abs(speed) * probe)) {
+    return {{}, index};
+  }
+  for (double& rate : timing.rates) rate /= -speed;
+  return timing;
+}
+
+void Discontinuities::refuse_grazing(int index) const {
+  throw Failure(
+      "a condition in " + model_.switches[index].owner +
+          " only touches its threshold, so the solution has no derivative here. Simulate it without "
+          "sensitivities, end before this time, or move the threshold",
+      snapshot_.time);
+}
+
+// Moves the switches that time has moved, one by one. Returns whether the rates read any that moved.
+bool Discontinuities::cross(std::span<const double> accuracy, std::vector<Timing>& trigger_timings) {
+  const auto has_moved = [&](int k) {
+    return !same_mode(mode_at(model_, k, arguments_.value(k)), snapshot_.modes[k]);
+  };
+  const bool with_columns = snapshot_.shape.columns > 0;
+  const std::vector<double> rates = with_columns ? current_rates() : std::vector<double>();
+  if (with_columns) arguments_.differentiate();
+  std::vector<std::pair<int, Timing>> moved;
+  for (int k = 0; k < std::ssize(model_.switches); ++k) {
+    if (has_moved(k)) moved.emplace_back(k, with_columns ? timing_of(k, rates, accuracy) : Timing());
+  }
+  watch_chatter(moved.empty() ? "a condition"
+                              : "a condition in " + model_.switches[moved.front().first].owner);
+  const std::vector<double> modes_before = snapshot_.modes;
+  std::vector<bool> holds = triggered_;
+  for (const auto& [index, timing] : moved) {
+    if (!has_moved(index)) continue;
+    flip(index, timing, accuracy);
+    triggers_.evaluate(snapshot_.point());
+    for (int event = 0; event < std::ssize(holds); ++event) {
+      if (holds[event] == (triggers_.value(event) != 0)) continue;
+      holds[event] = !holds[event];
+      trigger_timings[event] = timing;
+    }
+  }
+  for (int k = 0; k < std::ssize(modes_before); ++k) {
+    if (model_.switches[k].in_rates && !same_mode(modes_before[k], snapshot_.modes[k])) return true;
+  }
+  return false;
+}
+
+void Discontinuities::flip(int index, const Timing& timing, std::span<const double> accuracy) {
+  move_with(timing);
+  const bool grazes = timing.grazing_switch >= 0;
+  const std::vector<double> before = grazes ? current_rates() : std::vector<double>();
+  snapshot_.modes[index] = mode_at(model_, index, arguments_.value(index));
+  settle_modes();
+  if (!grazes) return;
+  // At a kink the rates do not jump, and no timing is needed.
+  const std::vector<double> after = current_rates();
+  for (size_t state = 0; state < after.size(); ++state) {
+    const double jump = std::abs(after[state] - before[state]);
+    if (jump > 1e-6 * std::abs(before[state]) && jump * (horizon_ - snapshot_.time) > 1e3 * accuracy[state]) {
+      refuse_grazing(index);
+    }
+  }
+}
+
+// Moves the switches whose arguments have jumped since arguments_ was last evaluated.
+void Discontinuities::settle_modes() {
+  std::vector<double> before(model_.switches.size());
+  for (bool changed = true; changed;) {
+    changed = false;
+    for (int k = 0; k < std::ssize(before); ++k) before[k] = arguments_.value(k);
+    arguments_.evaluate(snapshot_.point());
+    for (int k = 0; k < std::ssize(before); ++k) {
+      const double mode = mode_at(model_, k, arguments_.value(k));
+      if (same_mode(arguments_.value(k), before[k]) || same_mode(mode, snapshot_.modes[k])) continue;
+      snapshot_.modes[k] = mode;
+      changed = true;
+    }
+  }
+}
+
+void Discontinuities::notice_triggers(const std::function<const Timing&(int)>& timing_of_event) {
+  triggers_.evaluate(snapshot_.point());
+  for (int event = 0; event < std::ssize(model_.events); ++event) {
+    const bool holds = triggers_.value(event) != 0;
+    if (holds == triggered_[event]) continue;
+    triggered_[event] = holds;
+    if (holds) {
+      schedule(event, timing_of_event(event));
+    } else if (!model_.events[event].spec.persistent) {
+      std::erase_if(pending_, [&](const Pending& pending) { return pending.event == event; });
+    }
+  }
+}
+
+void Discontinuities::schedule(int event, const Timing& timing) {
+  const Event& which = model_.events[event];
+  move_with(timing);
+  Pending pending{event, snapshot_.time, timing, {}};
+  if (which.spec.values_from_trigger_time)
+    pending.values = evaluate(which.values.values, snapshot_, timing.rates);
+  if (which.delay) {
+    Evaluated delay = evaluate(*which.delay, snapshot_, timing.rates);
+    if (!(delay.values[0] >= 0)) {
+      throw Failure("the delay of " + which.spec.name + " is " + format_number(delay.values[0]) +
+                        ", but cannot be negative",
+                    snapshot_.time);
+    }
+    pending.time += delay.values[0];
+    for (size_t column = 0; column < timing.rates.size(); ++column)
+      delay.tangents[column] += timing.rates[column];
+    if (is_zero(delay.tangents)) delay.tangents.clear();
+    pending.timing.rates = std::move(delay.tangents);
+  }
+  pending_.push_back(std::move(pending));
+}
+
+// Among the events that are due: that of the highest priority, or else the first that was triggered.
+std::vector<Discontinuities::Pending>::iterator Discontinuities::most_urgent() {
+  auto best = pending_.end();
+  double highest = -kInfinity;
+  for (auto pending = pending_.begin(); pending != pending_.end(); ++pending) {
+    if (pending->time > snapshot_.time * (1 + kSameInstant)) continue;
+    double priority = -kInfinity;
+    if (const auto& formula = model_.events[pending->event].priority) {
+      Evaluator evaluator(*formula);
+      evaluator.evaluate(snapshot_.point());
+      priority = evaluator.value(0);
+    }
+    if (best == pending_.end() || priority > highest) {
+      best = pending;
+      highest = priority;
+    }
+  }
+  return best;
+}
+
+void Discontinuities::execute(const Pending& pending) {
+  const Event& event = model_.events[pending.event];
+  if (pending.timing.grazing_switch >= 0) refuse_grazing(pending.timing.grazing_switch);
+  move_with(pending.timing);
+  write(event.values,
+        event.spec.values_from_trigger_time ? pending.values
+                                            : evaluate(event.values.values, snapshot_, moving_with_),
+        snapshot_);
+  for (const Assignment& step : event.steps)
+    write(step, evaluate(step.values, snapshot_, moving_with_), snapshot_);
+  history_.push_back(pending.event);
+  watch_rhythm(pending.event);
+  settle_modes();
+  notice_triggers([&](int /*event*/) -> const Timing& { return pending.timing; });
+}
+
+bool Discontinuities::run_due_events() {
+  int count = 0;
+  for (auto next = most_urgent(); next != pending_.end(); next = most_urgent()) {
+    const Pending pending = std::move(*next);
+    pending_.erase(next);
+    const std::string& name = model_.events[pending.event].spec.name;
+    if (count == 0) watch_chatter(name);
+    if (++count > kMaxEventsInAnInstant) {
+      throw Failure(
+          name + " is in an endless cascade of events that trigger each other. Give one of them a delay",
+          snapshot_.time);
+    }
+    execute(pending);
+  }
+  return count > 0;
+}
+
+// Gaps that shrink by a steady ratio add up to a finite time, by which the event has fired infinitely often.
+void Discontinuities::watch_rhythm(int event) {
+  Rhythm& rhythm = rhythms_[event];
+  const double gap = snapshot_.time - rhythm.last_time;
+  const double ratio = gap / rhythm.last_gap;
+  const bool steady = ratio < 1 && std::abs(ratio - rhythm.last_ratio) < 1e-2 * (1 - ratio);
+  rhythm = {snapshot_.time, gap, ratio, steady ? rhythm.shrinking + 1 : 0};
+  const double limit = snapshot_.time + gap * ratio / (1 - ratio);
+  if (rhythm.shrinking >= 2 && std::pow(ratio, rhythm.shrinking) < 1e-2 && limit <= horizon_) {
+    throw Failure(model_.events[event].spec.name + " fires ever faster, and infinitely often by t = " +
+                      format_number(limit) + ". End the run before that time",
+                  snapshot_.time);
+  }
+}
+
+void Discontinuities::watch_chatter(const std::string& culprit) {
+  if (snapshot_.time - burst_start_ > kBurstShare * horizon_) {
+    burst_start_ = snapshot_.time;
+    burst_length_ = 0;
+  }
+  if (++burst_length_ > kMaxBurstLength) {
+    throw Failure(
+        culprit +
+            " chatters: it switches without end, as in a sliding mode, where each side drives the state "
+            "back to the other. Replace the switch with a steep smooth function, or give it hysteresis",
+        snapshot_.time);
+  }
+}
+
+}  // namespace kinsens

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <vector>
+
+#include "solver/equations.hpp"
+#include "solver/failure.hpp"
+#include "solver/snapshot.hpp"
+
+namespace kinsens {
+
+// The value of a switch whose argument is `argument`.
+double mode_at(const Model& model, int index, double argument);
+inline bool same_mode(double a, double b) { return a == b || (std::isnan(a) && std::isnan(b)); }
+// The modes that hold at a point, whose own modes are ignored.
+std::vector<double> modes_at(const Model& model, Point point);
+
+// A model's smooth equations at given parameters and modes: f = N v, J = N dv/dx and B = N dv/dp dp/dcolumn.
+class Dynamics final : public Equations {
+ public:
+  explicit Dynamics(const Model& model);
+
+  // Takes the snapshot's parameters and modes. It must outlive their use, and so must not be a temporary.
+  void hold(const Snapshot& snapshot);
+  // hold(), and takes the columns from its parameter tangents.
+  void direct(const Snapshot& snapshot);
+
+  bool rates(double time, const double* state, double* rates) override;
+  bool linearize(double time, const double* state, const double* panel) override;
+
+  [[nodiscard]] const SparseMatrix& jacobian() const override { return jacobian_; }
+  [[nodiscard]] const double* drive() const override { return drive_.data(); }
+  [[nodiscard]] const std::vector<int>& elimination_order() const override {
+    return model_.elimination_order;
+  }
+  [[nodiscard]] const SparseMatrix& conservation() const override { return model_.conservation; }
+
+  // One of the model's fluxes after rates(), or of their slopes after linearize() with a panel.
+  [[nodiscard]] double value(Product product) const {
+    return registers_[product.fixed] * registers_[product.core];
+  }
+  // What was not finite in the last call, if that failed.
+  [[nodiscard]] const std::optional<Failure>& trouble() const { return trouble_; }
+
+ private:
+  void fold(const Point& point);
+  template <typename Evaluate>
+  bool evaluate_with_care(double time, const double* state, Evaluate evaluate);
+  bool evaluate_rates(double* rates);
+  bool evaluate_slopes(bool with_drive);
+  bool mend_slopes(const double* panel);
+  void blame(double time, const double* state, const double* panel);
+
+  const Model& model_;
+  const Snapshot* snapshot_ = nullptr;
+  bool modes_are_borrowed_ = false;
+  Registers registers_;
+  std::vector<double> rate_weights_;
+  std::vector<double> jacobian_weights_;
+  std::vector<double> drive_weights_;
+  std::vector<double> rates_;
+  bool slopes_are_folded_ = false;
+  bool fixed_rates_are_finite_ = true;
+  bool fixed_slopes_are_finite_ = true;
+  SparseMatrix jacobian_;
+  LinearMap drive_map_;
+  AlignedVector drive_;
+  std::optional<Failure> trouble_;
+};
+
+}  // namespace kinsens

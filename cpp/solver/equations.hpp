@@ -1,0 +1,63 @@
+#pragma once
+
+#include <vector>
+
+#include "linalg/panel.hpp"
+
+namespace kinsens {
+
+// dx/dt = f(x, t) and dS/dt = J S + B, as the stepper sees them. Either part may be absent.
+class Equations {
+ public:
+  Equations() = default;
+  Equations(const Equations&) = delete;
+  Equations& operator=(const Equations&) = delete;
+  virtual ~Equations() = default;
+
+  // Each returns false if a result is not finite.
+  virtual bool rates(double time, const double* state, double* rates) = 0;
+  // Updates jacobian() and, if it is given the panel S that they will multiply, drive().
+  virtual bool linearize(double time, const double* state, const double* panel) = 0;
+
+  [[nodiscard]] virtual const SparseMatrix& jacobian() const = 0;
+  [[nodiscard]] virtual const double* drive() const = 0;
+  [[nodiscard]] virtual const std::vector<int>& elimination_order() const = 0;
+  // Rows y with y f = 0, y J = 0 and y B = 0.
+  [[nodiscard]] virtual const SparseMatrix& conservation() const = 0;
+};
+
+// The local error allowed in x[i] is relative |x[i]| + floor[i], where the floor is raised to
+// peak_share relative times the largest |x[i]| so far. That in S[i, c] is
+// relative |S[i, c]| + (floor[i] + state_share relative |x[i]|) column_floor[c].
+struct Tolerances {
+  double relative = 1e-8;
+  std::vector<double> floor;
+  std::vector<double> column_floor;
+  double peak_share = 0;
+  double state_share = 0;
+};
+
+struct StepCounts {
+  long steps = 0;
+  long rejected_steps = 0;
+  long rate_evaluations = 0;
+  long panel_iterations = 0;
+  long factorizations = 0;
+  long threshold_factorizations = 0;  // those among them that dropped entries
+  long restarts = 0;
+  long events = 0;
+
+  StepCounts& operator+=(const StepCounts& other) {
+    steps += other.steps;
+    rejected_steps += other.rejected_steps;
+    rate_evaluations += other.rate_evaluations;
+    panel_iterations += other.panel_iterations;
+    factorizations += other.factorizations;
+    threshold_factorizations += other.threshold_factorizations;
+    restarts += other.restarts;
+    events += other.events;
+    return *this;
+  }
+};
+
+}  // namespace kinsens

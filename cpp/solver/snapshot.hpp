@@ -1,0 +1,58 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "linalg/panel.hpp"
+#include "model/model.hpp"
+
+namespace kinsens {
+
+// A model's state and parameters at one time, with their derivatives along each column.
+struct Snapshot {
+  Snapshot() = default;
+  // All zero.
+  Snapshot(const Model& model, int columns);
+
+  [[nodiscard]] std::span<double> state() { return {data.data(), static_cast<size_t>(shape.states)}; }
+  [[nodiscard]] std::span<const double> state() const {
+    return {data.data(), static_cast<size_t>(shape.states)};
+  }
+  // Row `index` of S.
+  [[nodiscard]] double* row(int index) { return data.data() + row_offset(index); }
+  [[nodiscard]] const double* row(int index) const { return data.data() + row_offset(index); }
+  [[nodiscard]] Point point() const { return {time, state(), parameters, modes, noise}; }
+  [[nodiscard]] Tangents tangents() const {
+    return {shape.columns, shape.width(), row(0), parameter_tangents};
+  }
+
+  double time = 0;
+  PanelShape shape;
+  AlignedVector data;
+  std::vector<double> parameters;
+  std::vector<SparseVector> parameter_tangents;
+  std::vector<double> modes;  // set by the integrator
+  std::vector<double> noise;  // likewise; see Point
+
+ private:
+  [[nodiscard]] size_t row_offset(int index) const {
+    return shape.panel_offset() + static_cast<size_t>(index) * shape.width();
+  }
+};
+
+// Values, each with a row of derivatives.
+struct Evaluated {
+  std::vector<double> values;
+  std::vector<double> tangents;
+};
+
+// Evaluates functions at a snapshot. If the snapshot's time itself moves along the columns, `timing` says
+// how.
+Evaluated evaluate(const Functions& functions, const Snapshot& snapshot, std::span<const double> timing = {});
+void write(const Assignment& assignment, const Evaluated& evaluated, Snapshot& snapshot);
+
+// The model at t = 0, before any event. Column c is the derivative by input directions[c].
+Snapshot initial_snapshot(const Model& model, std::span<const double> inputs,
+                          std::span<const int> directions);
+
+}  // namespace kinsens

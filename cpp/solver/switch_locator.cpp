@@ -1,0 +1,168 @@
+#include "solver/switch_locator.hpp"
+
+#include "solver/dynamics.hpp"
+
+namespace kinsens {
+namespace {
+
+// Bounds cannot show that x - y stays zero while both vary. After this many halvings in one step, a piece is
+// judged by its end alone.
+constexpr int kMaxSplits = 300;
+
+// The same polynomial in u, where the old variable is center + u.
+void shift(std::span<double> coefficients, double center) {
+  for (size_t k = 0; k + 1 < coefficients.size(); ++k) {
+    for (size_t j = coefficients.size() - 1; j > k; --j) coefficients[j - 1] += center * coefficients[j];
+  }
+}
+
+}  // namespace
+
+SwitchLocator::SwitchLocator(const Model& model)
+    : model_(model),
+      arguments_(model.switch_arguments),
+      state_(needs_state() ? model.state_count() : 0),
+      state_rates_(state_.size()),
+      margins_(model.switches.size()) {}
+
+void SwitchLocator::hold(const Snapshot& snapshot) {
+  snapshot_ = &snapshot;
+  if (model_.switches.empty()) return;
+  arguments_.evaluate(snapshot.point());
+  bounds_ = std::vector<Interval>(arguments_.registers().begin(), arguments_.registers().end());
+}
+
+void SwitchLocator::read_state(double time, std::span<double> state) const {
+  const double position = (time - polynomial_.end) / polynomial_.length;
+  for (const int index : model_.switch_arguments.tape().states_read()) {
+    double value = 0;
+    for (int k = polynomial_.order; k >= 0; --k) value = value * position + polynomial_.coefficient(k, index);
+    state[index] = value;
+  }
+}
+
+void SwitchLocator::move_to(double time) {
+  read_state(time, state_);
+  arguments_.move_to({time, state_, {}, {}, snapshot_->noise});
+}
+
+double SwitchLocator::argument_rate(int index, double time) {
+  enclose(time, time, true);
+  return enclose_rate(index).low;
+}
+
+void SwitchLocator::enclose(double from, double to, bool with_slopes) {
+  const Tape& tape = model_.switch_arguments.tape();
+  const double radius = (to - from) / 2 / polynomial_.length;
+  const double center = (to - polynomial_.end) / polynomial_.length - radius;
+  bounds_[Tape::kTimeSlot] = {from, to};
+  int slot = Tape::kFirstStateSlot;
+  for (const int index : tape.states_read()) {
+    std::array<double, kMaxOrder + 1> taylor{};
+    for (int k = 0; k <= polynomial_.order; ++k) taylor[k] = polynomial_.coefficient(k, index);
+    shift(std::span(taylor).first(polynomial_.order + 1), center);
+    double spread = 0;
+    double rate_spread = 0;
+    for (int k = polynomial_.order; k >= 1; --k) {
+      spread = (spread + std::abs(taylor[k])) * radius;
+      if (k >= 2) rate_spread = (rate_spread + k * std::abs(taylor[k])) * radius;
+    }
+    bounds_[slot++] = {taylor[0] - spread, taylor[0] + spread};
+    state_rates_[index] = {(taylor[1] - rate_spread) / polynomial_.length,
+                           (taylor[1] + rate_spread) / polynomial_.length};
+  }
+  tape.run(bounds_, Functions::kValueStage);
+  if (with_slopes) tape.run(bounds_, Functions::kSlopeStage);
+}
+
+Interval SwitchLocator::enclose_rate(int index) const {
+  Interval rate;
+  for (const auto& [kind, state, slot] : model_.switch_arguments.slopes(index)) {
+    if (kind == Op::kTime) rate = rate + bounds_[slot];
+    if (kind == Op::kState) rate = rate + bounds_[slot] * state_rates_[state];
+  }
+  return rate;
+}
+
+// A switch never decreases with its argument, so the ends of the interval decide.
+bool SwitchLocator::holds(int index, Interval argument, double margin) const {
+  const double mode = snapshot_->modes[index];
+  if (std::isnan(mode)) return std::isnan(argument.low);
+  return mode_at(model_, index, argument.low + margin) >= mode &&
+         mode_at(model_, index, argument.high - margin) <= mode;
+}
+
+// Those that may leave their mode, by the plain bounds and by the mean value theorem.
+std::vector<SwitchLocator::Suspect> SwitchLocator::narrow(const std::vector<Suspect>& suspects, double from,
+                                                          double to) {
+  enclose(from, to, true);
+  move_to(from + (to - from) / 2);
+  std::vector<Suspect> left;
+  for (const auto [index, known_monotone] : suspects) {
+    const Interval rate = enclose_rate(index);
+    const Interval centered =
+        Interval(arguments_.value(index)) + rate * Interval((from - to) / 2, (to - from) / 2);
+    const bool monotone =
+        known_monotone || rate.low >= 0 || rate.high <= 0 || std::isnan(snapshot_->modes[index]);
+    if (monotone || !(holds(index, bounds_[model_.switch_arguments.slot(index)], margins_[index]) ||
+                      holds(index, centered, margins_[index]))) {
+      left.push_back({index, monotone});
+    }
+  }
+  return left;
+}
+
+std::optional<double> SwitchLocator::search(const std::vector<Suspect>& suspects, double from, double to) {
+  const std::vector<Suspect> left = narrow(suspects, from, to);
+  const double middle = from + (to - from) / 2;
+  if (std::ranges::all_of(left, &Suspect::monotone) || --budget_ < 0 || middle <= from || middle >= to) {
+    return bisect(left, from, to);
+  }
+  const std::optional<double> early = search(left, from, middle);
+  return early ? early : search(left, middle, to);
+}
+
+std::optional<double> SwitchLocator::bisect(std::vector<Suspect> suspects, double from, double to) {
+  move_to(to);
+  std::erase_if(suspects, [&](Suspect suspect) {
+    return holds(suspect.index, Interval(arguments_.value(suspect.index)), margins_[suspect.index]);
+  });
+  if (suspects.empty()) return std::nullopt;
+  const double resolution = 1e-20 * (to - from);
+  for (double middle = from + (to - from) / 2; from < middle && middle < to && to - from > resolution;
+       middle = from + (to - from) / 2) {
+    move_to(middle);
+    const bool all_hold = std::ranges::all_of(suspects, [&](Suspect suspect) {
+      return holds(suspect.index, Interval(arguments_.value(suspect.index)), 0);
+    });
+    (all_hold ? from : to) = middle;
+  }
+  return to;
+}
+
+std::optional<double> SwitchLocator::first_crossing(double from, double to, std::span<const double> floors) {
+  if (to <= from) return std::nullopt;
+  enclose(from, to, false);
+  std::vector<Suspect> suspects;
+  for (int index = 0; index < std::ssize(model_.switches); ++index) {
+    if (!holds(index, bounds_[model_.switch_arguments.slot(index)], 0)) suspects.push_back({index, false});
+  }
+  if (suspects.empty()) return std::nullopt;
+  move_to(to);
+  arguments_.differentiate();
+  for (const auto [index, monotone] : suspects) {
+    double margin = 0;
+    for (const auto& slope : model_.switch_arguments.slopes(index)) {
+      if (slope.kind != Op::kState) continue;
+      margin += std::abs(arguments_.slope(slope)) *
+                (floors[slope.index] + 16 * kEpsilon * std::abs(state_[slope.index]));
+    }
+    // What is exactly zero, such as a species that nothing has made yet, has no noise.
+    const bool on_zero = model_.switches[index].op == Op::kSign && snapshot_->modes[index] == 0;
+    margins_[index] = std::isfinite(margin) && !on_zero ? margin : 0;
+  }
+  budget_ = kMaxSplits;
+  return search(suspects, from, to);
+}
+
+}  // namespace kinsens

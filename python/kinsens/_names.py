@@ -1,0 +1,133 @@
+"""Resolves the names that users give: quantities, columns, reactions and outputs."""
+
+from __future__ import annotations
+
+import collections
+import fnmatch
+from collections.abc import Callable, Collection, Iterable, Iterator
+from typing import TypeAlias
+
+from ._errors import ArgumentError, ModelError, suggestion
+from ._formula import parse_formula
+from ._lowering import Lowered
+from ._quantities import Layout
+from ._result import Labels
+
+Names: TypeAlias = str | Iterable[str]
+
+
+def settable_names(layout: Layout) -> Iterator[str]:
+    return map(layout.settable_name, layout.slots)
+
+
+def quantity(layout: Layout, name: object) -> str:
+    """The id that a name such as "k1", "J1.k" or "S1(0)" sets."""
+    if not isinstance(name, str):
+        raise ArgumentError(f"A name must be text, not {name!r}.")
+    key = name if name in layout.declared else name.removesuffix("(0)")
+    if key in layout.assigned:
+        raise ArgumentError(
+            f"An assignment rule sets {key!r} at all times. Name what that rule reads instead."
+        )
+    if key == name and name in layout.species:
+        raise ArgumentError(f"{name!r} is a species. For its initial value write '{name}(0)'.")
+    if key in layout.rates:
+        raise ArgumentError(f"{key!r} is a reaction. Name one of its parameters, or use kinsens.control.")
+    if key not in layout.slots:
+        hint = suggestion(name, settable_names(layout))
+        raise ArgumentError(f"{name!r} is no parameter, compartment or initial value of the model.{hint}")
+    return key
+
+
+def listed(names: Names, what: str) -> Labels:
+    """One name or several, as a tuple."""
+    items = tuple(names) if isinstance(names, Iterable) and not isinstance(names, str) else (names,)
+    for item in items:
+        if not isinstance(item, str):
+            raise ArgumentError(f"{what} takes names, not {item!r}.")
+    return tuple(map(str, items))
+
+
+def is_pattern(name: str) -> bool:
+    return "*" in name or "?" in name or "[" in name
+
+
+def expanded(
+    names: Names,
+    what: str,
+    candidates: Callable[[], Iterable[str]],
+    pattern: Callable[[str], bool] = is_pattern,
+) -> Labels:
+    """The names, with each glob pattern replaced by the candidates that it matches and that are not yet there."""
+    given = listed(names, what)
+    result: dict[str, None] = {}
+    if len(set(given)) < len(given):
+        [(name, _)] = collections.Counter(given).most_common(1)
+        raise ArgumentError(f"{what} names {name!r} twice.")
+    for name in given:
+        matches = (
+            [item for item in candidates() if fnmatch.fnmatchcase(item, name)] if pattern(name) else [name]
+        )
+        if not matches:
+            raise ArgumentError(f"Nothing in the model matches the pattern {name!r} in {what}.")
+        result.update(dict.fromkeys(matches))
+    return tuple(result)
+
+
+def chosen(names: Names | None, what: str, known: Collection[str]) -> Labels:
+    """Some of the `known` names, such as the reactions; by default all."""
+    if names is None:
+        return tuple(known)
+    members = set(known)
+    result = expanded(names, what, lambda: known, lambda name: name not in members and is_pattern(name))
+    for name in result:
+        if name not in members:
+            raise ArgumentError(f"{name!r} is not among the {what} of the model.{suggestion(name, known)}")
+    return result
+
+
+def columns(layout: Layout, wrt: Names) -> tuple[Labels, list[int]]:
+    """The names that `wrt` stands for, and their slots among the inputs."""
+    names = expanded(
+        wrt,
+        "wrt",
+        lambda: settable_names(layout),
+        lambda name: is_pattern(name) and name.removesuffix("(0)") not in layout.slots,
+    )
+    return names, [layout.slots[quantity(layout, name)] for name in names]
+
+
+def output_nodes(lowered: Lowered, outputs: Names | None) -> tuple[Labels, list[int]]:
+    """The names that `outputs` stands for, and their nodes. What is a valid formula is no pattern."""
+    layout, scope = lowered.layout, lowered.scope
+    nodes: dict[str, int] = {}
+
+    def translate(text: str) -> int:
+        if text in scope.nodes:
+            return scope.nodes[text]
+        if text not in nodes:
+            known = collections.ChainMap[str, object](layout.declared, layout.rates)  # type: ignore[arg-type]
+            formula = (
+                text if text in known else parse_formula(text, known, functions=lowered.description.functions)
+            )
+            nodes[text] = scope.translate(formula, f"the output {text!r}")
+        return nodes[text]
+
+    def is_glob(text: str) -> bool:
+        if not is_pattern(text):
+            return False
+        try:
+            translate(text)
+        except ModelError:
+            return any(fnmatch.fnmatchcase(name, text) for name in scope.known()) or text.endswith("*")
+        return False
+
+    with lowered.lock:
+        if outputs is None:
+            names = tuple(dict.fromkeys([*layout.species, *layout.states]))
+        else:
+            names = expanded(outputs, "outputs", scope.known, is_glob)
+        try:
+            return names, [translate(name) for name in names]
+        except ModelError as error:
+            raise ArgumentError(str(error)) from None

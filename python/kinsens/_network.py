@@ -1,0 +1,159 @@
+"""A reaction network, with its values."""
+
+from __future__ import annotations
+
+import dataclasses
+import functools
+import hashlib
+import math
+import numbers
+import os
+from collections.abc import Callable, Hashable, Mapping
+from types import MappingProxyType
+from typing import Any, ParamSpec
+
+from . import _assembly, _mass_action, io
+from ._description import Description
+from ._errors import ArgumentError
+from ._lowering import Lowered
+from ._names import quantity
+from ._result import Floats, Origin
+from ._structure import Structure
+
+_Arguments = ParamSpec("_Arguments")
+
+
+class _Shared:
+    """What does not depend on the values."""
+
+    def __init__(self, description: Description) -> None:
+        self.lowered = Lowered(description)
+        self.species = tuple(item.id for item in description.species)
+        self.reactions = tuple(item.id for item in description.reactions)
+        computed = description.assignment_rules.keys() | description.initial_assignments.keys()
+        self.parameters = {
+            item.id: math.nan if item.value is None else item.value
+            for item in description.parameters
+            if item.listed and item.id not in computed
+        }
+        self.variants: dict[Hashable, _Shared] = {}
+
+    @functools.cached_property
+    def origin(self) -> Origin:
+        description = self.lowered.description
+        quantities = (*description.compartments, *description.species, *description.parameters)
+        return Origin(
+            model_name=description.name,
+            model_hash=hashlib.sha256(repr(description).encode(errors="replace")).hexdigest(),
+            display_names={item.id: item.name for item in (*quantities, *description.reactions) if item.name},
+            units={item.id: item.unit for item in quantities if item.unit},
+            time_unit=description.time_unit,
+        )
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _Shared, (self.lowered.description,)
+
+
+def _constructor(describe: Callable[_Arguments, Description]) -> staticmethod[_Arguments, Network]:
+    @functools.wraps(describe, assigned=("__doc__",))
+    def construct(*arguments: _Arguments.args, **options: _Arguments.kwargs) -> Network:
+        return Network(describe(*arguments, **options))
+
+    return staticmethod(construct)
+
+
+class Network:
+    """Species, reactions, rules and events, with their values. It never changes, and threads can share it.
+
+    Get one from `kinsens.load`, `Network.from_reactions` or `Network.from_stoichiometry`.
+    """
+
+    from_reactions = _constructor(_assembly.describe_reactions)
+    from_stoichiometry = _constructor(_mass_action.describe_stoichiometry)
+
+    def __init__(self, source: Description | _Shared, values: Mapping[str, float] | None = None, /) -> None:
+        if not isinstance(source, Description | _Shared):
+            raise ArgumentError("Make a network with kinsens.load(path) or Network.from_reactions(...).")
+        self._shared = source if isinstance(source, _Shared) else _Shared(source)
+        self._lowered = self._shared.lowered
+        self._description = self._lowered.description
+        self._values = dict(values or {})  # by id
+
+    @property
+    def species(self) -> tuple[str, ...]:
+        """The ids of all species, in model order."""
+        return self._shared.species
+
+    @property
+    def reactions(self) -> tuple[str, ...]:
+        """The ids of the reactions, in model order."""
+        return self._shared.reactions
+
+    @functools.cached_property
+    def parameters(self) -> Mapping[str, float]:
+        """The values of the global and local parameters that no assignment rule or initial assignment sets."""
+        declared = self._shared.parameters
+        return MappingProxyType(
+            declared | {name: value for name, value in self._values.items() if name in declared}
+        )
+
+    @functools.cached_property
+    def structure(self) -> Structure:
+        """The stoichiometry, the independent species and the conservation laws."""
+        return Structure(self._lowered, self._inputs)
+
+    def with_values(self, values: Mapping[str, float]) -> Network:
+        """A copy with other values, as in `{"k1": 2.0, "J2.Km": 0.1, "cell": 2.0, "S1(0)": 3.0}`.
+
+        Initial assignments follow the change; a value for what one sets replaces it.
+        """
+        if not hasattr(values, "items"):
+            raise ArgumentError(
+                f"with_values takes a mapping such as {{'k1': 2.0}}, not {type(values).__name__}."
+            )
+        merged = dict(self._values)
+        for name, value in values.items():
+            if not isinstance(value, numbers.Real) or math.isnan(value):
+                raise ArgumentError(f"The value of {name!r} must be a number, not {value!r}.")
+            merged[quantity(self._lowered.layout, name)] = float(value)
+        return Network(self._shared, merged)
+
+    def to_sbml(self, path: str | os.PathLike[str]) -> None:
+        """Writes the network, with its present values, as SBML level 3."""
+        io.write_sbml(self._description, self._overrides, path)
+
+    @property
+    def _overrides(self) -> dict[str, float]:
+        """The values by the names that `with_values` takes."""
+        return {self._lowered.layout.settable_name(name): value for name, value in self._values.items()}
+
+    @functools.cached_property
+    def _inputs(self) -> Floats:
+        return self._lowered.inputs(self._values)
+
+    def _origin(self) -> Origin:
+        origin = self._shared.origin
+        return dataclasses.replace(origin, values=self._overrides) if self._values else origin
+
+    def _variant(self, key: Hashable | None, edit: Callable[[Description], Description]) -> Network:
+        """The same values in an edited description, which is kept under `key` unless that is None."""
+        variants = self._shared.variants
+        shared = variants.get(key) or _Shared(edit(self._description))
+        if key is not None:
+            variants[key] = shared
+        return Network(shared, self._values)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Network, (self._shared, self._values)
+
+    def __repr__(self) -> str:
+        name = f" {self._description.name!r}" if self._description.name else ""
+        counts = (
+            f"{len(self.species)} species, {len(self.reactions)} reactions, {len(self.parameters)} parameters"
+        )
+        return f"<Network{name}: {counts}>"
+
+
+def load(path: str | os.PathLike[str]) -> Network:
+    """Reads SBML (also gzipped), Antimony, a BioNetGen .net file or a COMBINE archive."""
+    return Network(io.read(path))

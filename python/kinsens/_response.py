@@ -1,0 +1,133 @@
+"""Trajectories, response coefficients and elasticities."""
+
+from __future__ import annotations
+
+from typing import Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from . import _core
+from ._arguments import MAX_STEPS, RTOL, allocate, settings, time_grid
+from ._errors import IntegrationError
+from ._names import Names, chosen, columns
+from ._network import Network
+from ._run import Arrays, compiled_outputs, require_network, run
+from ._series import Response, Trajectory
+
+
+def simulate(
+    net: Network,
+    times: ArrayLike,
+    *,
+    outputs: Names | None = None,
+    rtol: float = RTOL,
+    atol: float | None = None,
+    threads: int | None = None,
+    max_steps: int = MAX_STEPS,
+    linear_solver: Literal["auto", "exact"] = "auto",
+) -> Trajectory:
+    """The outputs over time: `values[time, output]`.
+
+    An output is an id, a glob pattern, `amount(S)`, `concentration(S)` or a formula; the default is the species,
+    and then the variables of rate rules. `atol` is in each state's own unit, and by default follows its size.
+    """
+    names, compiled = compiled_outputs(net, outputs)
+
+    def finish(arrays: Arrays) -> Trajectory:
+        return Trajectory(
+            times=arrays.times, outputs=names, values=arrays.values, stats=arrays.stats, origin=net._origin()
+        )
+
+    return run(net, times, compiled, (), settings(rtol, atol, threads, max_steps, linear_solver), finish)
+
+
+def response(
+    net: Network,
+    times: ArrayLike,
+    *,
+    wrt: Names | None = None,
+    outputs: Names | None = None,
+    rtol: float = RTOL,
+    atol: float | None = None,
+    threads: int | None = None,
+    max_steps: int = MAX_STEPS,
+    linear_solver: Literal["auto", "exact"] = "auto",
+) -> Response:
+    """The derivatives of the outputs over time: `coefficients[time, output, wrt]`, unscaled.
+
+    A name in `wrt` is a parameter, a compartment, `REACTION.LOCAL`, `S(0)` or a glob pattern; the default is
+    `net.parameters`. The other arguments are those of `simulate`; `atol` applies to p ds/dp.
+    """
+    names, compiled = compiled_outputs(net, outputs)
+    labels, slots = columns(net._lowered.layout, net.parameters if wrt is None else wrt)
+
+    def finish(arrays: Arrays) -> Response:
+        nominal = net._lowered.model.initial_point(net._inputs)[1][slots]
+        return Response(**arrays._asdict(), outputs=names, wrt=labels, nominal=nominal, origin=net._origin())
+
+    return run(net, times, compiled, slots, settings(rtol, atol, threads, max_steps, linear_solver), finish)
+
+
+def elasticities(
+    net: Network,
+    times: ArrayLike,
+    *,
+    wrt: Names | None = None,
+    reactions: Names | None = None,
+    rtol: float = RTOL,
+    atol: float | None = None,
+    threads: int | None = None,
+    max_steps: int = MAX_STEPS,
+) -> Response:
+    """The partial derivatives of the rates along the trajectory: `coefficients[time, reaction, wrt]`, unscaled.
+
+    `wrt` names species, in their own units, or parameters; the default is the species that reactions change, and
+    then the variables of rate rules.
+    """
+    require_network(net)
+    lowered = net._lowered
+    layout, scope = lowered.layout, lowered.scope
+    rates = chosen(reactions, "reactions", net.reactions)
+    labels = layout.states if wrt is None else chosen(wrt, "species and parameters", layout.slots)
+    grid = time_grid(times)
+    coefficients = allocate(times=len(grid), reactions=len(rates), wrt=len(labels))
+    with lowered.lock:
+        column_of = {scope.leaf(name): column for column, name in enumerate(labels)}
+        slopes = {
+            row * len(labels) + column_of[leaf]: scope.operators.product(
+                slope, scope.unit(labels[column_of[leaf]])
+            )
+            for row, name in enumerate(rates)
+            for leaf, slope in lowered.graph.gradient(scope.symbol(name))
+            if leaf in column_of
+        }
+        nodes = [*map(scope.symbol, (*rates, *labels)), *slopes.values()]
+        lowered.require_values(net._inputs, nodes)
+        compiled = _core.Outputs(lowered.graph, nodes, [""] * len(nodes))
+
+    def finish(arrays: Arrays) -> Response:
+        values, nominal, entries = np.split(arrays.values, [len(rates), len(rates) + len(labels)], axis=1)
+        done = coefficients[: len(values)]
+        done.fill(0)
+        done.reshape(len(done), len(rates) * len(labels))[:, list(slopes)] = entries
+        return Response(
+            times=arrays.times,
+            outputs=rates,
+            values=values,
+            wrt=labels,
+            coefficients=done,
+            nominal=nominal,
+            kind="elasticity",
+            stats=arrays.stats,
+            origin=net._origin(),
+        )
+
+    result = run(net, grid, compiled, (), settings(rtol, atol, threads, max_steps), finish)
+    for at, row, column in np.argwhere(np.isnan(result.coefficients))[:1]:
+        raise IntegrationError(
+            f"At t = {grid[at]:g} the rate of {rates[row]!r} has no derivative by {labels[column]!r}. "
+            "Leave out this time or this reaction.",
+            grid[at],
+        )
+    return result

@@ -1,0 +1,95 @@
+"""One run of the integrator: what every analysis along a trajectory goes through."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from . import _core
+from ._arguments import allocate, time_grid
+from ._errors import ArgumentError, IntegrationError
+from ._formula import format_formula, quoted
+from ._names import Names, output_nodes
+from ._network import Network
+from ._result import Floats, Labels
+from ._scope import ids_in
+
+_Result = TypeVar("_Result")
+
+
+class Arrays(NamedTuple):
+    times: Floats
+    values: Floats  # [time, output]
+    coefficients: Floats  # [time, output, column]
+    stats: dict[str, Any]
+
+
+def require_network(net: object) -> None:
+    if not isinstance(net, Network):
+        raise ArgumentError(
+            f"The first argument must be a Network, not {type(net).__name__}. Use kinsens.load(path)."
+        )
+
+
+def compiled_outputs(net: Network, outputs: Names | None) -> tuple[Labels, _core.Outputs]:
+    """The names that `outputs` stands for, and the formulas for the core. Checks that the network can run."""
+    require_network(net)
+    names, nodes = output_nodes(net._lowered, outputs)
+    net._lowered.require_values(net._inputs, nodes)
+    return names, net._lowered.outputs(names, nodes)
+
+
+def run(
+    net: Network,
+    times: ArrayLike,
+    outputs: _core.Outputs,
+    directions: Sequence[int],
+    settings: _core.Settings,
+    finish: Callable[[Arrays], _Result],
+    *,
+    nominal: float = 0.0,
+) -> _Result:
+    """Integrates with a column for each input slot in `directions`, and labels the arrays with `finish`.
+
+    `nominal` is the size of every column's perturbation, if that is not the input's own value.
+    """
+    grid = time_grid(times)
+    coefficients = allocate(times=len(grid), outputs=len(outputs), columns=len(directions))
+    values = allocate(times=len(grid), outputs=len(outputs))
+    slots = np.array(directions, dtype=np.intc)
+    model = net._lowered.model
+    try:
+        stats = _core.respond(
+            model, outputs, net._inputs, slots, nominal, grid, settings, values, coefficients
+        )
+    except IntegrationError as error:
+        done = error._details[0]
+        partial = finish(Arrays(grid[:done], values[:done], coefficients[:done], {}))
+        raise explained(net, error, partial) from None
+    return finish(Arrays(grid, values, coefficients, stats))
+
+
+def explained(net: Network, error: IntegrationError, partial: object = None) -> IntegrationError:
+    """The core's error, with the formula at fault if a rate was not finite."""
+    _, flux, state, parameters = error._details
+    if flux < 0:
+        return IntegrationError(str(error), error.time, partial)
+    lowered = net._lowered
+    rules = {**lowered.layout.assigned, **lowered.layout.rates}
+    formula, subject = lowered.flux_formulas[flux], "Its formula is"
+    while True:
+        names = list(dict.fromkeys(ids_in(formula)))
+        with lowered.lock:
+            probe = _core.Outputs(lowered.graph, [lowered.scope.symbol(name) for name in names], names)
+        values = dict(zip(names, probe.at(error.time or 0.0, state, parameters), strict=True))
+        culprit = next((name for name in names if name in rules and not math.isfinite(values[name])), None)
+        if culprit is None:
+            break
+        formula, subject = rules[culprit], f"It reads {culprit!r}, whose formula is"
+    where = ", ".join(f"{name} = {values[name]:.6g}" for name in names[:12])
+    detail = f"{subject} {quoted(format_formula(formula))}" + (f", where {where}" if where else "")
+    return IntegrationError(f"{error} {detail}. Change the formula or these values.", error.time, partial)

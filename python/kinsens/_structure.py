@@ -1,0 +1,134 @@
+"""The stoichiometric structure of a network."""
+
+from __future__ import annotations
+
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from . import _core
+from ._description import Formula
+from ._errors import UnsupportedError
+from ._lowering import Lowered, sparse_rows
+from ._result import Floats, Labels
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+
+def to_scipy(matrix: _core.SparseMatrix) -> csr_array:
+    from scipy.sparse import csr_array
+
+    start = matrix.start
+    return csr_array((matrix.value, matrix.index, start), shape=(len(start) - 1, matrix.columns))
+
+
+def to_core(matrix: csr_array) -> _core.SparseMatrix:
+    rows = matrix.tocsr().sorted_indices()
+    return _core.SparseMatrix(rows.shape[1], rows.indptr.tolist(), rows.indices.tolist(), rows.data.tolist())
+
+
+class Structure:
+    """N and what follows from it, in amounts. Each part is computed when it is first read.
+
+    Matrices are SciPy sparse arrays, and are the caller's own copies. `species` names the rows of N, which are the
+    species that reactions can change, and `reactions` its columns.
+    """
+
+    def __init__(self, lowered: Lowered, inputs: Floats) -> None:
+        self._lowered = lowered
+        self._inputs = inputs
+        self.species: Labels = lowered.layout.reacting
+        self.reactions: Labels = tuple(lowered.layout.rates)
+
+    @property
+    def stoichiometry(self) -> csr_array:
+        """N[species, reaction], with the conversion factors."""
+        return to_scipy(self._matrix)
+
+    @property
+    def independent(self) -> Labels:
+        """The species of the first linearly independent rows of N."""
+        return tuple(self.species[row] for row in self._independent_rows)
+
+    @property
+    def reduced(self) -> csr_array:
+        """N_R[independent species, reaction]."""
+        return self.stoichiometry[self._independent_rows]
+
+    @property
+    def link(self) -> csr_array:
+        """L[species, independent species], with N = L N_R."""
+        from scipy.sparse import csr_array, eye_array
+
+        laws, dependent = self._laws
+        identity = eye_array(len(self.species), format="csr")
+        return csr_array((identity - identity[:, dependent] @ to_scipy(laws))[:, self._independent_rows])
+
+    @property
+    def conservation(self) -> csr_array:
+        """G[law, species], with G N = 0. There is a law for each dependent species, in order, with a 1 for it."""
+        laws, dependent = self._laws
+        return to_scipy(laws)[np.argsort(dependent)]
+
+    @property
+    def totals(self) -> Floats:
+        """T[law]: G times the initial amounts."""
+        self._lowered.require_values(self._inputs, ())
+        totals: Floats = self.conservation @ self._start[0][: len(self.species)]
+        return totals
+
+    @property
+    def kernel(self) -> csr_array:
+        """K[reaction, mode]: a basis of the solutions of N K = 0."""
+        modes, free = self._modes
+        return to_scipy(modes)[np.argsort(free)].T.tocsr()
+
+    def __repr__(self) -> str:
+        return f"<Structure: {len(self.species)} species, {len(self.reactions)} reactions>"
+
+    @cached_property
+    def _start(self) -> tuple[Floats, Floats]:
+        return self._lowered.model.initial_point(self._inputs)
+
+    @cached_property
+    def _laws(self) -> tuple[_core.SparseMatrix, list[int]]:
+        return _core.row_dependencies(self._matrix)
+
+    @cached_property
+    def _modes(self) -> tuple[_core.SparseMatrix, list[int]]:
+        return _core.row_dependencies(to_core(self.stoichiometry.T))
+
+    @cached_property
+    def _independent_rows(self) -> list[int]:
+        return sorted(set(range(len(self.species))).difference(self._laws[1]))
+
+    @cached_property
+    def _matrix(self) -> _core.SparseMatrix:
+        layout = self._lowered.layout
+        rows: list[dict[int, float]] = [{} for _ in self.species]
+        for column, reaction in enumerate(self._lowered.description.reactions):
+            for name, coefficient in reaction.stoichiometry:
+                if not layout.species[name].boundary:
+                    formula = layout.coefficient(layout.species[name], coefficient)
+                    number = (
+                        formula
+                        if isinstance(formula, float | int)
+                        else self._fixed_value(formula, reaction.id)
+                    )
+                    row = rows[layout.state_index[name]]
+                    row[column] = row.get(column, 0.0) + number
+        return sparse_rows(rows, len(self.reactions))
+
+    def _fixed_value(self, formula: Formula, reaction: str) -> float:
+        lowered = self._lowered
+        with lowered.lock:
+            node = lowered.scope.node(formula)
+            changed = {lowered.scope.leaf(name) for name in lowered.layout.event_targets}
+            if lowered.graph.varies(node) or not changed.isdisjoint(lowered.graph.cone([node])):
+                raise UnsupportedError(
+                    f"The stoichiometry of {reaction!r} changes over time, so the network has no fixed N. "
+                    "Trajectories, responses and control coefficients do not need one."
+                )
+            return float(_core.Outputs(lowered.graph, [node], [reaction]).at(0.0, *self._start)[0])
