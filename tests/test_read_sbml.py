@@ -123,6 +123,7 @@ def test_unit_labels(saved):
         ("<?xml", "\n <?xml"),
         ("<?xml", "\ufeff<?xml"),
         ("\n", "\r\n"),
+        ("<ci> k ", "<ci>\N{NO-BREAK SPACE}k"),
     ],
 )
 def test_harmless_faults_are_let_through(saved, old, new):

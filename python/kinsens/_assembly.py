@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 import numbers
 import re
-import sys
 from collections.abc import Container, Iterable, Mapping
 from typing import Any
 
@@ -86,6 +85,13 @@ def describe_reactions(
     )
 
 
+def _is_finite(value: Any) -> bool:
+    try:
+        return isinstance(value, numbers.Real) and math.isfinite(value)
+    except OverflowError:
+        return False
+
+
 def _mapping(value: Any, argument: str) -> Mapping[Any, Any]:
     if value is not None and not isinstance(value, Mapping):
         raise ArgumentError(f"`{argument}` must be a dict, not a {type(value).__name__}.")
@@ -135,7 +141,7 @@ class _Assembler:
                 )
             except KinsensError as error:
                 raise type(error)(f"In {place}: {error}") from None
-        if not isinstance(value, numbers.Real) or not abs(value) <= sys.float_info.max:
+        if not _is_finite(value):
             raise ArgumentError(
                 f"In {place}: {quoted(str(value))} is neither a finite number nor a formula string."
             )

@@ -93,7 +93,7 @@ class TreeReader:
     def read(self, node: Any, depth: int = 1) -> Formula:
         kind = self._kinds.get(node.getType())
         if kind == "name":
-            return self._name(node.getName() or "")
+            return self._name((node.getName() or "").strip())
         if kind == "number":
             return float(node.getValue())
         if kind == "e-notation":  # libSBML's own product with a power of ten is off by a rounding
