@@ -18,6 +18,7 @@ from typing import Any, NamedTuple, TypeAlias
 #   ("rateOf", id)  ("amount", id)  ("concentration", id)
 #   ("call", id of a Function, *arguments)
 #   ("spline", id of a Spline, argument)
+#   ("perturbation", k): a parameter of value 0 that has no id, and that initial assignments do not see
 Formula: TypeAlias = float | str | tuple[Any, ...]
 
 TIME: Formula = ("time",)
@@ -101,3 +102,4 @@ class Description:
     rate_rules: Mapping[str, Formula] = field(default_factory=dict)
     events: tuple[Event, ...] = ()
     time_unit: str = ""
+    perturbations: int = field(default=0, repr=False)  # how many; only control analysis adds any

@@ -251,6 +251,8 @@ def _text_and_strength(formula: Formula) -> tuple[str, int]:
     operator, *arguments = formula
     if operator == "time":
         return "time", _ATOM
+    if operator == "perturbation":
+        return "perturbation", _ATOM
     if operator == "minus" and len(arguments) == 1:
         return f"-{_format(arguments[0], _NEGATION + 1)}", _NEGATION
     if operator in _INFIX and len(arguments) >= 2:

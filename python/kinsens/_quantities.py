@@ -49,6 +49,7 @@ class Layout:
         for name, value in self.declared.items():
             if name not in self.assigned:
                 self._place(name, value, ruled)
+        self.perturbation_slots = [self.add_slot("a perturbation") for _ in range(description.perturbations)]
 
     def add_slot(self, name: str, value: float = 0.0) -> int:
         self.slot_names.append(repr(name))
@@ -209,6 +210,9 @@ class Running(_Quantities):
             return self.node(self._formulas[name])
         return self.divide(self.leaf(name), self.unit(name))
 
+    def perturbation(self, index: int) -> int:
+        return self.slot(self.layout.perturbation_slots[index])
+
     def unit(self, name: str) -> int:
         """The leaf divided by this is the quantity in its own unit."""
         return self.volume(name) if self.layout.held_as_amount(name) else ONE
@@ -256,6 +260,9 @@ class Initial(_Quantities):
         if name in self.layout.gates and name not in self._formulas and species.initial_is_amount:
             return self._gated(name, self.node(species.initial or 0.0), self.volume(name))
         return super().amount(name)
+
+    def perturbation(self, index: int) -> int:
+        return ZERO
 
     def _gated(self, name: str, value: int, unit: int) -> int:
         shift = self.operators.product(self.slot(self.layout.slots[name]), unit)

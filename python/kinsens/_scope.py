@@ -53,6 +53,10 @@ class Scope(abc.ABC):
         """The node of rateOf, amount or concentration of an id."""
 
     @abc.abstractmethod
+    def perturbation(self, index: int) -> int:
+        """The node of ("perturbation", index)."""
+
+    @abc.abstractmethod
     def known(self) -> Iterator[str]:
         """All ids."""
 
@@ -80,6 +84,8 @@ class Scope(abc.ABC):
             return self._call(formula[1], [self.node(argument, bound) for argument in formula[2:]])
         if operator == "spline":
             return self.operators.spline(self.description.splines[formula[1]], self.node(formula[2], bound))
+        if operator == "perturbation":
+            return self.perturbation(formula[1])
         return self._measure(operator, formula[1], bound or {})
 
     def symbol(self, name: str) -> int:
