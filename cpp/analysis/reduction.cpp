@@ -1,0 +1,56 @@
+#include "analysis/reduction.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace kinsens {
+
+std::vector<double> Reduction::restrict(const double* full) const {
+  std::vector<double> reduced(independent.size());
+  std::ranges::transform(independent, reduced.begin(), [&](int state) { return full[state]; });
+  return reduced;
+}
+
+void Reduction::add_linked(std::span<const double> reduced, double factor, double* full) const {
+  for (int state = 0; state < link.rows(); ++state) {
+    double sum = 0;
+    for (int k = link.start[state]; k < link.start[state + 1]; ++k)
+      sum += link.value[k] * reduced[link.index[k]];
+    full[state] += factor * sum;
+  }
+}
+
+SparseMatrix Reduction::sparse_jacobian(const SparseMatrix& full) const {
+  SparseMatrix product;
+  product.columns = size();
+  std::vector<double> sums(size());
+  std::vector<int> last_row(size(), -1);
+  std::vector<int> touched;
+  for (const int row : independent) {
+    for (int k = full.start[row]; k < full.start[row + 1]; ++k) {
+      for (int l = link.start[full.index[k]]; l < link.start[full.index[k] + 1]; ++l) {
+        const int column = link.index[l];
+        if (std::exchange(last_row[column], row) != row) touched.push_back(column);
+        sums[column] += full.value[k] * link.value[l];
+      }
+    }
+    std::ranges::sort(touched);
+    for (const int column : touched) product.add(column, std::exchange(sums[column], 0.0));
+    product.end_row();
+    touched.clear();
+  }
+  return product;
+}
+
+std::vector<double> Reduction::jacobian(const Dynamics& dynamics) const {
+  const SparseMatrix sparse = sparse_jacobian(dynamics.jacobian());
+  const size_t count = independent.size();
+  std::vector<double> dense(count * count);
+  for (size_t row = 0; row < count; ++row) {
+    for (int k = sparse.start[row]; k < sparse.start[row + 1]; ++k)
+      dense[row * count + sparse.index[k]] = sparse.value[k];
+  }
+  return dense;
+}
+
+}  // namespace kinsens

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "solver/dynamics.hpp"
+
+namespace kinsens {
+
+// The coordinates that are left when the conserved totals are taken out: x = L x_R + constant.
+// Everything is in the core's units, which are amounts for species.
+struct Reduction {
+  [[nodiscard]] int size() const { return static_cast<int>(independent.size()); }
+
+  // The independent entries of a vector over all states.
+  [[nodiscard]] std::vector<double> restrict(const double* full) const;
+  // full += factor L reduced.
+  void add_linked(std::span<const double> reduced, double factor, double* full) const;
+
+  // N_R (dv/dx) L, from the Jacobian over all states.
+  [[nodiscard]] SparseMatrix sparse_jacobian(const SparseMatrix& full) const;
+  // The same, dense and row-major, at the point of the last Dynamics::linearize().
+  [[nodiscard]] std::vector<double> jacobian(const Dynamics& dynamics) const;
+
+  std::vector<int> independent;  // states: the independent species, and then the variables of rate rules
+  SparseMatrix link;             // L: all states by the independent ones
+};
+
+}  // namespace kinsens
