@@ -83,6 +83,8 @@ struct PanelKernels {
   double (*norm)(const double* panel, const PanelScale& scale);
   // product = matrix panel + offset, where the offset may be null
   void (*multiply)(int rows, SparseView matrix, const double* panel, const double* offset, double* product);
+  // product = matrix (x + factor y)
+  void (*multiply_sum)(int rows, SparseView matrix, const double* x, double factor, const double* y, double* product);
 };
 
 struct Kernels {

@@ -198,6 +198,20 @@ template <int Width>
   }
 }
 
+template <int Width>
+[[gnu::flatten]] void multiply_sum(int rows, SparseView matrix, const double* x, double factor, const double* y, double* product) {
+  for (int row = 0; row < rows; ++row) {
+    Row<Width> sum{};
+    sum.template add_product<1>(matrix, row, y);
+    sum.scale(factor);
+    sum.template add_product<1>(matrix, row, x);
+    sum.store(product + static_cast<size_t>(row) * Width);
+  }
+}
+
+template <int Width>
+constexpr PanelKernels kOfWidth{iterate<Width>, norm<Width>, multiply<Width>, multiply_sum<Width>};
+
 using Flat = Pack<kLanes>;
 
 inline void apply(const VectorOperation& operation, size_t size) {
@@ -256,8 +270,7 @@ constexpr Kernels tabulate(const char* name, std::integer_sequence<int, 0, Quart
           apply,
           combine,
           update_history,
-          {{iterate<1>, norm<1>, multiply<1>},
-           {iterate<4 * Quarter>, norm<4 * Quarter>, multiply<4 * Quarter>}...}};
+          {kOfWidth<1>, kOfWidth<4 * Quarter>...}};
 }
 
 constexpr Kernels make_kernels(const char* name) {

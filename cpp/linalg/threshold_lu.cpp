@@ -117,7 +117,7 @@ bool ThresholdLu::eliminate(const SparseMatrix& jacobian, double gamma, std::spa
     upper_.end_row();
   }
   for (int& column : upper_.index) column = position_[column];
-  exact_ = !dropped;
+  exact_ = threshold == 0 || !dropped;
   return true;
 }
 

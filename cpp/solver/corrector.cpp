@@ -210,7 +210,7 @@ Corrector::Outcome Corrector::solve_state(const ImplicitStep& step) {
     return state_kernels_.iterate(newton, scale);
   });
   if (outcome != Outcome::kConverged) return outcome;
-  restore_totals(step.correction, 1, state_kernels_);
+  restore_totals(newton, 1, state_kernels_);
   kernels_.apply(add_correction, shape_.panel_offset());
   return outcome;
 }
@@ -233,19 +233,19 @@ Corrector::Outcome Corrector::solve_panel(const ImplicitStep& step) {
     newton.first = first;
     return panel_kernels_.iterate(newton, scale);
   });
-  if (outcome == Outcome::kConverged) restore_totals(newton.correction, shape_.width(), panel_kernels_);
+  if (outcome == Outcome::kConverged) restore_totals(newton, shape_.width(), panel_kernels_);
   return outcome;
 }
 
-// An exact solve gives a correction that leaves every conserved total alone. What an inexact one adds to a
-// total is taken off again at the law's pivot, a state that is large enough not to notice.
-void Corrector::restore_totals(double* correction, int width, const PanelKernels& kernels) {
+// For a conservation law y, the exact correction has y (correction + slope_weight slope) = 0. What an inexact
+// solve leaves of that is taken off at the law's pivot, a state that is large enough not to notice.
+void Corrector::restore_totals(const Iteration& newton, int width, const PanelKernels& kernels) {
   if (lu_.exact()) return;
-  kernels.multiply(laws_.rows.rows(), view(laws_.rows), correction, nullptr, work_.data());
+  kernels.multiply_sum(laws_.rows.rows(), view(laws_.rows), newton.correction, newton.slope_weight, newton.slope, work_.data());
   const double* excess = work_.data();
   for (const int pivot : laws_.pivots) {
-    for (int column = 0; column < width; ++column)
-      correction[static_cast<size_t>(pivot) * width + column] -= *excess++;
+    double* row = newton.correction + static_cast<size_t>(pivot) * width;
+    for (int column = 0; column < width; ++column) row[column] -= *excess++;
   }
 }
 

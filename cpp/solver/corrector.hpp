@@ -57,7 +57,7 @@ class Corrector {
   Outcome solve_panel(const ImplicitStep& step);
   template <typename Iterate>
   Outcome converge(const ImplicitStep& step, double& rate, Iterate iterate);
-  void restore_totals(double* correction, int width, const PanelKernels& kernels);
+  void restore_totals(const Iteration& newton, int width, const PanelKernels& kernels);
 
   Equations& equations_;
   PanelShape shape_;
