@@ -51,7 +51,7 @@ def _names(_context: click.Context, _option: click.Parameter, texts: tuple[str, 
     return _split(texts) or None
 
 
-def _assignments(
+def assignments(
     _context: click.Context, _option: click.Parameter, texts: tuple[str, ...]
 ) -> dict[str, float]:
     values = {}
@@ -100,7 +100,7 @@ def model(function: Function) -> Function:
         "values",
         multiple=True,
         metavar="NAME=NUMBER",
-        callback=_assignments,
+        callback=assignments,
         help="Change a parameter or an initial value, as in k1=2 or 'S1(0)=3'. May come again.",
     )
     @functools.wraps(function)

@@ -18,7 +18,7 @@ from .._result import Floats, position
 # The palette of Okabe and Ito, which people with any common colour blindness can tell apart.
 COLORS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#999999")
 _DASHES = ("-", "--", ":", "-.")
-_UNDEFINED = "#BBBBBB"
+UNDEFINED = "#BBBBBB"
 
 
 def axes(ax: Axes | None, rows: int = 0) -> Axes:
@@ -83,6 +83,11 @@ def curves(
         ax.plot(x, column, color=COLORS[color], ls=_DASHES[lap % len(_DASHES)], marker=marker, label=label)
     ax.set(xlabel=xlabel, ylabel=ylabel)
     ax.margins(x=0)
+    return legend(ax, note)
+
+
+def legend(ax: Axes, note: str = "") -> Axes:
+    """A legend beside the axes, headed by `note`."""
     ax.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False, fontsize="small", title=note or None)
     return ax
 
@@ -104,7 +109,7 @@ def heatmap(
     """
     ax = axes(ax, len(labels))
     if isinstance(x, np.ndarray):
-        edges = _edges(x)
+        edges = cell_edges(x)
     else:
         edges = np.arange(len(x) + 1.0) - 0.5
         ax.set_xticks(range(len(x)), x, rotation=90, fontsize="small")
@@ -113,7 +118,7 @@ def heatmap(
         edges,
         np.arange(len(labels) + 1) - 0.5,
         np.ma.masked_invalid(series.T),
-        cmap=mpl.colormaps["RdBu_r" if signed else "viridis"].with_extremes(bad=_UNDEFINED),
+        cmap=mpl.colormaps["RdBu_r" if signed else "viridis"].with_extremes(bad=UNDEFINED),
         vmin=-limit if signed else 0.0,
         vmax=limit,
         rasterized=True,
@@ -141,7 +146,7 @@ def _label_rows(ax: Axes, labels: Sequence[str], xlabel: str, note: str) -> Axes
     return ax
 
 
-def _edges(centres: Floats) -> Floats:
+def cell_edges(centres: Floats) -> Floats:
     if centres[0] == centres[-1]:
         return np.linspace(centres[0] - 0.5, centres[0] + 0.5, len(centres) + 1)
     return np.concatenate([centres[:1], (centres[1:] + centres[:-1]) / 2, centres[-1:]])
