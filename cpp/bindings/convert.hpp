@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "analysis/response.hpp"
+#include "solver/failure.hpp"
 
 namespace kinsens::bindings {
 
@@ -27,10 +28,17 @@ Array<T> to_array(const std::vector<T>& values) {
 }
 
 // Calls work(cancellation) with the GIL released. Ctrl-C stops it, and is raised.
+// `tick` is called now and then with the GIL held, and what it raises does the same.
 template <typename Work>
-auto interruptible(Work work) {
-  Cancellation cancellation([] {
+auto interruptible(Work work, const std::function<void()>& tick = {}) {
+  Cancellation cancellation([&tick] {
     const py::gil_scoped_acquire acquire;
+    try {
+      if (tick) tick();
+    } catch (py::error_already_set& error) {
+      error.restore();
+      return true;
+    }
     return PyErr_CheckSignals() != 0;
   });
   try {
@@ -41,6 +49,7 @@ auto interruptible(Work work) {
   }
 }
 
+py::object to_error(const Failure& failure);
 py::dict to_stats(const RunReport& report, const Settings& settings);
 
 }  // namespace kinsens::bindings

@@ -6,6 +6,7 @@ void register_errors(pybind11::module_& module);
 void register_sparse(pybind11::module_& module);
 void register_model(pybind11::module_& module);
 void register_response(pybind11::module_& module);
+void register_sweep(pybind11::module_& module);
 void register_reduction(pybind11::module_& module);
 
 }  // namespace kinsens::bindings
@@ -17,5 +18,6 @@ PYBIND11_MODULE(_core, module) {
   register_sparse(module);
   register_model(module);
   register_response(module);
+  register_sweep(module);
   register_reduction(module);
 }

@@ -1,8 +1,10 @@
 """Sensitivity, control, time-scale and uncertainty analysis of reaction networks along their trajectories."""
 
 from . import examples as examples
+from . import samples as samples
 from ._errors import ArgumentError as ArgumentError
 from ._errors import IntegrationError as IntegrationError
+from ._errors import Interrupted as Interrupted
 from ._errors import KinsensError as KinsensError
 from ._errors import KinsensWarning as KinsensWarning
 from ._errors import ModelError as ModelError
@@ -16,5 +18,7 @@ from ._result import Result as Result
 from ._series import Response as Response
 from ._series import Trajectory as Trajectory
 from ._storage import load_result as load_result
+from ._sweep import sweep as sweep
+from ._sweep_result import Sweep as Sweep
 
 __version__ = "0.1.0"

@@ -38,6 +38,14 @@ class IntegrationError(KinsensError):
         self.partial = partial
 
 
+class Interrupted(KeyboardInterrupt):
+    """Ctrl-C stopped a sweep. `partial` is its result, with the samples that had finished."""
+
+    def __init__(self, message: str, partial: Any = None) -> None:
+        super().__init__(message)
+        self.partial = partial
+
+
 class KinsensWarning(UserWarning):
     """The result is what was asked for, but is easily misread."""
 

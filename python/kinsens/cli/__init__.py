@@ -18,6 +18,7 @@ _COMMANDS = (
     "info",
     "simulate",
     "response",
+    "sweep",
 )
 
 
