@@ -63,8 +63,15 @@ def sweep(
     table = sample_table(net._lowered.layout, samples)
     kind, labels = _columns(net, analysis, wrt, perturbation, reactions)
     checked = settings(rtol, atol, threads, max_steps, linear_solver)
-    solver = {"rtol": checked.rtol, "atol": checked.atol, "max_steps": int(max_steps), "linear_solver": linear_solver}
-    job = Job(net, time_grid(times), table.columns, kind, output_nodes(net._lowered, outputs)[0], labels, solver)
+    solver = {
+        "rtol": checked.rtol,
+        "atol": checked.atol,
+        "max_steps": int(max_steps),
+        "linear_solver": linear_solver,
+    }
+    job = Job(
+        net, time_grid(times), table.columns, kind, output_nodes(net._lowered, outputs)[0], labels, solver
+    )
     _ = job.compiled  # refuses a model that cannot run before anything is written
     slots = 0
     if client is not None:
@@ -100,10 +107,16 @@ def _columns(
 ) -> tuple[Kind, Labels]:
     if analysis not in ("simulate", "response", "control"):
         raise ArgumentError(f"analysis must be 'simulate', 'response' or 'control', not {analysis!r}.")
-    options = (("wrt", wrt, "response"), ("perturbation", perturbation, "control"), ("reactions", reactions, "control"))
+    options = (
+        ("wrt", wrt, "response"),
+        ("perturbation", perturbation, "control"),
+        ("reactions", reactions, "control"),
+    )
     for name, value, owner in options:
         if value is not None and analysis != owner:
-            raise ArgumentError(f"{name} is an option of the analysis {owner!r}, but the analysis is {analysis!r}.")
+            raise ArgumentError(
+                f"{name} is an option of the analysis {owner!r}, but the analysis is {analysis!r}."
+            )
     if analysis == "simulate":
         return "simulation", ()
     if analysis == "response":
@@ -136,7 +149,9 @@ def _bar(sink: Sink, wanted: bool | None) -> Iterator[Progress]:
         yield silent
         return
     with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "IProgress not found")  # without widgets, a notebook gets the text bar
+        warnings.filterwarnings(
+            "ignore", "IProgress not found"
+        )  # without widgets, a notebook gets the text bar
         from tqdm.auto import tqdm
     options: dict[str, Any] = {"unit": "sample", "miniters": 0, "delay": 0 if wanted else _QUIET_SECONDS}
     with tqdm(total=len(sink.status), initial=int((sink.status != 0).sum()), smoothing=0, **options) as bar:

@@ -45,7 +45,9 @@ def run_on_cluster(client: distributed.Client, sink: Sink, threads: int, progres
     lost = 0
     try:
         for part in sink.open_chunks():
-            tasks[client.submit(_run_chunk, job, sink.table.values[part], part, store, threads, pure=False)] = part
+            tasks[
+                client.submit(_run_chunk, job, sink.table.values[part], part, store, threads, pure=False)
+            ] = part
         for task in distributed.as_completed(tasks, loop=client.loop):
             part = tasks[task]
             try:

@@ -106,7 +106,9 @@ class Sweep(Result):
             return self
         loaded = self.load()
         sizes = loaded._sizes()
-        coefficients = scale(loaded._coefficients(), sizes if sizes.ndim == 3 else sizes[:, None], loaded.values)
+        coefficients = scale(
+            loaded._coefficients(), sizes if sizes.ndim == 3 else sizes[:, None], loaded.values
+        )
         return dataclasses.replace(loaded, coefficients=coefficients, is_scaled=True)
 
     def to_xarray(self) -> xr.Dataset:
@@ -155,7 +157,9 @@ class Sweep(Result):
 
     def _coefficients(self) -> Floats:
         if self.coefficients is None:
-            raise ArgumentError("A sweep of simulations has no coefficients. Use analysis='response' or 'control'.")
+            raise ArgumentError(
+                "A sweep of simulations has no coefficients. Use analysis='response' or 'control'."
+            )
         return self.coefficients
 
     def _sizes(self) -> Floats:

@@ -46,12 +46,19 @@ class Chunks:
         except (OSError, ValueError, KeyError, TypeError) as error:
             raise ArgumentError(f"'{path}' is not the store of a kinsens sweep. {advice}.") from error
         if version != FORMAT_VERSION:
-            raise UnsupportedError(f"'{path}' is in format {version}, which this release cannot read. Upgrade kinsens.")
+            raise UnsupportedError(
+                f"'{path}' is in format {version}, which this release cannot read. Upgrade kinsens."
+            )
         if differing := [name for name in identity if found.get(name) != identity[name]]:
-            raise ArgumentError(f"'{path}' holds a sweep that differs in its {' and '.join(differing)}. {advice}.")
+            raise ArgumentError(
+                f"'{path}' holds a sweep that differs in its {' and '.join(differing)}. {advice}."
+            )
         with self.using():
             # A chunk of nothing but NaN is written too, so that a missing file means damage.
-            self.arrays = {name: group[name].with_config({"write_empty_chunks": True}) for name in (*job.dimensions, "messages", "status")}
+            self.arrays = {
+                name: group[name].with_config({"write_empty_chunks": True})
+                for name in (*job.dimensions, "messages", "status")
+            }
 
     @contextlib.contextmanager
     def using(self) -> Iterator[None]:
@@ -129,7 +136,9 @@ class Store(Sink):
             data = np.array(data, object if is_text else float)
             dtype: Any = str if is_text else float
             chunks = tuple(max(1, min(size, 2**16)) for size in data.shape)
-            group.create_array(name, shape=data.shape, chunks=chunks, dtype=dtype, dimension_names=dimensions)[:] = data
+            group.create_array(
+                name, shape=data.shape, chunks=chunks, dtype=dtype, dimension_names=dimensions
+            )[:] = data
 
         samples = {"sample": len(table.values)}
         for name, sizes in job.dimensions.items():
@@ -200,7 +209,11 @@ def _identity(job: Job, table: Table) -> dict[str, str]:
     parts = {
         "model": origin.model_hash,
         "parameter values": sorted(origin.values.items()),
-        "samples": [job.swept, table.row_labels, hashlib.sha256(table.values.astype("<f8", copy=False)).hexdigest()],
+        "samples": [
+            job.swept,
+            table.row_labels,
+            hashlib.sha256(table.values.astype("<f8", copy=False)).hexdigest(),
+        ],
         "times": job.times.tolist(),
         "analysis": [job.kind, job.wrt],
         "outputs": job.outputs,

@@ -27,7 +27,9 @@ _INTERRUPTED = 130
 @click.option("--analysis", type=click.Choice(["simulate", "response", "control"]), help="Default: simulate.")
 @_options.outputs
 @_options.wrt
-@click.option("--perturbation", type=click.Choice(["relative", "additive"]), help="For control. Default: relative.")
+@click.option(
+    "--perturbation", type=click.Choice(["relative", "additive"]), help="For control. Default: relative."
+)
 @_options.names_option("--reactions", "For control. Default: all reactions.")
 @_options.solver
 @click.option(
@@ -36,8 +38,12 @@ _INTERRUPTED = 130
     help="Stream to a Zarr store, where the same command resumes; or write a .csv or .nc file at the end.",
 )
 @click.option("--scheduler", metavar="ADDRESS", help="Run on the workers of this Dask scheduler.")
-@click.option("--chunk", type=click.IntRange(1), metavar="N", help="The samples in a file of the store, and in a task.")
-@_options.file_option("--plot", _output.PICTURES, "Draw the spread of one output into a .png, .svg or .pdf file.")
+@click.option(
+    "--chunk", type=click.IntRange(1), metavar="N", help="The samples in a file of the store, and in a task."
+)
+@_options.file_option(
+    "--plot", _output._PICTURES, "Draw the spread of one output into a .png, .svg or .pdf file."
+)
 @click.option("--plot-output", metavar="NAME", help="The output to draw. Default: the first that varies.")
 def command(
     out: str | None = None,
@@ -64,7 +70,7 @@ def command(
     resume = " Run the same command again to resume." if status == _INTERRUPTED and result.store else ""
     click.echo(f"{result._tally()}.{resume}", err=True)
     if plot and status != _INTERRUPTED:
-        _output.draw(result, plot, {"output": plot_output})
+        _output._draw(result, plot, {"output": plot_output})
     sys.exit(status)
 
 
