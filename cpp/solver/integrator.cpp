@@ -4,12 +4,15 @@
 
 namespace kinsens {
 
-Integrator::Integrator(const Model& model, int columns, const Settings& settings, Cancellation& cancellation)
+Integrator::Integrator(const Model& model, int columns, const Settings& settings, Cancellation& cancellation,
+                       Surrogate* surrogate)
     : model_(model),
       settings_(settings),
       cancellation_(cancellation),
       dynamics_(model),
-      stepper_(dynamics_, {model.state_count(), model.state_count(), columns}, *settings.kernels, counts_),
+      surrogate_(surrogate),
+      stepper_(surrogate != nullptr ? static_cast<Equations&>(*surrogate) : dynamics_,
+               {model.state_count(), model.state_count(), columns}, *settings.kernels, counts_),
       locator_(model),
       guard_(model),
       discontinuities_(model, snapshot_, dynamics_, locator_) {}
@@ -26,6 +29,12 @@ void Integrator::start(Snapshot snapshot, const Tolerances& tolerances, double h
   update_noise();
   discontinuities_.start(horizon, snapshot_.time == 0);
   counts_.events = std::ssize(event_history());
+  begin_stretch();
+}
+
+void Integrator::begin_stretch() {
+  must_restart_ = true;
+  if (surrogate_ != nullptr) surrogate_->begin(snapshot_);
 }
 
 void Integrator::update_noise() {
@@ -85,7 +94,7 @@ void Integrator::pass_instant(double time, bool crossed) {
   counts_.events = std::ssize(event_history());
   crossing_.reset();
   if (changed || must_restart_) {
-    must_restart_ = true;
+    begin_stretch();
     reached_ = time;
     return;
   }
@@ -118,11 +127,19 @@ void Integrator::step() {
   if (counts_.steps % 4 == 0) cancellation_.check();
   if (counts_.steps % 16 == 0) update_noise();
   record_until(reached_);
+  if (surrogate_ != nullptr && !must_restart_) {
+    load(reached_);
+    if (surrogate_->expired(snapshot_)) begin_stretch();
+  }
   if (must_restart_) restart();
   if (counts_.steps >= settings_.max_steps) {
     fail("it took " + std::to_string(counts_.steps) + " steps", "Raise max_steps, or loosen rtol or atol");
   }
   if (!stepper_.step(std::min(horizon_, guard_.limit(reached_, stepper_.next_step())))) {
+    if (surrogate_ != nullptr && surrogate_->retreat()) {
+      begin_stretch();
+      return;
+    }
     fail("the steps have become too small",
          "The solution may have a pole here: check the rates that change it. Otherwise loosen rtol or atol");
   }

@@ -6,6 +6,7 @@
 #include "solver/cancellation.hpp"
 #include "solver/discontinuities.hpp"
 #include "solver/input_guard.hpp"
+#include "solver/surrogate.hpp"
 
 namespace kinsens {
 
@@ -25,7 +26,8 @@ class Integrator {
   // Called with each stretch of time that has been accepted, while the stepper still holds its step.
   using Recorder = std::function<void(double from, double to, Stepper& stepper, const Snapshot& held)>;
 
-  Integrator(const Model& model, int columns, const Settings& settings, Cancellation& cancellation);
+  Integrator(const Model& model, int columns, const Settings& settings, Cancellation& cancellation,
+             Surrogate* surrogate = nullptr);
 
   // No step will pass `horizon`. Events fire at the start only if that is t = 0.
   void start(Snapshot snapshot, const Tolerances& tolerances, double horizon);
@@ -42,6 +44,7 @@ class Integrator {
 
  private:
   void load(double time);
+  void begin_stretch();
   void restart();
   void step();
   void scan(double from);
@@ -56,6 +59,7 @@ class Integrator {
   StepCounts counts_;
   Snapshot snapshot_;
   Dynamics dynamics_;
+  Surrogate* surrogate_;
   Stepper stepper_;
   SwitchLocator locator_;
   InputGuard guard_;
