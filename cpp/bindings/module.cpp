@@ -7,6 +7,7 @@ void register_sparse(pybind11::module_& module);
 void register_model(pybind11::module_& module);
 void register_response(pybind11::module_& module);
 void register_sweep(pybind11::module_& module);
+void register_ildm(pybind11::module_& module);
 void register_reduction(pybind11::module_& module);
 
 }  // namespace kinsens::bindings
@@ -20,4 +21,5 @@ PYBIND11_MODULE(_core, module) {
   register_response(module);
   register_sweep(module);
   register_reduction(module);
+  register_ildm(module);
 }

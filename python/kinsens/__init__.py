@@ -9,6 +9,10 @@ from ._errors import KinsensError as KinsensError
 from ._errors import KinsensWarning as KinsensWarning
 from ._errors import ModelError as ModelError
 from ._errors import UnsupportedError as UnsupportedError
+from ._ildm import ildm as ildm
+from ._ildm import simulate_reduced as simulate_reduced
+from ._modes import Modes as Modes
+from ._modes import ReducedTrajectory as ReducedTrajectory
 from ._network import Network as Network
 from ._network import load as load
 from ._response import elasticities as elasticities

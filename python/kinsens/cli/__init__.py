@@ -19,6 +19,7 @@ _COMMANDS = (
     "simulate",
     "response",
     "sweep",
+    "ildm",
 )
 
 

@@ -1,0 +1,65 @@
+#include "analysis/ildm.hpp"
+
+#include "analysis/parallel.hpp"
+
+namespace kinsens {
+
+SampledRun::SampledRun(const Model& model, std::span<const double> inputs, std::span<const double> times,
+                       const Settings& settings, Cancellation& cancellation)
+    : start(initial_snapshot(model, inputs, {})), scales(model, start, {}) {
+  Integrator integrator(model, 0, settings, cancellation);
+  const auto sample = [&] {
+    snapshots.clear();
+    sizes.clear();
+    integrator.start(start, scales.tolerances(settings), times.back());
+    for (const double time : times) {
+      cancellation.check();
+      snapshots.push_back(integrator.advance_to(time));
+      sizes.push_back(state_sizes(snapshots.back().state(), integrator.peaks(), scales));
+    }
+    report = report_of(integrator, scales, settings);
+  };
+  try {
+    sample();
+    if (scales.refine(integrator.peaks(), {})) sample();
+  } catch (const Failure& thrown) {
+    failure = thrown;
+    failure->times_done = static_cast<int>(snapshots.size());
+  }
+}
+
+RunReport report_of(const Integrator& integrator, const Scales& scales, const Settings& settings) {
+  RunReport report;
+  report.counts = integrator.counts();
+  report.tiles = 1;
+  const std::vector<double> floors = scales.tolerances(settings).floor;
+  for (size_t i = 0; i < floors.size(); ++i) {
+    report.smallest_atol = std::min(report.smallest_atol, floors[i] / scales.unit[i]);
+    report.largest_atol = std::max(report.largest_atol, floors[i] / scales.unit[i]);
+  }
+  return report;
+}
+
+RunReport find_modes_along(const Model& model, const Reduction& reduction, std::span<const double> inputs,
+                           std::span<const double> times, const SplitCriteria& criteria,
+                           const Settings& settings, Cancellation& cancellation,
+                           const std::function<void(int, const Snapshot&, const Modes&)>& report) {
+  const SampledRun run(model, inputs, times, settings, cancellation);
+  const int count = static_cast<int>(run.snapshots.size());
+  std::vector<std::optional<ModeFinder>> finders(std::min(settings.threads, count));
+  parallel_for(count, settings.threads, cancellation, [&](int index, int worker) {
+    auto& finder = finders[worker];
+    if (!finder) finder.emplace(model, reduction, criteria, cancellation);
+    const Snapshot& snapshot = run.snapshots[index];
+    try {
+      report(index, snapshot, finder->find(snapshot, run.sizes[index], reduction.size()));
+    } catch (Failure& failure) {
+      failure.times_done = index;
+      throw;
+    }
+  });
+  if (run.failure) throw Failure(*run.failure);
+  return run.report;
+}
+
+}  // namespace kinsens
