@@ -9,7 +9,7 @@ import numpy as np
 
 import kinsens as ks
 
-CONSTANTS = ["kGa", "kPDE1", "kPDE2", "kGd", "kcGd"]
+CONSTANTS = ["kGa", "kPDE1", "kPDE2", "kGd"]
 
 
 def print_table(scaled: ks.Response) -> None:
