@@ -74,14 +74,18 @@ void Responder::report_at(const Snapshot& snapshot, int first, size_t time_index
   }
 }
 
-void Responder::integrate(Snapshot start, const Scales& scales, int first, std::span<const double> times,
+void Responder::integrate(Start start, const Scales& scales, int first, std::span<const double> times,
                           const ResponseArrays& arrays, RunReport& report) {
   const Tolerances tolerances = scales.tolerances(settings_);
   const bool guessed = !settings_.atol && std::ranges::count(scales.column, 0.0) > 0;
   column_peaks_.assign(columns_, 0.0);
   size_t done = 0;
   try {
-    integrator_->start(std::move(start), tolerances, times.back());
+    integrator_->start(std::move(start.snapshot), tolerances, times.back());
+    if (start.later_columns) {
+      integrator_->advance_to(start.later_columns->time);
+      integrator_->replace_columns(*start.later_columns);
+    }
     for (; done < times.size(); ++done) {
       const Snapshot& snapshot = integrator_->advance_to(times[done]);
       report_at(snapshot, first, done, arrays);
@@ -116,11 +120,11 @@ RunReport Responder::run_tile(Start start, int first, std::span<const double> ti
   report.tiles = 1;
   Scales scales(model_, start.snapshot, start.nominal);
   if (!settings_.atol) {
-    integrate(start.snapshot, scales, first, times, arrays, report);
+    integrate(start, scales, first, times, arrays, report);
     if (!scales.refine(integrator_->peaks(), column_peaks_)) return report;
     report.repeated_tiles = 1;
   }
-  integrate(std::move(start.snapshot), scales, first, times, arrays, report);
+  integrate(std::move(start), scales, first, times, arrays, report);
   return report;
 }
 

@@ -20,6 +20,8 @@ struct Outputs {
 struct Start {
   Snapshot snapshot;
   std::vector<double> nominal;
+  // If set, its columns replace the run's at its own time, after any events then. No output may be earlier.
+  std::shared_ptr<const Snapshot> later_columns{};
 };
 
 // Gives the start of the run that carries `count` columns from column `first` on.
@@ -70,7 +72,7 @@ class Responder {
   [[nodiscard]] const std::vector<int>& event_history() const { return integrator_->event_history(); }
 
  private:
-  void integrate(Snapshot start, const Scales& scales, int first, std::span<const double> times,
+  void integrate(Start start, const Scales& scales, int first, std::span<const double> times,
                  const ResponseArrays& arrays, RunReport& report);
   void report_at(const Snapshot& snapshot, int first, size_t time_index, const ResponseArrays& arrays);
 

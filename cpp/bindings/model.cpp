@@ -64,6 +64,12 @@ void register_model(py::module_& module) {
   py::class_<Model>(module, "Model")
       .def(py::init<Graph&, const ModelSpec&>(), py::arg("graph"), py::arg("spec"))
       .def_readonly("rates_read_time", &Model::rates_read_time)
+      .def_property_readonly("rates_switch_with_state",
+                             [](const Model& model) {
+                               return std::ranges::any_of(model.switches, [](const Switch& which) {
+                                 return which.reads_state && which.in_rates;
+                               });
+                             })
       .def_property_readonly("switch_count", [](const Model& model) { return model.switches.size(); })
       .def(
           "initial_point",

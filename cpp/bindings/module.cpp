@@ -8,6 +8,7 @@ void register_model(pybind11::module_& module);
 void register_response(pybind11::module_& module);
 void register_sweep(pybind11::module_& module);
 void register_ildm(pybind11::module_& module);
+void register_fundamental(pybind11::module_& module);
 void register_reduction(pybind11::module_& module);
 
 }  // namespace kinsens::bindings
@@ -20,6 +21,7 @@ PYBIND11_MODULE(_core, module) {
   register_model(module);
   register_response(module);
   register_sweep(module);
+  register_fundamental(module);
   register_reduction(module);
   register_ildm(module);
 }

@@ -60,7 +60,8 @@ Node Graph::leaf(Op op, int index) { return intern({op, op == Op::kTime, op == O
 
 Node Graph::add_table(std::vector<double> numbers) {
   // Tapes that are running keep the tables that they were made with.
-  auto extended = std::make_shared<Tables>(*tables_);
+  auto extended = tables_.use_count() == 1 ? std::const_pointer_cast<Tables>(tables_)
+                                           : std::make_shared<Tables>(*tables_);
   extended->push_back(std::move(numbers));
   tables_ = extended;
   return constant(static_cast<double>(tables_->size() - 1));

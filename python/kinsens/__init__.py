@@ -2,6 +2,8 @@
 
 from . import examples as examples
 from . import samples as samples
+from ._control import control as control
+from ._control import control_operator as control_operator
 from ._errors import ArgumentError as ArgumentError
 from ._errors import IntegrationError as IntegrationError
 from ._errors import Interrupted as Interrupted
@@ -9,6 +11,8 @@ from ._errors import KinsensError as KinsensError
 from ._errors import KinsensWarning as KinsensWarning
 from ._errors import ModelError as ModelError
 from ._errors import UnsupportedError as UnsupportedError
+from ._fundamental import FundamentalMatrix as FundamentalMatrix
+from ._fundamental import fundamental_matrix as fundamental_matrix
 from ._ildm import ildm as ildm
 from ._ildm import simulate_reduced as simulate_reduced
 from ._modes import Modes as Modes
@@ -24,5 +28,7 @@ from ._series import Trajectory as Trajectory
 from ._storage import load_result as load_result
 from ._sweep import sweep as sweep
 from ._sweep_result import Sweep as Sweep
+from ._theorems import TheoremResiduals as TheoremResiduals
+from ._theorems import check_theorems as check_theorems
 
 __version__ = "0.1.0"

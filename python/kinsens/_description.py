@@ -18,7 +18,9 @@ from typing import Any, NamedTuple, TypeAlias
 #   ("rateOf", id)  ("amount", id)  ("concentration", id)
 #   ("call", id of a Function, *arguments)
 #   ("spline", id of a Spline, argument)
-#   ("perturbation", k): a parameter of value 0 that has no id, and that initial assignments do not see
+#   ("perturbation", k, y): e_k y, where e_k is a parameter of value 0 that has no id. Initial assignments do not
+#                           see it, and y sees no perturbation, so y may read the rate that it is added to.
+#   ("elasticity", reaction, species): the derivative of a rate by an amount; only within such a y
 Formula: TypeAlias = float | str | tuple[Any, ...]
 
 TIME: Formula = ("time",)

@@ -252,7 +252,7 @@ def _text_and_strength(formula: Formula) -> tuple[str, int]:
     if operator == "time":
         return "time", _ATOM
     if operator == "perturbation":
-        return "perturbation", _ATOM
+        return _text_and_strength(("times", "perturbation", arguments[1]))
     if operator == "minus" and len(arguments) == 1:
         return f"-{_format(arguments[0], _NEGATION + 1)}", _NEGATION
     if operator in _INFIX and len(arguments) >= 2:

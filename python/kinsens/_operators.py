@@ -24,7 +24,8 @@ class Operators:
     def __init__(self, graph: Graph) -> None:
         self.graph = graph
         self._apply = apply = graph.apply
-        self._knots: dict[int, tuple[int, list[int]]] = {}
+        self._pieces: dict[int, list[int]] = {}
+        self._knots: dict[tuple[float, ...], tuple[int, int]] = {}  # splines that share them share a switch
         self.table: dict[str, Callable[..., int]] = {
             **{name: functools.partial(apply, op) for name, op in _DIRECT.items()},
             **{name: self._reciprocal_of(_DIRECT[other]) for name, other in _RECIPROCALS.items()},
@@ -77,16 +78,18 @@ class Operators:
 
     def spline(self, spline: Spline, x: int) -> int:
         graph = self.graph
-        if id(spline) not in self._knots:
-            # Row 0 of each table is the piece before the first knot.
-            columns = [
-                graph.add_table([0.0, *column])
-                for column in (spline.knots, *zip(*spline.pieces, strict=True))
+        # Row 0 of each table that is looked up is the piece before the first knot.
+        if spline.knots not in self._knots:
+            self._knots[spline.knots] = graph.add_table(spline.knots), graph.add_table([0.0, *spline.knots])
+        if id(spline) not in self._pieces:
+            self._pieces[id(spline)] = [
+                graph.add_table([0.0, *column]) for column in zip(*spline.pieces, strict=True)
             ]
-            self._knots[id(spline)] = graph.add_table(spline.knots), columns
-        knots, columns = self._knots[id(spline)]
+        knots, starts = self._knots[spline.knots]
         piece = self._apply(Op.search, x, knots)
-        start, *coefficients = (self._apply(Op.lookup, piece, column) for column in columns)
+        start, *coefficients = (
+            self._apply(Op.lookup, piece, column) for column in (starts, *self._pieces[id(spline)])
+        )
         offset = self._apply(Op.subtract, x, start)
         return functools.reduce(
             lambda rest, term: self.sum(term, self.product(offset, rest)), reversed(coefficients)

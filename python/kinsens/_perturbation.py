@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import dataclasses
+from collections.abc import Mapping, Sequence
 from typing import Literal, NamedTuple, TypeAlias
 
-from ._description import Description, Formula, Reaction
+from ._description import Description, Formula, Reaction, Spline
 from ._errors import ArgumentError
 from ._names import Names, chosen
 from ._network import Network
@@ -35,7 +36,7 @@ def perturbed(net: Network, perturbation: Perturbation, reactions: Names | None 
 
     def edit(description: Description) -> Description:
         edited = tuple(
-            item._replace(rate=rate(item, ("perturbation", j)))
+            item._replace(rate=rate(item, ("perturbation", j, 1.0)))
             for j, item in enumerate(description.reactions)
         )
         return dataclasses.replace(description, reactions=edited, perturbations=len(edited))
@@ -43,3 +44,27 @@ def perturbed(net: Network, perturbation: Perturbation, reactions: Names | None 
     variant = net._variant(perturbation, edit)
     slots = dict(zip(net.reactions, variant._lowered.layout.perturbation_slots, strict=True))
     return Perturbed(variant, names, [slots[name] for name in names], 1.0 if relative else 0.0)
+
+
+def pushed(
+    net: Network, columns: Sequence[Mapping[str, Formula]], splines: Mapping[str, Spline]
+) -> tuple[Network, list[int]]:
+    """The network with each rate v_j replaced by v_j + sum_k e_k columns[k][j], and the slots of the e_k."""
+    terms: dict[str, list[Formula]] = {name: [] for name in net.reactions}
+    for k, column in enumerate(columns):
+        for name, shape in column.items():
+            terms[name].append(("perturbation", k, shape))
+
+    def edit(description: Description) -> Description:
+        edited = tuple(
+            item._replace(rate=("plus", item.rate, *terms[item.id])) for item in description.reactions
+        )
+        return dataclasses.replace(
+            description,
+            reactions=edited,
+            splines={**description.splines, **splines},
+            perturbations=len(columns),
+        )
+
+    variant = net._variant(None, edit)
+    return variant, variant._lowered.layout.perturbation_slots

@@ -210,8 +210,16 @@ class Running(_Quantities):
             return self.node(self._formulas[name])
         return self.divide(self.leaf(name), self.unit(name))
 
-    def perturbation(self, index: int) -> int:
-        return self.slot(self.layout.perturbation_slots[index])
+    def perturbation(self, index: int, shape: Formula) -> int:
+        size, node = self.slot(self.layout.perturbation_slots[index]), self._unperturbed.node(shape)
+        if self.graph.varies(node):
+            # A selection keeps the slopes of the shape, which count for nothing, out of J where they are infinite.
+            node = self.graph.apply(Op.select, self.graph.apply(Op.equal, size, ZERO), node, ZERO)
+        return self.operators.product(size, node)
+
+    @functools.cached_property
+    def _unperturbed(self) -> Running:
+        return _Unperturbed(self.layout, self.operators)
 
     def unit(self, name: str) -> int:
         """The leaf divided by this is the quantity in its own unit."""
@@ -231,6 +239,25 @@ class Running(_Quantities):
             elif self.graph.varies(leaf):
                 terms.append(slope)
         return self.operators.sum(*terms)
+
+
+class _Unperturbed(Running):
+    """Where the shape of a perturbation is read."""
+
+    def __init__(self, layout: Layout, operators: Operators) -> None:
+        super().__init__(layout, operators)
+        self._slopes: dict[str, dict[int, int]] = {}
+
+    def perturbation(self, index: int, shape: Formula) -> int:
+        return ZERO
+
+    def node(self, formula: Formula, bound: Mapping[str, int] | None = None) -> int:
+        if not isinstance(formula, tuple) or formula[0] != "elasticity":
+            return super().node(formula, bound)
+        _, reaction, species = formula
+        if reaction not in self._slopes:
+            self._slopes[reaction] = dict(self.graph.gradient(self.symbol(reaction)))
+        return self._slopes[reaction].get(self.leaf(species), ZERO)
 
 
 class Initial(_Quantities):
@@ -261,7 +288,7 @@ class Initial(_Quantities):
             return self._gated(name, self.node(species.initial or 0.0), self.volume(name))
         return super().amount(name)
 
-    def perturbation(self, index: int) -> int:
+    def perturbation(self, index: int, shape: Formula) -> int:
         return ZERO
 
     def _gated(self, name: str, value: int, unit: int) -> int:

@@ -25,7 +25,7 @@ def ids_in(formula: Formula) -> Iterator[str]:
         item = waiting.pop()
         if isinstance(item, str):
             yield item
-        elif isinstance(item, tuple) and item[0] != "rateOf":
+        elif isinstance(item, tuple) and item[0] not in ("rateOf", "perturbation"):
             waiting.extend(item[2:] if item[0] in ("call", "spline") else item[1:])
 
 
@@ -53,8 +53,8 @@ class Scope(abc.ABC):
         """The node of rateOf, amount or concentration of an id."""
 
     @abc.abstractmethod
-    def perturbation(self, index: int) -> int:
-        """The node of ("perturbation", index)."""
+    def perturbation(self, index: int, shape: Formula) -> int:
+        """The node of ("perturbation", index, shape)."""
 
     @abc.abstractmethod
     def known(self) -> Iterator[str]:
@@ -85,7 +85,7 @@ class Scope(abc.ABC):
         if operator == "spline":
             return self.operators.spline(self.description.splines[formula[1]], self.node(formula[2], bound))
         if operator == "perturbation":
-            return self.perturbation(formula[1])
+            return self.perturbation(*formula[1:])
         return self._measure(operator, formula[1], bound or {})
 
     def symbol(self, name: str) -> int:

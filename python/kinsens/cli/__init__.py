@@ -20,6 +20,8 @@ _COMMANDS = (
     "response",
     "sweep",
     "ildm",
+    "control",
+    "theorems",
 )
 
 

@@ -1,0 +1,157 @@
+"""The fundamental matrix: how a displacement of the state at one time is carried to later ones."""
+
+from __future__ import annotations
+
+import math
+import numbers
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Literal, TypeVar
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from . import _core
+from ._arguments import MAX_STEPS, RTOL, allocate, settings, time_grid
+from ._errors import ArgumentError, IntegrationError, UnsupportedError
+from ._network import Network
+from ._reduction import reduction
+from ._result import Floats, Labels, Result, array, axis, position
+from ._run import Arrays, compiled_outputs, explained, require_network
+from ._structure import to_core, to_scipy
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from scipy.sparse import csr_array
+
+_Result = TypeVar("_Result")
+
+
+class FundamentalMatrix(Result):
+    """`matrices[time, i, j]`: the derivative of state i at a time by state j at `start`, in their own units.
+
+    The states are the `independent` species, and then the variables of rate rules. `r["S2", "S1"]` is one series.
+    """
+
+    times: Floats = axis("time")
+    independent: Labels = axis("state")
+    matrices: Floats = array("time", "state", "state")
+    start: float
+
+    def __getitem__(self, key: tuple[str, str]) -> Floats:
+        if not isinstance(key, tuple) or len(key) != 2:
+            raise ArgumentError(f"A fundamental matrix takes two names, as in r['S2', 'S1'], not {key!r}.")
+        row, column = (position(name, self.independent, "independent states") for name in key)
+        return self.matrices[:, row, column]
+
+    def plot(
+        self,
+        *,
+        displaced: str | None = None,
+        states: str | Sequence[str] | None = None,
+        top: int = 8,
+        ax: Axes | None = None,
+    ) -> Axes:
+        """Draws one column over time: what becomes of a displacement of one state, by default the first.
+
+        It shows the named `states`, or else the `top` largest. Returns the axes.
+        """
+        from .plot._control import plot_fundamental
+
+        return plot_fundamental(self, displaced, states, top, ax)
+
+
+def fundamental_matrix(
+    net: Network,
+    times: ArrayLike,
+    *,
+    start: float = 0.0,
+    rtol: float = RTOL,
+    atol: float | None = None,
+    threads: int | None = None,
+    max_steps: int = MAX_STEPS,
+    linear_solver: Literal["auto", "exact"] = "auto",
+) -> FundamentalMatrix:
+    """Φ(t, start) along the trajectory that begins at t = 0: `matrices[time, i, j]`, the identity at `start`.
+
+    A displacement keeps the conserved totals, and comes after any event at `start`. No time may be earlier than
+    `start`. The other arguments are those of `simulate`.
+    """
+    require_network(net)
+    grid = time_grid(times)
+    if not isinstance(start, numbers.Real) or not 0 <= float(start) < math.inf:
+        raise ArgumentError(f"start must be a time, 0 or later, not {start!r}.")
+    if grid[0] < start:
+        raise ArgumentError(
+            f"times holds {grid[0]:g}, which is before start = {start:g}. Leave out such times."
+        )
+    names, link = _coordinates(net)
+    _, outputs = compiled_outputs(net, names)
+
+    def finish(arrays: Arrays) -> FundamentalMatrix:
+        return FundamentalMatrix(
+            times=arrays.times[1:],
+            independent=names,
+            matrices=_in_own_units(arrays.coefficients),
+            start=float(start),
+            stats=arrays.stats,
+            origin=net._origin(),
+        )
+
+    solver = settings(rtol, atol, threads, max_steps, linear_solver)
+    return displace(net, np.append(float(start), grid), outputs, link, solver, finish)
+
+
+def displace(
+    net: Network,
+    times: Floats,
+    outputs: _core.Outputs,
+    link: csr_array,
+    solver: _core.Settings,
+    finish: Callable[[Arrays], _Result],
+) -> _Result:
+    """Like `run`, for columns that displace the core's state by those of `link` at the first of the `times`."""
+    coefficients = allocate(times=len(times), outputs=len(outputs), columns=link.shape[1])
+    values = allocate(times=len(times), outputs=len(outputs))
+    model = net._lowered.model
+    try:
+        stats = _core.displace(
+            model, outputs, net._inputs, to_core(link.T), times, solver, values, coefficients
+        )
+    except IntegrationError as error:
+        done = error._details[0]
+        partial = finish(Arrays(times[:done], values[:done], coefficients[:done], {}))
+        raise explained(net, error, partial) from None
+    return finish(Arrays(times, values, coefficients, stats))
+
+
+def _coordinates(net: Network) -> tuple[Labels, csr_array]:
+    """The independent states and L. Where the stoichiometry changes over time, every state is independent."""
+    from scipy.sparse import eye_array
+
+    try:
+        names, reduced = reduction(net)
+    except UnsupportedError:
+        names = net._lowered.layout.states
+        return names, eye_array(len(names), format="csr")
+    return names, to_scipy(reduced.link)
+
+
+def _in_own_units(columns: Floats) -> Floats:
+    """From displacements of amounts to those of the states in their own units. The first matrix relates the two.
+
+    It is diagonal, but for the dilution by a compartment whose size is a state or follows one.
+    """
+    matrices = columns[1:]
+    if not matrices.size:
+        return matrices
+    units = np.diag(columns[0])
+    if np.count_nonzero(columns[0]) == np.count_nonzero(units) == len(units):
+        matrices /= units
+    elif np.linalg.slogdet(columns[0])[0] == 0:
+        raise UnsupportedError(
+            "A compartment's size follows the amounts so that the concentrations do not determine the state. "
+            "Use kinsens.response, with amount(S) as outputs."
+        )
+    else:
+        matrices[:] = matrices @ np.linalg.inv(columns[0])
+    return matrices

@@ -1,0 +1,32 @@
+"""`kinsens control`."""
+
+from typing import Any
+
+import click
+
+from .._control import control
+from .._series import Response
+from . import _options, _output
+
+
+@click.command("control")
+@_options.model
+@_options.times
+@click.option(
+    "--perturbation",
+    type=click.Choice(["relative", "additive"], case_sensitive=False),
+    help="Whether a rate v becomes v (1 + e) or v + e. Default: relative.",
+)
+@_options.names_option("--reactions", "The reactions to perturb; patterns such as 'J*' work. Default: all.")
+@_options.outputs
+@_options.solver
+@_output.response
+def command(**options: Any) -> Response:
+    """Compute which reactions control the outputs, and when.
+
+    For the control of a flux, name its reaction among the outputs.
+
+    \b
+    kinsens control model.xml --end 100 --outputs ATP --scaled --plot control.png --plot-kind heatmap
+    """
+    return control(**options)

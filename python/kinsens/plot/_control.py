@@ -1,0 +1,48 @@
+"""Plots of the fundamental matrix and of the theorems' residuals."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from .._errors import ArgumentError
+from .._result import position
+from ._charts import choose, curves, peaks, share
+from ._labels import name, names, time_label
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+    from .._fundamental import FundamentalMatrix
+    from .._theorems import TheoremResiduals
+
+
+def plot_fundamental(
+    r: FundamentalMatrix, displaced: str | None, states: str | Sequence[str] | None, top: int, ax: Axes | None
+) -> Axes:
+    if not r.independent:
+        raise ArgumentError("There are no independent states to plot.")
+    column = 0 if displaced is None else position(displaced, r.independent, "independent states")
+    series = r.matrices[:, :, column]
+    shown = choose(r.independent, states, peaks(series), top, "independent states")
+    return curves(
+        ax,
+        r.times,
+        series[:, shown],
+        names(r.origin, [r.independent[i] for i in shown]),
+        xlabel=time_label(r.origin),
+        ylabel=f"response to {name(r.origin, r.independent[column])} at t = {r.start:.4g}",
+        note=share(len(shown), len(r.independent)),
+    )
+
+
+def plot_residuals(r: TheoremResiduals, ax: Axes | None) -> Axes:
+    residuals = r._residuals()
+    # A logarithmic axis cannot show zero, so what is exact lies at the level of rounding.
+    series = np.maximum(np.column_stack(list(residuals.values())), np.finfo(float).eps)
+    labels = [theorem.replace("_", " ") for theorem in residuals]
+    ax = curves(ax, r.times, series, labels, xlabel=time_label(r.origin), ylabel="relative residual")
+    ax.set_yscale("log")
+    return ax
