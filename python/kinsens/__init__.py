@@ -19,6 +19,8 @@ from ._modes import Modes as Modes
 from ._modes import ReducedTrajectory as ReducedTrajectory
 from ._network import Network as Network
 from ._network import load as load
+from ._nonlinear import CheckedUncertainty as CheckedUncertainty
+from ._propagate import propagate as propagate
 from ._response import elasticities as elasticities
 from ._response import response as response
 from ._response import simulate as simulate
@@ -30,5 +32,7 @@ from ._sweep import sweep as sweep
 from ._sweep_result import Sweep as Sweep
 from ._theorems import TheoremResiduals as TheoremResiduals
 from ._theorems import check_theorems as check_theorems
+from ._uncertainty import Uncertainty as Uncertainty
+from ._uncertainty import VarianceShares as VarianceShares
 
 __version__ = "0.1.0"

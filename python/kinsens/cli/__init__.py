@@ -22,6 +22,7 @@ _COMMANDS = (
     "ildm",
     "control",
     "theorems",
+    "uncertainty",
 )
 
 

@@ -1,0 +1,242 @@
+"""Checks first-order uncertainty against runs of the nonlinear model, and finds how long it holds."""
+
+from __future__ import annotations
+
+import dataclasses
+import math
+import warnings
+from collections.abc import Iterator, Sequence
+from typing import ClassVar, NamedTuple
+
+import numpy as np
+
+from ._arguments import allocate, count, positive
+from ._errors import ArgumentError, IntegrationError, KinsensWarning
+from ._result import Floats, Labels, abridged, array
+from ._sweep import sweep
+from ._uncertainty import Uncertainty, generator
+
+_STEP = math.sqrt(3)  # of the sigma points, in deviations: it matches a Gaussian's fourth moment
+_POINTS = 1024
+_MAX_POINTS = 2**24
+_GROUPS = 8  # independent estimates, whose scatter is the sampling error
+_BATCH = 2**22  # numbers that one sweep may return; only sums are kept
+_MARGIN = 10  # by which a deviation has to exceed the solver's error to be judged by its own size
+_LOOSER = 4
+_LOOSEST = {"rtol": 0.99, "atol": math.inf}
+
+
+class CheckedUncertainty(Uncertainty):
+    """An `Uncertainty` beside the moments of the nonlinear model.
+
+    `mean_error` and `std_error` are first order minus nonlinear, in nonlinear standard deviations, as are their
+    sampling errors, which sigma points lack. `horizon[output]` is the last time up to which both errors stay within
+    `tolerance`, and infinite if they do at all the computed times.
+    """
+
+    nonlinear_mean: Floats = array("time", "output")
+    nonlinear_std: Floats = array("time", "output")
+    mean_error: Floats = array("time", "output")
+    std_error: Floats = array("time", "output")
+    mean_sampling_error: Floats | None = array("time", "output")
+    std_sampling_error: Floats | None = array("time", "output")
+    horizon: Floats = array("output")
+    tolerance: float
+    method: str
+    runs: int
+
+    _tabulated: ClassVar[Labels] = (
+        *Uncertainty._tabulated,
+        *("nonlinear_mean", "nonlinear_std", "mean_error", "std_error", "horizon"),
+    )
+
+    def horizon_at(self, tolerance: float) -> Floats:
+        """The horizon of each output for another tolerance, from the same runs."""
+        return _horizon(self.times, self.mean_error, self.std_error, positive("tolerance", tolerance))
+
+
+class _Moments(NamedTuple):
+    mean: Floats
+    std: Floats
+    runs: int
+    sampling_errors: tuple[Floats, Floats] | None = None
+
+
+def check(r: Uncertainty, method: str, tolerance: float, n: int | None, seed: int) -> CheckedUncertainty:
+    tolerance, random = positive("tolerance", tolerance), generator(seed)
+    if method not in ("sigma", "sobol", "samples"):
+        raise ArgumentError(f"method must be 'sigma', 'sobol' or 'samples', not {method!r}.")
+    if method == "sigma" and n is not None:
+        raise ArgumentError("The number of sigma points is fixed. For n runs, use the method 'sobol'.")
+    n = None if n is None else count("n", n)
+    [centre] = _run(r, r.nominal[None])
+    if method == "samples":
+        found = _sampled(r, _given_groups(r, n, random))
+    elif method == "sobol" and r._parameters.rank:
+        found = _sampled(r, _sobol_groups(r, n or _POINTS, random))
+    else:
+        found = _sigma(r, centre)
+    noise = _solver_error(r, centre)
+    unit = np.maximum(found.std, _resolution(r, noise))
+    mean_error, std_error = _ratio(r.mean - found.mean, unit), _ratio(r.std - found.std, unit)
+    scatter = [_ratio(error, unit) for error in found.sampling_errors or ()]
+    checked = CheckedUncertainty(
+        **{field.name: getattr(r, field.name) for field in dataclasses.fields(Uncertainty)},
+        nonlinear_mean=found.mean,
+        nonlinear_std=found.std,
+        mean_error=mean_error,
+        std_error=std_error,
+        mean_sampling_error=scatter[0] if scatter else None,
+        std_sampling_error=scatter[1] if scatter else None,
+        horizon=_horizon(r.times, mean_error, std_error, tolerance),
+        tolerance=tolerance,
+        method=method,
+        runs=found.runs,
+    )
+    if scatter:
+        cause = f"the sampling error of {found.runs:,} runs"
+        _warn_of_doubt(checked, np.maximum(scatter[0], scatter[1]), cause, "Use more runs")
+    _warn_of_doubt(checked, _ratio(noise, unit), "the solver's own error", "Lower rtol in propagate")
+    return checked
+
+
+def _run(r: Uncertainty, points: Floats, **tolerances: float | None) -> Floats:
+    """The outputs [point, time, output] of the nonlinear model at points[point, wrt]."""
+    if r._network is None or r._solver is None:
+        raise ArgumentError(
+            "A result from a file holds no model to run. Call propagate again, and check that."
+        )
+    table = dict(zip(r.wrt, points.T, strict=True))
+    with warnings.catch_warnings(action="ignore", category=KinsensWarning):  # a failure is an error here
+        runs = sweep(
+            r._network, r.times, table, outputs=r.outputs, progress=False, **{**r._solver, **tolerances}
+        )
+    # Moments of the runs that survive would be biased, by an amount that nothing here could tell.
+    for row in np.flatnonzero(~np.isfinite(runs.values).all(axis=(1, 2)))[:1]:
+        flipped = points[row] * r.nominal < 0
+        shown = np.flatnonzero(flipped if flipped.any() else r.spread)
+        where = abridged([f"{r.wrt[j]} = {points[row, j]:.6g}" for j in shown])
+        cause = runs.failures.get(int(row), "An output is not finite there.")
+        advice = " To keep the sign of each parameter, use scale='log'." if flipped.any() else ""
+        raise IntegrationError(f"The check cannot run the model where {where}. {cause}{advice}")
+    return runs.values
+
+
+def _batches(r: Uncertainty, total: int, runs_each: int = 1) -> Iterator[slice]:
+    size = max(1, _BATCH // (runs_each * max(r.mean.size, len(r.wrt))))
+    return (slice(start, min(start + size, total)) for start in range(0, total, size))
+
+
+def _sigma(r: Uncertainty, centre: Floats) -> _Moments:
+    """Fits y = y0 + a z + b z^2 along each component z, whose mean is y0 + b and variance a^2 + 2 b^2.
+
+    Unlike the unscented transform, this keeps its step and a positive variance for any number of parameters.
+    """
+    parameters = r._parameters
+    rank, mean, variance = parameters.rank, centre.copy(), np.zeros(centre.shape)
+    for batch in _batches(r, rank, 2):
+        steps = _STEP * np.eye(batch.stop - batch.start, rank, batch.start)
+        up, down = np.split(_run(r, parameters.values(np.vstack([steps, -steps]))) - centre, 2)
+        slope, curvature = (up - down) / (2 * _STEP), (up + down) / (2 * _STEP**2)
+        mean += curvature.sum(axis=0)
+        variance += (slope**2 + 2 * curvature**2).sum(axis=0)
+    return _Moments(mean, np.sqrt(variance), 2 * rank + 1)
+
+
+def _sobol_groups(r: Uncertainty, n: int, random: np.random.Generator) -> Sequence[Floats]:
+    """Independently scrambled Sobol sets, each a power of two in size, mapped to the Gaussian."""
+    from scipy.special import ndtri
+    from scipy.stats.qmc import Sobol
+
+    parameters = r._parameters
+    if n > _MAX_POINTS or parameters.rank > Sobol.MAXDIM:
+        raise ArgumentError(
+            f"The method 'sobol' takes at most {_MAX_POINTS:,} runs and {Sobol.MAXDIM:,} independent parameters, "
+            f"not {n:,} and {parameters.rank:,}."
+        )
+    power = max(1, math.ceil(math.log2(n / _GROUPS)))
+    groups = allocate("Lower n", groups=_GROUPS, points=2**power, parameters=len(r.wrt))
+    for group in groups:
+        # The centre of each of the 2^30 cells, since the corner 0 would map to infinity.
+        uniform = Sobol(parameters.rank, bits=30, seed=random).random_base2(power) + 2.0**-31
+        group[:] = parameters.values(ndtri(uniform))
+    return list(groups)
+
+
+def _given_groups(r: Uncertainty, n: int | None, random: np.random.Generator) -> Sequence[Floats]:
+    """The user's samples in consecutive groups, so that the sampling error allows for a chain's memory."""
+    if r.samples is None:
+        raise ArgumentError("The method 'samples' needs propagate(samples=...). Use 'sigma' or 'sobol'.")
+    rows = r.samples
+    if n is not None and n < len(rows):
+        rows = rows[np.sort(random.choice(len(rows), n, replace=False))]
+    if len(rows) < 2 * _GROUPS:
+        raise ArgumentError(f"The method 'samples' needs at least {2 * _GROUPS} of them, not {len(rows)}.")
+    return np.array_split(rows, _GROUPS)
+
+
+def _sampled(r: Uncertainty, groups: Sequence[Floats]) -> _Moments:
+    """The moments of all the runs, and their standard errors from the scatter of the groups."""
+    sums, squares = np.zeros((2, len(groups), *r.mean.shape))
+    for k, group in enumerate(groups):
+        for batch in _batches(r, len(group)):
+            offsets = _run(r, group[batch]) - r.mean  # so that a small variance is not lost to rounding
+            sums[k] += offsets.sum(axis=0)
+            squares[k] += (offsets**2).sum(axis=0)
+    sizes = np.array([len(group) for group in groups])[:, None, None]
+    runs = int(sizes.sum())
+    shift = sums.sum(axis=0) / runs
+    means = sums / sizes
+    variances = (squares / sizes - 2 * shift * means + shift**2) * (runs / (runs - 1))
+    std = np.sqrt(np.maximum(np.average(variances, axis=0, weights=sizes.ravel()), 0))
+    of_mean, of_variance = (x.std(axis=0, ddof=1) / math.sqrt(len(groups)) for x in (means, variances))
+    return _Moments(r.mean + shift, std, runs, (of_mean, _ratio(of_variance, 2 * std)))
+
+
+def _solver_error(r: Uncertainty, centre: Floats) -> Floats:
+    """An estimate [time, output], from how far apart the nominal runs are.
+
+    The response and the plain run can take the very same steps, so a third run has looser tolerances.
+    """
+    solver = r._solver or {}
+    looser = {key: min(_LOOSER * solver[key], limit) for key, limit in _LOOSEST.items() if solver.get(key)}
+    [loose] = _run(r, r.nominal[None], **looser)
+    return np.asarray(np.maximum(abs(centre - r.mean), abs(loose - centre) / _LOOSER))
+
+
+def _resolution(r: Uncertainty, noise: Floats) -> Floats:
+    """The smallest deviation [time, output] that the solver's own error lets us judge.
+
+    That error follows the output's peak so far. An output that rises from nothing starts below the absolute
+    tolerance, where only the measured `noise` shows it. Chaos amplifies that without bound, hence the cap.
+    """
+    so_far = r._noise * np.maximum.accumulate(abs(r.mean))
+    cap = np.maximum(so_far[-1], _MARGIN * ((r._solver or {}).get("atol") or 0.0))
+    return np.asarray(_MARGIN * np.clip(_MARGIN * np.maximum.accumulate(noise), so_far, cap))
+
+
+def _ratio(difference: Floats, unit: Floats) -> Floats:
+    """The quotient, with 0 / 0 = 0: an output that is certain has no error."""
+    with np.errstate(divide="ignore"):
+        return np.asarray(np.divide(difference, unit, out=np.zeros(unit.shape), where=difference != 0))
+
+
+def _horizon(times: Floats, mean_error: Floats, std_error: Floats, tolerance: float) -> Floats:
+    fails = ~(np.maximum(abs(mean_error), abs(std_error)) <= tolerance)
+    before = np.concatenate([[0.0], times])
+    return np.where(fails.any(axis=0), before[fails.argmax(axis=0)], np.inf)
+
+
+def _warn_of_doubt(r: CheckedUncertainty, doubt: Floats, cause: str, advice: str) -> None:
+    """Warns where `doubt` in the errors may have decided the verdict, up to the time that ends the horizon."""
+    last = np.searchsorted(r.times, r.horizon, side="right")
+    worst = np.maximum(abs(r.mean_error), abs(r.std_error))
+    unsure = (doubt > r.tolerance / 2) & (worst - r.tolerance < 2 * doubt)
+    unsure &= np.arange(len(r.times))[:, None] <= last
+    if names := [r.outputs[i] for i in np.flatnonzero(unsure.any(axis=0))]:
+        warnings.warn(
+            f"The horizon of {abridged(names)} is in doubt: {cause} is over half the tolerance, "
+            f"{r.tolerance:g}. {advice}, or widen the tolerance.",
+            KinsensWarning,
+            stacklevel=4,
+        )

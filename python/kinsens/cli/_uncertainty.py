@@ -1,0 +1,85 @@
+"""`kinsens uncertainty`."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import click
+
+from .._propagate import propagate
+from .._uncertainty import Uncertainty, VarianceShares
+from . import _options, _output
+
+_WAYS = ("cv", "std", "covariance", "samples")
+_CHECK_OPTIONS = {"tolerance": "tolerance", "runs": "n", "seed": "seed"}
+
+
+def _sizes(
+    context: click.Context, option: click.Parameter, texts: tuple[str, ...]
+) -> float | dict[str, float] | None:
+    if any("=" in text for text in texts):
+        return _options.assignments(context, option, texts)
+    try:
+        [size] = map(float, texts) if texts else [None]
+    except ValueError:
+        raise click.BadParameter("give one number, such as 0.05, or NAME=NUMBER for each.") from None
+    return size
+
+
+def _sizes_option(flag: str, description: str) -> _options.Decorator:
+    return click.option(flag, multiple=True, metavar="[NAME=]NUMBER", callback=_sizes, help=description)
+
+
+@click.command("uncertainty")
+@_options.model
+@_options.times
+@_sizes_option("--cv", "The coefficient of variation: 0.05 for all of --wrt, or 'k*=0.05,S1(0)=0.1'.")
+@_sizes_option("--std", "The standard deviation, in the same two forms.")
+@click.option("--correlation", metavar="CSV", help="A matrix with named columns, to go with --cv or --std.")
+@click.option("--covariance", metavar="CSV", help="A matrix with named columns.")
+@click.option(
+    "--samples", metavar="CSV", help="A row for each posterior sample, under the parameters' names."
+)
+@click.option("--scale", type=click.Choice(["linear", "log"]), help="Of the parameters. Default: linear.")
+@_options.wrt
+@_options.outputs
+@click.option(
+    "--check",
+    type=click.Choice(["sigma", "sobol", "samples"]),
+    help="Compare with the nonlinear model, and find each output's horizon.",
+)
+@_options.positive_option("--tolerance", "The error that ends the horizon, in deviations. Default: 0.1.")
+@click.option("--runs", type=click.IntRange(1), metavar="N", help="For --check sobol or samples.")
+@click.option("--seed", type=click.IntRange(0), metavar="N", help="For --check sobol or samples.")
+@click.option("--shares", is_flag=True, help="Report each parameter's share of the variance instead.")
+@_options.solver
+@_output.result
+@click.option("--plot-kind", type=click.Choice(["bands", "correlation", "shares"]), help="Default: bands.")
+@_options.names_option("--plot-outputs", "The outputs to draw. Default: the most uncertain.")
+@click.option(
+    "--plot-level",
+    type=click.FloatRange(0, 1, min_open=True, max_open=True),
+    metavar="P",
+    help="The probability within a band. Default: 0.95.",
+)
+def command(shares: bool, check: Any = None, **options: Any) -> Uncertainty | VarianceShares:
+    """Propagate the parameters' uncertainty to the outputs.
+
+    \b
+    kinsens uncertainty model.xml --end 100 --cv 0.05 --check sigma --plot bands.png
+    kinsens uncertainty model.xml --end 100 --covariance fit.csv --out bands.csv
+    """
+    given = {name for name, value in click.get_current_context().params.items() if value is not None}
+    if len(given.intersection(_WAYS)) != 1:
+        raise click.UsageError("Give one of --cv, --std, --covariance and --samples.")
+    if not check and (stray := given.intersection(_CHECK_OPTIONS)):
+        raise click.UsageError(f"--{min(stray)} needs --check.")
+    if shares and (check or any(name.startswith("plot_") for name in given)):
+        raise click.UsageError("--shares goes with neither --check nor --plot-*. Try --plot-kind shares.")
+    checking = {key: options.pop(name) for name, key in _CHECK_OPTIONS.items() if name in options}
+    result = propagate(**options)
+    if shares:
+        return result.shares()
+    if "plot" not in given:
+        result.band()  # for its warning, which a plot gives by itself
+    return result.check(check, **checking) if check else result
