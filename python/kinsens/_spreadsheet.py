@@ -94,7 +94,7 @@ def _from_header(rows: list[_Row]) -> list[_Row]:
         numbers = [bool(_NUMBER.fullmatch(cell)) for cell in row.cells if cell]
         if all(numbers):
             break
-        if header is not None and any(numbers) and len(row.cells) >= len(rows[-1].cells):
+        if any(numbers) and header is not None and len(rows[header].cells) >= len(rows[-1].cells):
             break
         if not any(numbers) and (header is None or len(row.cells) >= len(rows[header].cells)):
             header = index

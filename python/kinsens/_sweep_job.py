@@ -102,16 +102,18 @@ class Job:
                 block["messages"][row], status[row] = f"The value of {name!r} is not a number.", FAILED
                 progress(1)
             if self.kind == "additive control":
-                self._fill_rates(samples, block, threads)
+                progress(self._fill_rates(samples, block, threads))
             return self._integrate(samples, block, threads, progress) | {"computed": int(waiting.sum())}
         finally:
             self.blank_undone(block)
 
-    def _fill_rates(self, samples: Floats, block: Block, threads: int | None) -> None:
-        """A plain run gives the rates that scale additive control, without the cost of their derivatives."""
+    def _fill_rates(self, samples: Floats, block: Block, threads: int | None) -> int:
+        """A plain run gives the rates that scale additive control. Returns how many samples failed in it."""
         status = block["status"].copy()
         self._rates._integrate(samples, block | {"values": block["rates"], "status": status}, threads, silent)
-        block["status"][status == FAILED] = FAILED
+        failed = (status == FAILED) & (block["status"] == NOT_RUN)
+        block["status"][failed] = FAILED
+        return int(failed.sum())
 
     @functools.cached_property
     def _rates(self) -> Job:

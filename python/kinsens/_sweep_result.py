@@ -124,7 +124,8 @@ class Sweep(Result):
         """A tidy table of the named arrays. By default: the status and numbers, and a column for each swept name."""
         if arrays:
             return Result.to_frame(self.load(), *arrays)
-        table = self.to_frame("values", *(["coefficients"] if self.kind != "simulation" else []), "status")
+        numbers = ["values"] if self.kind == "simulation" else ["values", "coefficients"]
+        table = self.to_frame(*numbers, "status", "messages")
         rows = table["sample"].to_numpy()
         for column, name in reversed(list(enumerate(self.swept))):
             table.insert(1, f"{name}(0)" if name in table else name, self.samples[rows, column])

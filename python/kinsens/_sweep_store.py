@@ -42,7 +42,8 @@ class Chunks:
         advice = "It is left as it is. Name another folder, or delete this one"
         try:
             group: Any = zarr.open_group(path, mode="r+", zarr_format=3)
-            version, found = group.attrs["kinsens_format"], json.loads(str(group.attrs["kinsens_sweep"]))
+            version = group.attrs["kinsens_format"]
+            found = json.loads(group.attrs["kinsens_sweep"]) if version == FORMAT_VERSION else {}
         except (OSError, ValueError, KeyError, TypeError) as error:
             raise ArgumentError(f"'{path}' is not the store of a kinsens sweep. {advice}.") from error
         if version != FORMAT_VERSION:
