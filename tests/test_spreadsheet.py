@@ -32,6 +32,7 @@ def test_each_form_gives_the_clean_table(saved, content):
 
 def test_a_lone_column_may_have_decimal_commas(saved):
     assert_array_equal(read_table(saved("k\n1\n0,5\n1,125\n")).values, [[1], [0.5], [1.125]])
+    assert_array_equal(read_table(saved("k,\n1.5,\n2,\n")).values, [[1.5], [2]])
 
 
 @pytest.mark.parametrize(
@@ -61,6 +62,9 @@ def test_a_first_column_of_names_labels_the_rows(saved, content, labels):
         ("a,b\n1,2\n#N/A,4\n", "'a' is '#N/A'"),
         ("a,b\n1,2\n#BEZUG!,4\n", "'a' is '#BEZUG!'"),
         ("known,b\nNA,2\n", "'known' is 'NA'"),
+        ("known\nNA\n2\n", "line 2, 'known' is 'NA'"),
+        ("known,b\n1/s,mM\n1,2\n", "line 2, 'known' is '1/s'"),
+        ("case,b\nwt,1\nko,2\nTotal,3\n", "line 4, 'Total', seems to sum up"),
         ("a,b\n1_0,2\n", "'1_0'"),
         ("a,b\n1e999,2\n", "too large"),
         ("a,b\n0,5,1,5\n", "line 2 has 4 cells"),

@@ -180,7 +180,7 @@ def test_the_command_runs_on_a_scheduler(client, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     NET.to_sbml("model.xml")
     (tmp_path / "samples.csv").write_text("k1\n1\n2\n")
-    line = "sweep model.xml samples.csv --end 2 --points 4 --out out --scheduler".split()
+    line = ["sweep", "model.xml", "samples.csv", "--end", "2", "--points", "4", "--out", "out", "--scheduler"]
     assert CliRunner().invoke(main, [*line, client.scheduler.address], catch_exceptions=False).exit_code == 0
     expected = ks.sweep(ks.load("model.xml"), TIMES, {"k1": [1, 2]})
     assert_array_equal(xr.open_zarr("out")["values"], expected.values)

@@ -18,6 +18,7 @@ from ._result import Floats, Labels
 
 _NUMBER = re.compile(r"[-+−]?(\d+([.,]\d*)?|[.,]\d+)([eE][-+−]?\d+)?", re.ASCII)
 _GROUPED = re.compile(r"[-+−]?[1-9]\d{0,2}[.,]\d{3}")  # 1,234 may be a thousand and more
+_SUMMARY = re.compile(r"((grand |sub)?totals?|sum|summe|gesamt|mean|average):?", re.IGNORECASE)
 _PLAIN = str.maketrans(",−", ".-")
 
 
@@ -53,15 +54,20 @@ def _parse(text: str, numeric: Container[str]) -> Table:
     lines = [line if not _is_comment(line) else "" for line in text.split("\n")]
     last = next((line for line in reversed(lines) if line.strip(" \t")), "")
     separator = next((mark for mark in ";\t" if mark in last.strip()), ",")
-    header, *body = _from_header(_rows(lines, separator))
-    if separator == "," and len(header.cells) == 1:  # in a lone column, a comma can only be a decimal comma
-        header, *body = _from_header(_rows(lines, ";"))
+    header, *body = _from_header(_rows(lines, separator), numeric)
+    if separator == "," and len(header.cells) == 1 and any(len(row.cells) > 1 for row in body):
+        # In a lone column, a comma can only be a decimal comma.
+        header, *body = _from_header(_rows(lines, ";"), numeric)
     columns = _columns(header, body)
     labels = None
     if len(columns) > 1 and _holds_labels(*columns[0], numeric):
         labels = tuple(columns.pop(0)[1])
     names = tuple(name for name, _ in columns)
     _check_names(names, header.line)
+    if labels and labels[-1] not in names and _SUMMARY.fullmatch(labels[-1]):
+        raise ValueError(
+            f"line {body[-1].line}, {labels[-1]!r}, seems to sum up the others. Delete it or rename it"
+        )
     _check_numbers(columns, body, separator)
     values = np.array([[float(cell.translate(_PLAIN)) for cell in cells] for _, cells in columns]).T
     for row, column in np.argwhere(np.isinf(values))[:1]:
@@ -87,8 +93,12 @@ def _rows(lines: Sequence[str], separator: str) -> list[_Row]:
     return rows
 
 
-def _from_header(rows: list[_Row]) -> list[_Row]:
-    """The header is the widest row without a number, and of those the last, above the first row of numbers."""
+def _from_header(rows: list[_Row], known: Container[str]) -> list[_Row]:
+    """The header is a row of words above the numbers: one with a known name, then the widest, then the last."""
+
+    def rank(row: _Row) -> tuple[bool, int]:
+        return any(cell in known for cell in row.cells), len(row.cells)
+
     header = None
     for index, row in enumerate(rows):
         numbers = [bool(_NUMBER.fullmatch(cell)) for cell in row.cells if cell]
@@ -96,7 +106,7 @@ def _from_header(rows: list[_Row]) -> list[_Row]:
             break
         if any(numbers) and header is not None and len(rows[header].cells) >= len(rows[-1].cells):
             break
-        if not any(numbers) and (header is None or len(row.cells) >= len(rows[header].cells)):
+        if not any(numbers) and (header is None or rank(row) >= rank(rows[header])):
             header = index
     if header is None or header == len(rows) - 1:
         raise ValueError(
@@ -120,7 +130,8 @@ def _columns(header: _Row, body: list[_Row]) -> list[tuple[str, list[str]]]:
 def _holds_labels(heading: str, cells: list[str], numeric: Container[str]) -> bool:
     if not heading:
         return True
-    return heading not in numeric and all(cell[:1].isalpha() or cell[:1] == "_" for cell in cells)
+    has_words = any(cell[:1].isalpha() or cell[:1] == "_" for cell in cells)
+    return has_words and heading not in numeric and not any(map(_NUMBER.fullmatch, cells))
 
 
 def _check_names(names: Labels, line: int) -> None:
@@ -140,7 +151,8 @@ def _check_numbers(columns: list[tuple[str, list[str]]], body: list[_Row], separ
             if not _NUMBER.fullmatch(cell):
                 found = f"is {cell[:40]!r}" if cell else "is empty"
                 raise ValueError(
-                    f"on line {row.line}, {name!r} {found}. Write a plain number, with no unit or thousands separator"
+                    f"on line {row.line}, {name!r} {found}. "
+                    "Write a plain number, with no unit or thousands separator, or delete the row or the column"
                 )
             if mark := "," if "," in cell else "." if "." in cell else "":
                 if mark not in first:

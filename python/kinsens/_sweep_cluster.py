@@ -9,7 +9,7 @@ from typing import Any
 from ._errors import ArgumentError, IntegrationError, UnsupportedError
 from ._result import Floats
 from ._sweep_job import Block, Job, Progress, add_stats, silent
-from ._sweep_sinks import Memory, Sink
+from ._sweep_sinks import Address, Memory, Sink
 
 try:
     import distributed
@@ -40,8 +40,8 @@ def run_on_cluster(client: distributed.Client, sink: Sink, threads: int, progres
     """Dask runs the tasks of a worker that dies again, and gives up on one that keeps killing its workers."""
     # A task, unlike scattered data, needs no worker to be there yet, and outlives them all.
     job = client.submit(pickle.loads, pickle.dumps(sink.job), pure=False)
-    store = None if isinstance(sink, Memory) else (sink.path, sink.identity)  # type: ignore[attr-defined]
-    tasks: dict[distributed.Future, slice] = {}
+    store = sink.address
+    tasks: dict[distributed.Future[Any], slice] = {}
     lost = 0
     try:
         for part in sink.open_chunks():
@@ -74,7 +74,7 @@ def run_on_cluster(client: distributed.Client, sink: Sink, threads: int, progres
 
 
 def _run_chunk(
-    job: Job, samples: Floats, part: slice, store: tuple[str, dict[str, str]] | None, threads: int
+    job: Job, samples: Floats, part: slice, store: Address | None, threads: int
 ) -> tuple[dict[str, Any], Block]:
     """The stats, with the results unless they went to the store."""
     block = job.new_block(len(samples), "Use a smaller chunk")

@@ -43,7 +43,7 @@ def numbers(name: object, column: ArrayLike) -> Floats:
     try:
         if np.iscomplexobj(column):
             raise TypeError("they are complex")
-        values = np.ma.filled(np.ma.asarray(column, dtype=float), np.nan)
+        values: Floats = np.ma.filled(np.ma.asarray(column, dtype=float), np.nan)
     except (TypeError, ValueError) as error:
         raise ArgumentError(f"The values of {name!r} must be real numbers: {error}.") from None
     if values.ndim > 1 or values.size == 0:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import abc
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -14,6 +14,13 @@ from ._sweep_result import Sweep
 
 _CHUNK_BYTES = 2**23
 _TASKS_PER_SLOT = 4
+
+
+class Address(NamedTuple):
+    """How another process finds a store, and knows it for the right one."""
+
+    path: str
+    identity: dict[str, str]
 
 
 def sample_bytes(job: Job) -> int:
@@ -30,6 +37,7 @@ class Sink(abc.ABC):
     """Holds the results of a job's samples, in chunks of consecutive ones."""
 
     status: np.ndarray[Any, np.dtype[np.int8]]  # of every sample, when the sweep began
+    address: Address | None = None
 
     def __init__(self, job: Job, table: Table, chunk: int) -> None:
         self.job, self.table, self.chunk = job, table, min(chunk, len(table.values))

@@ -22,7 +22,7 @@ from ._errors import ArgumentError, UnsupportedError
 from ._files import replacing
 from ._spreadsheet import Table
 from ._sweep_job import FAILED, NOT_RUN, Block, Job, Progress, add_stats, rows
-from ._sweep_sinks import Sink, sample_bytes
+from ._sweep_sinks import Address, Sink, sample_bytes
 
 try:
     import zarr
@@ -90,11 +90,11 @@ class Store(Sink):
         if not isinstance(path, str | os.PathLike) or "://" in str(path) or not str(path):
             raise ArgumentError(f"store must be the path of a folder, not {path!r}.")
         self.path = os.path.realpath(Path(path).expanduser())
-        self.identity = _identity(job, table)
+        self.address: Address = Address(self.path, _identity(job, table))
         if _is_vacant(self.path):
             with replacing(self.path) as scratch:
                 self._create(scratch)
-        self._chunks = Chunks(job, self.path, self.identity)
+        self._chunks = Chunks(job, *self.address)
         self.chunk = self._chunks.arrays["status"].chunks[0]
         with self._chunks.using():
             self.status = self._chunks.arrays["status"][:]
@@ -119,7 +119,7 @@ class Store(Sink):
         attributes = {
             "kinsens_format": FORMAT_VERSION,
             "kinsens_version": __version__,
-            "kinsens_sweep": json.dumps(self.identity),
+            "kinsens_sweep": json.dumps(self.address.identity),
             "model_name": origin.model_name,
             "kind": job.kind,
         }
@@ -162,7 +162,7 @@ class Store(Sink):
         wanted = min(_SAMPLES_PER_THREAD * threads, max(threads, _BATCH_BYTES // sample_bytes(self.job)))
         parts, step = self.open_chunks(), -(-wanted // self.chunk)
         with concurrent.futures.ThreadPoolExecutor(1) as writer:
-            written = writer.submit(int)
+            written = writer.submit(lambda: None)
             for first in range(0, len(parts), step):
                 batch = parts[first : first + step]
                 samples = np.concatenate([self.table.values[part] for part in batch])
@@ -213,7 +213,7 @@ def _identity(job: Job, table: Table) -> dict[str, str]:
         "samples": [
             job.swept,
             table.row_labels,
-            hashlib.sha256(table.values.astype("<f8", copy=False)).hexdigest(),
+            hashlib.sha256(table.values.astype("<f8", copy=False).data).hexdigest(),
         ],
         "times": job.times.tolist(),
         "analysis": [job.kind, job.wrt],
