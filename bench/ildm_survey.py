@@ -27,7 +27,9 @@ FAULTS = ("wrong", "crashed", "out of time")
 
 def cases(folder: Path) -> dict[Path, list[float]]:
     if (folder / "jobs.json").exists():
-        return {job.model: job.times[::20].tolist() for job in read_jobs(folder) if job.model.suffix == ".xml"}
+        return {
+            job.model: job.times[::20].tolist() for job in read_jobs(folder) if job.model.suffix == ".xml"
+        }
     entries = [json.loads(path.read_text()) for path in sorted(folder.glob("*.json"))]
     return {folder / entry["model"]: entry["times"] for entry in entries}
 
@@ -51,7 +53,10 @@ def judge_reduced(net: ks.Network, times: list[float], method: str) -> tuple[str
     if r.n_slow.min() == r.rank and error < 1e-4:
         return "not reduced", ""
     bound = next((bound for bound in (0.01, 0.1) if error < bound), None)
-    return f"reduced, error {f'below {bound}' if bound else 'of 0.1 or more'}", "" if bound else f"{error:.2g}"
+    return (
+        f"reduced, error {f'below {bound}' if bound else 'of 0.1 or more'}",
+        "" if bound else f"{error:.2g}",
+    )
 
 
 def judge(model: Path, times: list[float], method: str | None, pipe: Connection) -> None:

@@ -179,8 +179,17 @@ def simulate_reduced(
         fast = _independent_species(net, fast_species, independent)
         criteria = _criteria(math.inf, None, max_distance, None, None)
     elif method == "species":
-        options: dict[str, Any] = {"rtol": rtol, "atol": atol, "threads": threads, "max_steps": max_steps}
-        modes = ildm(net, grid, arrays="fast_space", **criteria, **options)
+        demands: dict[str, Any] = criteria
+        modes = ildm(
+            net,
+            grid,
+            arrays="fast_space",
+            rtol=rtol,
+            atol=atol,
+            threads=threads,
+            max_steps=max_steps,
+            **demands,
+        )
         fast = modes.fast_species((0, grid[-1]), share=0.5)
     dimensions = np.empty(len(grid))
     try:
