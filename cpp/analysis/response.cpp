@@ -32,6 +32,7 @@ Starter start_from_inputs(const Model& model, std::span<const double> inputs, st
 RunReport& RunReport::operator+=(const RunReport& other) {
   counts += other.counts;
   tiles += other.tiles;
+ if (caution.empty()) caution = other.caution;
   repeated_tiles += other.repeated_tiles;
   smallest_atol = std::min(smallest_atol, other.smallest_atol);
   largest_atol = std::max(largest_atol, other.largest_atol);
@@ -101,6 +102,7 @@ void Responder::integrate(Start start, const Scales& scales, int first, std::spa
     throw;
   }
   report.counts += integrator_->counts();
+ report.caution = integrator_->caution();
   report.smallest_atol = kInfinity;
   report.largest_atol = 0;
   for (int i = 0; i < model_.state_count(); ++i) {

@@ -45,6 +45,7 @@ struct RunReport {
   int repeated_tiles = 0;  // for tolerances that a first run showed to be unfit
   double smallest_atol = kInfinity;
   double largest_atol = 0;
+ std::string caution;
 
   RunReport& operator+=(const RunReport& other);
 };

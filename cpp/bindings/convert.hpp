@@ -50,6 +50,7 @@ auto interruptible(Work work, const std::function<void()>& tick = {}) {
 }
 
 py::object to_error(const Failure& failure);
+// Also gives the warning that the report holds, if any.
 py::dict to_stats(const RunReport& report, const Settings& settings);
 
 }  // namespace kinsens::bindings

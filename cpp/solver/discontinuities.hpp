@@ -32,6 +32,7 @@ class Discontinuities {
 
   // The events executed so far, in order.
   [[nodiscard]] const std::vector<int>& history() const { return history_; }
+  [[nodiscard]] const std::string& caution() const { return caution_; }
   // Takes the columns out of the events that are waiting.
   void forget_columns();
 
@@ -82,6 +83,7 @@ class Discontinuities {
   std::vector<Pending> pending_;
   std::vector<int> history_;
   std::vector<Rhythm> rhythms_;
+ std::string caution_;
   double burst_start_ = 0;
   int burst_length_ = 0;
 };

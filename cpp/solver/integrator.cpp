@@ -22,6 +22,7 @@ void Integrator::start(Snapshot snapshot, const Tolerances& tolerances, double h
   horizon_ = horizon;
   relative_ = tolerances.relative;
   counts_ = {};
+ instants_ = 0;
   reached_ = recorded_ = snapshot_.time;
   must_restart_ = true;
   crossing_.reset();
@@ -74,7 +75,7 @@ void Integrator::replace_columns(const Snapshot& source) {
 }
 
 void Integrator::load(double time) {
-  if (!must_restart_) stepper_.interpolate(time, snapshot_.data.data(), snapshot_.data.size());
+  if (!must_restart_ && model_.state_count() > 0) stepper_.interpolate(time, snapshot_.data.data(), snapshot_.data.size());
   snapshot_.time = time;
 }
 
@@ -92,6 +93,9 @@ void Integrator::pass_instant(double time, bool crossed) {
   for (int i = 0; i < model_.state_count(); ++i) accuracy[i] += relative_ * std::abs(snapshot_.data[i]);
   const bool changed = discontinuities_.handle(crossed, accuracy);
   counts_.events = std::ssize(event_history());
+  if (++instants_ > settings_.max_steps) {
+    throw Failure("it has passed " + std::to_string(settings_.max_steps) + " switches and events. Raise max_steps", time);
+  }
   crossing_.reset();
   if (changed || must_restart_) {
     begin_stretch();
@@ -132,6 +136,10 @@ void Integrator::step() {
     if (surrogate_->expired(snapshot_)) begin_stretch();
   }
   if (must_restart_) restart();
+  if (model_.state_count() == 0) {
+    pass_time();
+    return;
+  }
   if (counts_.steps >= settings_.max_steps) {
     fail("it took " + std::to_string(counts_.steps) + " steps", "Raise max_steps, or loosen rtol or atol");
   }
@@ -146,6 +154,15 @@ void Integrator::step() {
   const double from = std::exchange(reached_, stepper_.time());
   if (model_.switches.empty()) return;
   stepper_.polynomial(locator_.polynomial(), locator_.needs_state() ? snapshot_.shape.panel_offset() : 0);
+  scan(from);
+}
+
+// With no states there is nothing to integrate, but switches and events still have their times.
+void Integrator::pass_time() {
+  cancellation_.check();
+  const double from = reached_;
+  reached_ = std::min(horizon_, model_.switches.empty() ? kInfinity : guard_.limit(from, horizon_ - from));
+  locator_.polynomial() = {.end = reached_, .length = reached_ - from, .coefficients = {}};
   scan(from);
 }
 

@@ -39,6 +39,8 @@ class Integrator {
 
   [[nodiscard]] const StepCounts& counts() const { return counts_; }
   [[nodiscard]] const std::vector<int>& event_history() const { return discontinuities_.history(); }
+  // What the caller should know of the run, although it has a result; or nothing.
+  [[nodiscard]] const std::string& caution() const { return discontinuities_.caution(); }
   // The largest magnitude of each state so far.
   [[nodiscard]] const std::vector<double>& peaks() { return stepper_.corrector().peaks(); }
 
@@ -47,6 +49,7 @@ class Integrator {
   void begin_stretch();
   void restart();
   void step();
+  void pass_time();
   void scan(double from);
   void pass_instant(double time, bool crossed);
   void record_until(double time);
@@ -66,7 +69,8 @@ class Integrator {
   Discontinuities discontinuities_;
   Recorder recorder_;
 
-  double horizon_ = 0;
+  long instants_ = 0;
+ double horizon_ = 0;
   double relative_ = 0;
   double reached_ = 0;  // the end of the last step
   double recorded_ = 0;

@@ -35,7 +35,7 @@ class Lowered:
 
         for name in layout.assigned:
             self.scope.translate(name, f"the rule for {name!r}")
-        # A flux is a column of the core's N: a reaction, a part of one whose stoichiometry is a formula, or a rate rule.
+        # The columns of the core's N: reactions, those parts of them whose stoichiometry is a formula, and rate rules.
         self.fluxes: list[int] = []
         self.flux_names: list[str] = []
         self.flux_formulas: list[Formula] = []
