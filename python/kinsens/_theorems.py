@@ -24,8 +24,8 @@ if TYPE_CHECKING:
 
 THEOREMS = ("summation", "connectivity", "control_matrix", "time_stretch")
 
-_REFERENCE_RTOL_SHARE = 1e-3
-_SMALLEST_REFERENCE_RTOL = 1e-13
+# Rates of change magnify the error of a stiff model's state, so the run that gives them is very tight.
+_REFERENCE_RTOL = 1e-13
 # The shares of the run at which the sizes of the species and the rates are taken, whatever times are asked for.
 _SURVEY = np.concatenate([np.linspace(0, 1, 65), np.geomspace(1e-8, 1, 49)])
 
@@ -77,8 +77,7 @@ def check_theorems(
     require_network(net)
     grid = time_grid(times)
     solver = settings(rtol, atol, threads, max_steps, linear_solver)
-    tight = max(_REFERENCE_RTOL_SHARE, min(1.0, _SMALLEST_REFERENCE_RTOL / rtol))
-    reference = settings(rtol * tight, atol and atol * tight, threads, max_steps, "exact")
+    reference = settings(min(rtol, _REFERENCE_RTOL), None, threads, max_steps, "exact")
     if not net.reactions:
         raise UnsupportedError("The theorems are about reactions, and this model has none.")
     residuals: dict[str, Floats | None] = dict.fromkeys(THEOREMS)
