@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from ._arguments import MAX_STEPS, RTOL, settings, time_grid
 from ._names import Names
 from ._network import Network
-from ._perturbation import Perturbation, perturbed, pushed
+from ._perturbation import Perturbation, perturbed, pushed, small_unit
 from ._pushes import Pushes, read_pushes
 from ._result import Floats
 from ._run import Arrays, compiled_outputs, require_network, run
@@ -37,7 +37,9 @@ def control(
     ("additive"). The relative ones, `scaled()`, are the usual dimensionless coefficients. For the control of a
     flux, name its reaction among the outputs. The other arguments are those of `simulate`.
     """
-    variant = perturbed(net, perturbation, reactions)
+    guess = isinstance(perturbation, str) and perturbation == "additive" and atol is None
+    unit = small_unit(net, time_grid(times)[-1]) if guess else 1.0
+    variant = perturbed(net, perturbation, reactions, unit)
     names, compiled = compiled_outputs(variant.net, outputs)
     solver = settings(rtol, atol, threads, max_steps, linear_solver)
     relative = perturbation == "relative"
@@ -50,6 +52,8 @@ def control(
         return run(variant.net, reached, formulas, (), solver, lambda arrays: arrays.values)
 
     def finish(arrays: Arrays) -> Response:
+        if unit != 1:
+            arrays.coefficients[...] /= unit
         return Response(
             **arrays._asdict(),
             outputs=names,

@@ -17,11 +17,12 @@ from ._result import Floats
 Interpolation: TypeAlias = Literal["linear", "cubic"]
 
 SCAN_INTERVALS = 2048  # a function is first read at even times, so what is briefer than one of these can hide
-MAX_FITS = 10_000
+MAX_FITS = 5000
 _DEGREES = (0, 1, 3, 7)
 _NODES = (1 - np.cos(np.linspace(0, np.pi, 18)[1:-1])) / 2  # Chebyshev's, inside (0, 1)
 _PEAK_SHARE = 1e-3  # a fit keeps its relative accuracy down to this share of the function's peak
 _SMALLEST_ERROR = 1e-13  # of the peak; less is lost in rounding
+_POLE_WIDTH = 1e-10  # of the run; a peak that only narrower pieces come near is a pole
 _SHORTEST_PIECE = 1e-30  # of the run
 
 
@@ -123,6 +124,7 @@ class _Approximation:
             self._extended(self._start, np.append(times, np.linspace(0, self._end, SCAN_INTERVALS + 1)))
         ]
         knots, pieces = [], []
+        plateau = self._peak
         for _ in range(MAX_FITS):
             samples = waiting.pop()
             low, high = samples.times[[0, -1]]
@@ -138,7 +140,11 @@ class _Approximation:
             knots.append(low)
             pieces.append(piece)
             self._peak_so_far = size
+            if high - low > _POLE_WIDTH * self._end:
+                plateau = np.maximum(plateau, np.abs(samples.values).max(axis=0))
             if not waiting:
+                if (self._peak > 10 * plateau).any():
+                    raise ArgumentError(f"{self._where} has a pole. Bound it, or end the run before it.")
                 return Piecewise(np.array(knots), np.reshape(pieces, (len(pieces), -1, *self._shape)))
         raise ArgumentError(
             f"{self._where} cannot be resolved: {MAX_FITS:,} fits reached only t = {low:g}. It is noisy, has a pole "

@@ -15,7 +15,7 @@ from ._description import TIME, Formula
 from ._errors import IntegrationError, UnsupportedError
 from ._fundamental import displace
 from ._network import Network
-from ._perturbation import Perturbation, perturbed, pushed
+from ._perturbation import Perturbation, perturbed, pushed, small_unit
 from ._result import Floats, Result, array, axis
 from ._run import Arrays, require_network, run
 
@@ -176,6 +176,8 @@ class _Check:
         self._rows: list[Formula] = [*(("amount", name) for name in self._species), *net.reactions]
         self.survey = self._run(net, self._rows, [], times=np.sort(np.append(times, _SURVEY * times[-1])))
         self.stats = self.survey.stats
+        self._amount = small_unit(net) if solver.atol is None else 1.0
+        self._rate = small_unit(net, times[-1]) if solver.atol is None else 1.0
 
     def summation(self) -> Floats:
         """C^s K = 0 and C^J K = K, with the matrices of additive coefficients."""
@@ -192,11 +194,13 @@ class _Check:
         kernel, link = net.structure.kernel, net.structure.link
         modes: list[dict[str, Formula]] = [{} for _ in range(kernel.shape[1])]
         for (row, mode), value in kernel.todok().items():
-            modes[mode][net.reactions[row]] = float(value)
+            modes[mode][net.reactions[row]] = float(value) * self._rate
         variant, slots = pushed(net, [*modes, *self._minus_elasticities()], {})
         on_kernel, on_slopes = np.split(
             self._run(variant, self._rows, slots).coefficients, [len(modes)], axis=2
         )
+        on_kernel /= self._rate
+        on_slopes /= self._amount
         padded = csr_array(eye_array(len(net._lowered.layout.states), count) @ link)
         outputs = self._outputs(net, self._rows)
         carried = displace(
@@ -234,9 +238,11 @@ class _Check:
         return gaps, _largest(control).max(axis=0) * np.abs(dense).max(initial=0.0)
 
     def _control(self, perturbation: Perturbation) -> Floats:
-        variant = perturbed(self._net, perturbation)
+        unit = self._rate if perturbation == "additive" else 1.0
+        variant = perturbed(self._net, perturbation, unit=unit)
         arrays = self._run(variant.net, self._rows, variant.slots, nominal=variant.nominal)
         self.stats = arrays.stats
+        arrays.coefficients[...] /= unit
         return arrays.coefficients
 
     def _minus_elasticities(self) -> list[dict[str, Formula]]:
@@ -251,7 +257,7 @@ class _Check:
                     slope = ("elasticity", reaction, self._species[row])
                     for k in range(link.indptr[row], link.indptr[row + 1]):
                         terms[link.indices[k]].setdefault(reaction, []).append(
-                            ("times", -float(link.data[k]), slope)
+                            ("times", -float(link.data[k]) * self._amount, slope)
                         )
         return [{reaction: ("plus", *parts) for reaction, parts in column.items()} for column in terms]
 
