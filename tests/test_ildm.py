@@ -170,6 +170,12 @@ def test_an_ill_conditioned_split_is_reported():
     assert_allclose(r.condition, 5e6, rtol=1e-6)
 
 
+def test_rates_that_rounding_blurs_are_reported_and_stay_slow():
+    with pytest.warns(ks.KinsensWarning, match="blurs time scales above 0.00056"):
+        r = ks.ildm(linear(np.diag([-0.1, -6, -1e15]), start=0.0), 1)
+    assert (r.n_slow[0], r.limited_by[0]) == (2, "conditioning")
+
+
 def test_growing_and_neutral_modes():
     assert_array_equal(ks.ildm(linear(np.diag([-4, 0, 2])), 0).time_scales, [[-0.5, np.inf, 0.25]])
 

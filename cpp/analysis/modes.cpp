@@ -15,6 +15,8 @@ constexpr double kScaleShare = 1e-6;
 constexpr int kMaxRelaxations = 100;
 // Beyond this the projectors keep less than half of their digits.
 constexpr double kMaxCondition = 1e8;
+// A fast rate is divided by, so it has to stand this far above the rounding of the eigenvalues.
+constexpr double kResolved = 1e3;
 // Each further try at an ill-conditioned cut costs more, and a cluster so wide is unlikely to end.
 constexpr int kMaxIllConditionedCuts = 16;
 
@@ -151,6 +153,7 @@ void ModeFinder::search(int most_fast) {
     cancellation_.check();
     const Cut cut(schur, slow);
     if (cut.fast_decay <= schur.noise) return refuse(Limit::kNoDecay);
+    if (cut.fast_decay <= kResolved * schur.noise) return refuse(Limit::kConditioning);
     if (cut.fast_decay * criteria_.faster_than < 1) return refuse(Limit::kTimeScale);
     const double separation = cut.fast_decay - cut.slow_decay;
     if (separation <= schur.noise) {

@@ -37,6 +37,7 @@ void write_split(const Modes& modes, const Rows& rows, int time) {
   *rows("relative_distance", time) = split.distance.relative;
   *rows("gap", time) = split.gap;
   *rows("condition", time) = split.condition;
+  *rows("rounding", time) = modes.schur.noise;
   *rows("limited_by", time) = static_cast<int>(modes.limit);
   std::ranges::copy(Eigen::VectorXd(split.relaxed.cwiseQuotient(modes.units)), rows("relaxed", time));
   double* parts = rows("eigenvalues", time);

@@ -26,6 +26,8 @@ from ._structure import to_core
 _MAX_STATES = 2000
 # Beyond this, rounding and the integration's error show in the tables.
 _ILL_CONDITIONED = 1e6
+# An eigenvalue this far above its rounding has three digits.
+_RESOLVED = 1e3
 _DEFAULT_CRITERIA = {"relative_tolerance": 1e-3, "max_distance": 0.05, "min_gap": 2.0}
 # In the order of the core's `Limit`.
 _LIMITS = (
@@ -44,6 +46,7 @@ _NUMBERS = (
     "limited_by",
     "gap",
     "condition",
+    "rounding",
     "error",
     "relative_error",
     "distance",
@@ -128,13 +131,7 @@ def ildm(
     except IntegrationError as error:
         raise explained(net, error, finish(error._details[0], {})) from None
     result = finish(len(grid), stats | _in_force(criteria))
-    if (doubtful := result.condition > _ILL_CONDITIONED).any():
-        warnings.warn(
-            f"The split is ill-conditioned at t = {_listed_times(grid[doubtful])}: slow and fast directions are "
-            "nearly parallel, so the tables are unreliable there. Raise min_gap.",
-            KinsensWarning,
-            stacklevel=2,
-        )
+    _warn_of_rounding(result)
     return result
 
 
@@ -221,6 +218,27 @@ def simulate_reduced(
         stats=stats | _in_force(criteria),
         origin=net._origin(),
     )
+
+
+def _warn_of_rounding(r: Modes) -> None:
+    if (doubtful := r.condition > _ILL_CONDITIONED).any():
+        warnings.warn(
+            f"The split is ill-conditioned at t = {_listed_times(r.times[doubtful])}: slow and fast directions are "
+            "nearly parallel, so the tables are unreliable there. Raise min_gap.",
+            KinsensWarning,
+            stacklevel=3,
+        )
+    # A rate that is lost in rounding matters only if it could act within the run.
+    resolved = _RESOLVED * r.rounding
+    if (
+        doubtful := (resolved > np.abs(r.eigenvalues.real).T).any(axis=0) & (resolved * r.times[-1] > 1)
+    ).any():
+        warnings.warn(
+            f"At t = {_listed_times(r.times[doubtful])} the rates span so many decades that rounding blurs time "
+            f"scales above {1 / resolved[doubtful].max():.2g}. Slow the fastest reactions down, or eliminate them.",
+            KinsensWarning,
+            stacklevel=3,
+        )
 
 
 def _criteria(

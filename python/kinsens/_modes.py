@@ -53,6 +53,7 @@ class Modes(Result):
     values: Floats = array("time", "species")
     eigenvalues: np.ndarray[Any, np.dtype[np.complex128]] = array("time", "mode")
     time_scales: Floats = array("time", "mode")
+    rounding: Floats = array("time")
     n_slow: Counts = array("time")
     limited_by: Labels = array("time")
     gap: Floats = array("time")
