@@ -59,13 +59,16 @@ def test_control_matches_the_closed_form():
     assert_allclose(additive.scaled()["A", "J"], np.expm1(-k * TIMES), rtol=1e-6)
 
 
-@pytest.mark.parametrize("analysis", ["simulate", "response", "control"])
+@pytest.mark.parametrize(
+    ("analysis", "options"),
+    [("simulate", {}), ("response", {}), ("control", {}), ("control", {"perturbation": "additive"})],
+)
 @pytest.mark.parametrize("threads", [1, 2])
-def test_any_number_of_threads_gives_the_very_numbers_of_single_calls(analysis, threads):
+def test_any_number_of_threads_gives_the_very_numbers_of_single_calls(analysis, options, threads):
     net = ks.examples.oscillator()
-    r = ks.sweep(net, TIMES, RANDOM, analysis=analysis, outputs=["S2", "J1"], threads=threads)
+    r = ks.sweep(net, TIMES, RANDOM, analysis=analysis, outputs=["S2", "J1"], threads=threads, **options)
     for i in range(12):
-        single = getattr(ks, analysis)(net.with_values(row(RANDOM, i)), TIMES, outputs=["S2", "J1"])
+        single = getattr(ks, analysis)(net.with_values(row(RANDOM, i)), TIMES, outputs=["S2", "J1"], **options)
         assert_array_equal(r.sample(i).values, single.values)
         assert r.sample(i).origin == single.origin
         if analysis != "simulate":

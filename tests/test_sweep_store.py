@@ -192,6 +192,18 @@ def test_the_command_runs_on_a_scheduler(client, tmp_path, monkeypatch):
     assert "Cannot reach a Dask scheduler" in refused.stderr
 
 
+def test_ctrl_c_withdraws_the_waiting_tasks(client, monkeypatch):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(_sweep_cluster, "add_stats", interrupt)  # which follows the first chunk to arrive
+    with pytest.raises(ks.Interrupted, match="2 of 60 samples done") as stop:
+        ks.sweep(NET, [50], {"k1": np.ones(60)}, client=client, chunk=2)
+    partial = stop.value.partial
+    assert_array_equal(partial.values[partial.ok], [ks.simulate(NET, [50]).values] * 2)
+    wait_for(lambda: not client.cluster.scheduler.tasks)
+
+
 def test_a_killed_worker_loses_nothing(client, tmp_path):
     call, store = (NET, [50, 100], {"k1": np.linspace(0.9, 1.1, 240)}), tmp_path / "out"
     victim = next(iter(client.run(os.getpid).values()))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import pickle
 from typing import Any
@@ -64,8 +65,10 @@ def run_on_cluster(client: distributed.Client, sink: Sink, threads: int, progres
     except (distributed.CancelledError, OSError) as error:
         raise IntegrationError(f"The cluster stopped before the sweep ended: {error}") from error
     finally:
-        for task in (*tasks, job):
-            task.release()
+        # All in one message: withdrawn one by one, each would make room for the next to start.
+        with contextlib.suppress(OSError):
+            if client.status == "running":
+                client.cancel([job, *tasks])
     if lost:
         raise IntegrationError(
             f"Workers kept dying under {lost} of the chunks, whose samples have not run; the others are kept. "

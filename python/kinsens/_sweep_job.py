@@ -117,7 +117,7 @@ class Job:
 
     @functools.cached_property
     def _rates(self) -> Job:
-        return dataclasses.replace(self, kind="simulation", outputs=self.wrt, wrt=())
+        return dataclasses.replace(self, net=self.compiled.net, kind="simulation", outputs=self.wrt, wrt=())
 
     def _integrate(
         self, samples: Floats, block: Block, threads: int | None, progress: Progress
