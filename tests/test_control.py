@@ -176,7 +176,18 @@ def test_bad_options_are_refused(options):
 def test_the_command(tmp_path):
     model, out, picture = (str(tmp_path / name) for name in ("m.xml", "c.nc", "c.png"))
     PATHWAY.to_sbml(model)
-    options = "--end 5 --points 11 --perturbation additive --reactions J1,J2 --plot-kind heatmap".split()
+    options = [
+        "--end",
+        "5",
+        "--points",
+        "11",
+        "--perturbation",
+        "additive",
+        "--reactions",
+        "J1,J2",
+        "--plot-kind",
+        "heatmap",
+    ]
     run = CliRunner().invoke(main, ["control", model, *options, "--out", out, "--plot", picture])
     assert run.exit_code == 0, run.output
     assert_allclose(ks.load_result(out).coefficients, ADDITIVE[:, :2, 1:], atol=1e-6)

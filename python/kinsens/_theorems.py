@@ -214,7 +214,7 @@ class _Check:
         return connectivity, np.maximum(connectivity, _residual(_largest(on_kernel), self._summed[1]))
 
     def time_stretch(self, reference: _core.Settings) -> Floats:
-        """Speeding up every reaction speeds up time, so a row of relative coefficients sums to t ds/dt or v + t dv/dt."""
+        """Speeding up every reaction speeds up time: relative coefficients sum to t ds/dt, or v + t dv/dt."""
         changes = self._net._lowered.layout.changes
         expected: list[Formula] = [
             *(("times", TIME, ("plus", *changes.get(name, ()))) for name in self._species),
