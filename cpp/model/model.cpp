@@ -101,7 +101,8 @@ std::map<Node, Node> use_conditions(Graph& graph, const std::vector<Node>& roots
 }
 
 // Each is zero while it is not used, so that the sine of a brief smooth step does not limit every step.
-std::vector<Node> curved_inputs(Graph& graph, const std::vector<Node>& roots) {
+TimeInputs time_inputs(Graph& graph, std::vector<Node> roots) {
+  std::erase_if(roots, [&](Node root) { return !graph[root].reads_time; });
   std::vector<Node> nodes = graph.cone(roots);
   const std::map<Node, Node> used = use_conditions(graph, roots, nodes);
   std::erase_if(nodes, [&](Node node) {
@@ -112,7 +113,10 @@ std::vector<Node> curved_inputs(Graph& graph, const std::vector<Node>& roots) {
     return !entry.reads_time || entry.reads_state || linear;
   });
   for (Node& node : nodes) node = graph.apply(Op::kSelect, used.at(node), node, Graph::kZero);
-  return nodes;
+  TimeInputs inputs{Tape(graph, {nodes, roots}), {}, {}};
+  for (const Node node : nodes) inputs.slots.push_back(inputs.tape.slot(node));
+  for (const Node root : roots) inputs.readers.push_back(inputs.tape.slot(root));
+  return inputs;
 }
 
 Event compile_event(Graph& graph, const EventSpec& spec) {
@@ -224,7 +228,7 @@ Model::Model(Graph& graph, const ModelSpec& spec)
   switch_arguments = Functions(graph, locker.arguments());
   triggers = Functions(graph, locked_triggers);
   smooth.insert(smooth.end(), locker.arguments().begin(), locker.arguments().end());
-  inputs = Functions(graph, curved_inputs(graph, smooth));
+  inputs = time_inputs(graph, std::move(smooth));
 }
 
 }  // namespace kinsens

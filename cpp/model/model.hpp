@@ -82,6 +82,13 @@ struct FluxSlope {
   Product value;
 };
 
+// The curved functions of time alone in the rates and the switches. They are the first stage of the tape.
+struct TimeInputs {
+  Tape tape;
+  std::vector<int> slots;
+  std::vector<int> readers;  // the slots of those rates and switch arguments
+};
+
 // A ModelSpec made ready to run. It never changes, so any number of threads can share it.
 struct Model {
   static constexpr int kRateStage = 0;
@@ -113,7 +120,7 @@ struct Model {
 
   std::vector<Switch> switches;  // one may read the modes of those before it
   Functions switch_arguments;
-  Functions inputs;  // the curved functions of time alone in the rates and the switches
+  TimeInputs inputs;
   Functions triggers;
   std::vector<Event> events;
 };

@@ -155,6 +155,24 @@ void Tape::run(std::vector<Interval>& registers, int stage) const {
   }
 }
 
+std::vector<bool> Tape::in_use(const Registers& registers, std::span<const int> roots) const {
+  std::vector<bool> used(registers.size());
+  for (const int root : roots) used[root] = true;
+  const auto& [a, b, c] = operands_;
+  for (auto stage = runs_.rbegin(); stage != runs_.rend(); ++stage) {
+    for (auto run = stage->rbegin(); run != stage->rend(); ++run) {
+      for (int i = run->begin; i < run->end; ++i) {
+        if (!used[first_result_ + i]) continue;
+        const bool selects = run->op == Op::kSelect;
+        used[a[i]] = true;
+        if (!selects || registers[a[i]] != 0) used[b[i]] = true;
+        if (!selects || registers[a[i]] == 0) used[c[i]] = true;
+      }
+    }
+  }
+  return used;
+}
+
 bool Tape::clamp_noise(Registers& registers, std::span<const double> noise) const {
   bool any = false;
   for (size_t k = 0; k < states_.size() && !noise.empty(); ++k) {

@@ -46,6 +46,9 @@ class Tape {
   void run(Registers& registers, int stage) const;
   void run(std::vector<Interval>& registers, int stage) const;
 
+  // Which registers the `roots` read, through the branches that the fixed conditions in `registers` select.
+  [[nodiscard]] std::vector<bool> in_use(const Registers& registers, std::span<const int> roots) const;
+
   // Sets the states that are negative within their noise to zero. Returns whether there were any.
   bool clamp_noise(Registers& registers, std::span<const double> noise) const;
   // Replaces what is not finite in `slots` by its limit as the states that are zero are approached from

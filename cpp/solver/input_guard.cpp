@@ -9,30 +9,28 @@ constexpr double kShareOfRange = 0.25;
 
 void InputGuard::enclose(double from, double to) {
   bounds_[Tape::kTimeSlot] = {from, to};
-  inputs_.tape().run(bounds_, Functions::kValueStage);
+  inputs_.tape.run(bounds_, 0);
 }
 
 void InputGuard::hold(const Snapshot& snapshot, double horizon) {
   safe_until_ = kInfinity;
-  if (inputs_.size() == 0) return;
-  Evaluator evaluator(inputs_);
-  evaluator.evaluate(snapshot.point());
-  bounds_ = std::vector<Interval>(evaluator.registers().begin(), evaluator.registers().end());
+  if (inputs_.slots.empty()) return;
+  Registers registers = inputs_.tape.registers();
+  inputs_.tape.load_fixed(registers, snapshot.point());
+  const std::vector<bool> used = inputs_.tape.in_use(registers, inputs_.readers);
+  bounds_ = std::vector<Interval>(registers.begin(), registers.end());
   enclose(snapshot.time, horizon);
   allowed_.clear();
-  for (int k = 0; k < inputs_.size(); ++k) {
-    const Interval range = bounds_[inputs_.slot(k)];
-    allowed_.push_back(kShareOfRange * range.width() + 1e-12 * std::abs(range.high));
+  for (const int slot : inputs_.slots) {
+    const Interval range = bounds_[slot];
+    if (used[slot]) allowed_.emplace_back(slot, kShareOfRange * range.width() + 1e-12 * std::abs(range.high));
   }
-  safe_until_ = snapshot.time;
+  if (!allowed_.empty()) safe_until_ = snapshot.time;
 }
 
 bool InputGuard::resolves(double from, double to) {
   enclose(from, to);
-  for (int k = 0; k < inputs_.size(); ++k) {
-    if (bounds_[inputs_.slot(k)].width() > allowed_[k]) return false;
-  }
-  return true;
+  return std::ranges::none_of(allowed_, [&](const auto& input) { return bounds_[input.first].width() > input.second; });
 }
 
 double InputGuard::limit(double time, double step) {

@@ -21,9 +21,9 @@ class InputGuard {
   void enclose(double from, double to);
   bool resolves(double from, double to);
 
-  const Functions& inputs_;
+  const TimeInputs& inputs_;
   std::vector<Interval> bounds_;
-  std::vector<double> allowed_;  // for each input
+  std::vector<std::pair<int, double>> allowed_;  // the slot of each input in use, and the change that a step may cover
   double safe_until_ = 0;
 };
 
