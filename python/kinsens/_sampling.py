@@ -36,7 +36,8 @@ class Piecewise:
 
     def entry(self, place: tuple[int, ...]) -> float | Spline:
         """One of the functions: a number if it is constant."""
-        pieces = self._coefficients[:, :, *place]
+        index: tuple[slice | int, ...] = (slice(None), slice(None), *place)
+        pieces = self._coefficients[index]
         degree = np.flatnonzero(pieces.any(axis=0)).max(initial=0)
         if degree == 0 and (pieces[:, 0] == pieces[0, 0]).all():
             return float(pieces[0, 0])
