@@ -1,4 +1,4 @@
-from typing import Any
+from typing import Any, TypeAlias
 
 from ._result import Floats
 
@@ -13,3 +13,7 @@ def displace(
     values: Floats,
     coefficients: Floats,
 ) -> dict[str, Any]: ...
+
+Graph: TypeAlias = Any
+Op: TypeAlias = Any
+Outputs: TypeAlias = Any
