@@ -34,6 +34,15 @@ void register_graph(py::module_& module) {
              return pairs;
            })
       .def("varies", &Graph::varies)
+      .def("reads_time", [](const Graph& graph, Node node) { return graph[node].reads_time; })
+      .def(
+          "is_smooth",
+          [](Graph& graph, Node root) {
+            return std::ranges::none_of(graph.cone(std::array{root}), [&](Node node) {
+              return graph.varies(node) && (is_step(graph[node].op) || is_comparison(graph[node].op));
+            });
+          },
+          "Whether the formula has no kinks or jumps along a trajectory.")
       .def("cone", [](Graph& graph, const std::vector<Node>& roots) { return graph.cone(roots); });
 }
 

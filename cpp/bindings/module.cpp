@@ -10,6 +10,8 @@ void register_sweep(pybind11::module_& module);
 void register_ildm(pybind11::module_& module);
 void register_fundamental(pybind11::module_& module);
 void register_reduction(pybind11::module_& module);
+void register_steady_state(pybind11::module_& module);
+void register_limit_cycle(pybind11::module_& module);
 
 }  // namespace kinsens::bindings
 
@@ -24,4 +26,6 @@ PYBIND11_MODULE(_core, module) {
   register_fundamental(module);
   register_reduction(module);
   register_ildm(module);
+  register_steady_state(module);
+  register_limit_cycle(module);
 }

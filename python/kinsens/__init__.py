@@ -2,6 +2,7 @@
 
 from . import examples as examples
 from . import samples as samples
+from ._coefficients import Coefficients as Coefficients
 from ._control import control as control
 from ._control import control_operator as control_operator
 from ._errors import ArgumentError as ArgumentError
@@ -15,6 +16,8 @@ from ._fundamental import FundamentalMatrix as FundamentalMatrix
 from ._fundamental import fundamental_matrix as fundamental_matrix
 from ._ildm import ildm as ildm
 from ._ildm import simulate_reduced as simulate_reduced
+from ._limit_cycle import LimitCycle as LimitCycle
+from ._limit_cycle import limit_cycle as limit_cycle
 from ._modes import Modes as Modes
 from ._modes import ReducedTrajectory as ReducedTrajectory
 from ._network import Network as Network
@@ -27,6 +30,8 @@ from ._response import simulate as simulate
 from ._result import Result as Result
 from ._series import Response as Response
 from ._series import Trajectory as Trajectory
+from ._steady_state import SteadyState as SteadyState
+from ._steady_state import steady_state as steady_state
 from ._storage import load_result as load_result
 from ._sweep import sweep as sweep
 from ._sweep_result import Sweep as Sweep

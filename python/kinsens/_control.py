@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import Literal
 
 import numpy as np
@@ -12,6 +13,7 @@ from ._names import Names
 from ._network import Network
 from ._perturbation import Perturbation, perturbed, pushed, small_unit
 from ._pushes import Pushes, read_pushes
+from ._rest import Start, started
 from ._result import Floats
 from ._run import Arrays, compiled_outputs, require_network, run
 from ._sampling import Interpolation
@@ -25,6 +27,8 @@ def control(
     perturbation: Perturbation = "relative",
     reactions: Names | None = None,
     outputs: Names | None = None,
+    start: Start = "initial",
+    changes: Mapping[str, float] | None = None,
     rtol: float = RTOL,
     atol: float | None = None,
     threads: int | None = None,
@@ -35,13 +39,15 @@ def control(
 
     They are the derivatives by e, when from t = 0 on a rate v becomes v (1 + e) ("relative") or v + e
     ("additive"). The relative ones, `scaled()`, are the usual dimensionless coefficients. For the control of a
-    flux, name its reaction among the outputs. The other arguments are those of `simulate`.
+    flux, name its reaction among the outputs. The other arguments are those of `simulate`; from a
+    steady state, the perturbation acts at rest too.
     """
     guess = isinstance(perturbation, str) and perturbation == "additive" and atol is None
     unit = small_unit(net, time_grid(times)[-1]) if guess else 1.0
     variant = perturbed(net, perturbation, reactions, unit)
     names, compiled = compiled_outputs(variant.net, outputs)
     solver = settings(rtol, atol, threads, max_steps, linear_solver)
+    running, carried = started(variant.net, start, changes, variant.slots, solver)
     relative = perturbation == "relative"
 
     def rates(reached: Floats) -> Floats:
@@ -49,7 +55,7 @@ def control(
         if not len(reached):
             return np.empty((0, len(variant.reactions)))
         _, formulas = compiled_outputs(variant.net, variant.reactions)
-        return run(variant.net, reached, formulas, (), solver, lambda arrays: arrays.values)
+        return run(running, reached, formulas, (), solver, lambda arrays: arrays.values, carried=carried)
 
     def finish(arrays: Arrays) -> Response:
         if unit != 1:
@@ -63,7 +69,9 @@ def control(
             origin=net._origin(),
         )
 
-    return run(variant.net, times, compiled, variant.slots, solver, finish, nominal=variant.nominal)
+    return run(
+        running, times, compiled, variant.slots, solver, finish, nominal=variant.nominal, carried=carried
+    )
 
 
 def control_operator(

@@ -105,3 +105,4 @@ class Description:
     events: tuple[Event, ...] = ()
     time_unit: str = ""
     perturbations: int = field(default=0, repr=False)  # how many; only control analysis adds any
+    frozen_time: float | None = field(default=None, repr=False)  # what `time` means after the initial values

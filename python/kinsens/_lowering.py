@@ -27,8 +27,7 @@ class Lowered:
         self.description = description
         self.layout = layout = Layout(description)
         self.graph = _core.Graph()
-        operators = Operators(self.graph)
-        self.scope = Running(layout, operators)
+        self.scope = Running(layout, Operators(self.graph, description.frozen_time))
         # Whoever adds to the graph after this constructor holds the lock.
         self.lock = threading.RLock()
         self._outputs: dict[tuple[str, ...], _core.Outputs] = {}
@@ -48,7 +47,7 @@ class Lowered:
             )
         self._event_nodes: list[int] = []
         self._events = [self._lower_event(event) for event in description.events]
-        self._initial = self._lower_initial(Initial(layout, operators))
+        self._initial = self._lower_initial(Initial(layout, Operators(self.graph)))
         self._units = [self.scope.unit(name) for name in layout.states]
         self._unset = [
             name for name in layout.slots if layout.declared[name] is None and name not in layout.gates
@@ -86,6 +85,24 @@ class Lowered:
                     del self._outputs[next(iter(self._outputs))]
                 self._outputs[names] = _core.Outputs(self.graph, nodes, names)
             return self._outputs[names]
+
+    def inputs_read(self, nodes: Iterable[int] | None, slots: Iterable[int]) -> list[int]:
+        """The `slots` that reach `nodes` (None: the rates and events) other than through a state."""
+        with self.lock:
+            roots = [*self.fluxes, *self._event_nodes] if nodes is None else list(nodes)
+            fixed = [node for node in self.graph.cone(roots) if not self.graph.varies(node)]
+            read = set(self.graph.cone([self._initial.get(leaf, leaf) for leaf in fixed]))
+            return [slot for slot in slots if self.scope.slot(slot) in read]
+
+    def states_set_by(self, slot: int) -> list[str]:
+        """The states whose initial values read an input."""
+        scope = self.scope
+        with self.lock:
+            return [
+                name
+                for name in self.layout.states
+                if scope.slot(slot) in self.graph.cone([self._initial[scope.leaf(name)]])
+            ]
 
     def require_values(self, inputs: Floats, outputs: Sequence[int]) -> None:
         """Refuses a run that reads a quantity which has no value."""

@@ -21,7 +21,7 @@ _RECIPROCALS = {"sec": "cos", "csc": "sin", "cot": "tan", "sech": "cosh", "csch"
 class Operators:
     """Builds nodes. Every kink and jump becomes a comparison or a floor, which the core can locate."""
 
-    def __init__(self, graph: Graph) -> None:
+    def __init__(self, graph: Graph, frozen_time: float | None = None) -> None:
         self.graph = graph
         self._apply = apply = graph.apply
         self._pieces: dict[int, list[int]] = {}
@@ -61,7 +61,7 @@ class Operators:
             "xor": lambda *terms: functools.reduce(self._differ, terms, ZERO),
             "implies": lambda a, b: self._not(self._all(a, self._not(b))),
             "piecewise": self._piecewise,
-            "time": lambda: graph.leaf(Op.time, 0),
+            "time": lambda: graph.leaf(Op.time, 0) if frozen_time is None else graph.constant(frozen_time),
         }
 
     def sum(self, *terms: int) -> int:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 from typing import Any, Literal
 
 import numpy as np
@@ -69,7 +70,8 @@ def propagate(
         )
 
     try:
-        return finish(response(net, times, wrt=given.wrt, outputs=outputs, **solver))
+        # Without the warning on oscillators: here `check` says how long first order holds.
+        return finish(inspect.unwrap(response)(net, times, wrt=given.wrt, outputs=outputs, **solver))
     except IntegrationError as error:
         if error.partial is not None:
             error.partial = finish(error.partial)

@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+
 from . import _core
+from ._errors import UnsupportedError
 from ._network import Network
 from ._result import Labels
 from ._structure import to_core
@@ -17,3 +20,22 @@ def reduction(net: Network) -> tuple[Labels, _core.Reduction]:
     names = structure.independent + ruled
     link = block_diag([structure.link, eye_array(len(ruled))], format="csr")
     return names, _core.Reduction([layout.state_index[name] for name in names], to_core(link))
+
+
+def require_fixed_laws(net: Network, slots: Iterable[int]) -> None:
+    """Refuses the inputs that move a stoichiometry, and with it the conservation laws that a reduction holds fixed."""
+    lowered, structure = net._lowered, net.structure
+    layout = lowered.layout
+    formulas = {
+        layout.coefficient(layout.species[name], number)
+        for reaction in lowered.description.reactions
+        for name, number in reaction.stoichiometry
+    }
+    with lowered.lock:
+        nodes = [lowered.scope.node(item) for item in formulas if not isinstance(item, float | int)]
+    if nodes and len(structure.independent) < len(structure.species):
+        for slot in lowered.inputs_read(nodes, slots)[:1]:
+            raise UnsupportedError(
+                f"{layout.slot_names[slot]} is part of a stoichiometry, so it can change the conservation laws. "
+                "Leave it out of wrt, or use kinsens.response at a late time."
+            )

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import Literal
 
 import numpy as np
@@ -9,9 +10,11 @@ from numpy.typing import ArrayLike
 
 from . import _core
 from ._arguments import MAX_STEPS, RTOL, allocate, settings, time_grid
+from ._drift import warns_of_drift
 from ._errors import IntegrationError
 from ._names import Names, chosen, columns
 from ._network import Network
+from ._rest import Start, started
 from ._run import Arrays, compiled_outputs, require_network, run
 from ._series import Response, Trajectory
 
@@ -21,6 +24,8 @@ def simulate(
     times: ArrayLike,
     *,
     outputs: Names | None = None,
+    start: Start = "initial",
+    changes: Mapping[str, float] | None = None,
     rtol: float = RTOL,
     atol: float | None = None,
     threads: int | None = None,
@@ -31,6 +36,7 @@ def simulate(
 
     An output is an id, a glob pattern, `amount(S)`, `concentration(S)` or a formula; the default is the species,
     and then the variables of rate rules. `atol` is in each state's own unit, and by default follows its size.
+    With `start="steady_state"` the network first comes to rest, and at t = 0 takes the values in `changes`.
     """
     names, compiled = compiled_outputs(net, outputs)
 
@@ -39,15 +45,20 @@ def simulate(
             times=arrays.times, outputs=names, values=arrays.values, stats=arrays.stats, origin=net._origin()
         )
 
-    return run(net, times, compiled, (), settings(rtol, atol, threads, max_steps, linear_solver), finish)
+    solver = settings(rtol, atol, threads, max_steps, linear_solver)
+    running, carried = started(net, start, changes, (), solver)
+    return run(running, times, compiled, (), solver, finish, carried=carried)
 
 
+@warns_of_drift
 def response(
     net: Network,
     times: ArrayLike,
     *,
     wrt: Names | None = None,
     outputs: Names | None = None,
+    start: Start = "initial",
+    changes: Mapping[str, float] | None = None,
     rtol: float = RTOL,
     atol: float | None = None,
     threads: int | None = None,
@@ -61,12 +72,14 @@ def response(
     """
     names, compiled = compiled_outputs(net, outputs)
     labels, slots = columns(net._lowered.layout, net.parameters if wrt is None else wrt)
+    solver = settings(rtol, atol, threads, max_steps, linear_solver)
+    running, carried = started(net, start, changes, slots, solver)
 
     def finish(arrays: Arrays) -> Response:
-        nominal = net._lowered.model.initial_point(net._inputs)[1][slots]
+        nominal = net._lowered.model.initial_point(running._inputs)[1][slots]
         return Response(**arrays._asdict(), outputs=names, wrt=labels, nominal=nominal, origin=net._origin())
 
-    return run(net, times, compiled, slots, settings(rtol, atol, threads, max_steps, linear_solver), finish)
+    return run(running, times, compiled, slots, solver, finish, carried=carried)
 
 
 def elasticities(

@@ -28,6 +28,15 @@ class Arrays(NamedTuple):
     stats: dict[str, Any]
 
 
+class Carried(NamedTuple):
+    """States that a run takes over, in place of their initial values."""
+
+    states: np.ndarray[Any, np.dtype[np.intc]]
+    values: Floats
+    derivatives: Floats  # [state, column]
+    stats: dict[str, Any]  # how they came about
+
+
 def require_network(net: object) -> None:
     if not isinstance(net, Network):
         raise ArgumentError(
@@ -52,6 +61,7 @@ def run(
     finish: Callable[[Arrays], _Result],
     *,
     nominal: float = 0.0,
+    carried: Carried | None = None,
 ) -> _Result:
     """Integrates with a column for each input slot in `directions`, and labels the arrays with `finish`.
 
@@ -63,9 +73,12 @@ def run(
     slots = np.array(directions, dtype=np.intc)
     model = net._lowered.model
     try:
-        stats = _core.respond(
-            model, outputs, net._inputs, slots, nominal, grid, settings, values, coefficients
-        )
+        job = model, outputs, net._inputs, slots, nominal, grid, settings, values, coefficients
+        if carried is None:
+            stats = _core.respond(*job)
+        else:
+            derivatives = carried.derivatives[:, : len(slots)]
+            stats = _core.respond_carrying(*job, carried.states, carried.values, derivatives) | carried.stats
     except IntegrationError as error:
         done = error._details[0]
         partial = finish(Arrays(grid[:done], values[:done], coefficients[:done], {}))

@@ -18,6 +18,8 @@ _COMMANDS = (
     "info",
     "simulate",
     "response",
+    "steady-state",
+    "limit-cycle",
     "sweep",
     "ildm",
     "control",

@@ -12,13 +12,9 @@ from . import _options, _output
 @click.command("control")
 @_options.model
 @_options.times
-@click.option(
-    "--perturbation",
-    type=click.Choice(["relative", "additive"], case_sensitive=False),
-    help="Whether a rate v becomes v (1 + e) or v + e. Default: relative.",
-)
-@_options.names_option("--reactions", "The reactions to perturb; patterns such as 'J*' work. Default: all.")
+@_options.perturbations
 @_options.outputs
+@_options.start
 @_options.solver
 @_output.response
 def command(**options: Any) -> Response:

@@ -135,6 +135,31 @@ wrt = names_option(
     "Parameters, or initial values such as 'S1(0)'; patterns such as 'k*' work. Default: all parameters.",
 )
 outputs = names_option("--outputs", "Ids, patterns such as 'S*', or formulas. Default: the species.")
+perturbations = stack(
+    click.option(
+        "--perturbation",
+        type=click.Choice(["relative", "additive"], case_sensitive=False),
+        help="Whether a rate v becomes v (1 + e) or v + e. Default: relative.",
+    ),
+    names_option("--reactions", "The reactions to perturb; patterns such as 'J*' work. Default: all."),
+)
+start = stack(
+    click.option(
+        "--from-steady-state",
+        "start",
+        flag_value="steady_state",
+        default=None,
+        help="Let the network come to rest before t = 0.",
+    ),
+    click.option(
+        "--change",
+        "changes",
+        multiple=True,
+        metavar="NAME=NUMBER",
+        callback=lambda *given: assignments(*given) or None,
+        help="With --from-steady-state: a value to change at t = 0. May come again.",
+    ),
+)
 solver = stack(
     positive_option("--rtol", "The relative tolerance."),
     positive_option("--atol", "The absolute tolerance. Default: it follows the size of each state."),

@@ -14,6 +14,7 @@ from . import _options, _output
 @_options.times
 @_options.wrt
 @_options.outputs
+@_options.start
 @_options.solver
 @_output.response
 def command(**options: Any) -> Response:

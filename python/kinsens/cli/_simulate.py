@@ -13,6 +13,7 @@ from . import _options, _output
 @_options.model
 @_options.times
 @_options.outputs
+@_options.start
 @_options.solver
 @_output.result
 def command(**options: Any) -> Trajectory:

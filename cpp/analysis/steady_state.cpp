@@ -1,0 +1,247 @@
+#include "analysis/steady_state.hpp"
+
+#include <ranges>
+
+#include "analysis/balance.hpp"
+#include "analysis/parallel.hpp"
+
+namespace kinsens {
+namespace {
+
+// The trajectory is looked at after times that grow by this factor, from the shortest time scale on.
+constexpr double kGrowth = 4;
+constexpr int kStages = 32;
+// Once there is a root, the trajectory gets no more steps than these to arrive at one.
+constexpr long kStepsToConfirm = 20'000;
+// Changes are relative to a state, or to this share of its scale if that is more.
+constexpr double kFloor = 1e-3;
+constexpr double kSlowChange = 0.05;  // over a stage, below which Newton is worth a try
+constexpr double kArrived = 1e-6;
+constexpr int kStillStages = 4;
+
+class Search {
+ public:
+  Search(const Model& model, const Reduction& reduction, Snapshot start, std::span<const int> species,
+         Cancellation& cancellation)
+      : model_(model),
+        start_(std::move(start)),
+        scales_(model, start_, {}),
+        balance_(model, reduction, start_, scales_.state),
+        cancellation_(cancellation),
+        state_(start_.state().begin(), start_.state().end()),
+        previous_(state_) {
+    std::ranges::copy_if(species, std::back_inserter(concentrations_), [&](int i) { return state_[i] >= 0; });
+  }
+
+  SteadyState run(bool confirm, const Settings& settings) {
+    root_ = balance_.find_root(state_, concentrations_, kInfinity, cancellation_);
+    const auto first_root = root_;
+    SteadyState result;
+    if (confirm || !root_) result.reached = follow(settings, result.steps);
+    // A trajectory that does not settle may still circle a root.
+    if (!root_) root_ = balance_.find_root(state_, concentrations_, kInfinity, cancellation_);
+    if (!root_) refuse();
+    result.state = *root_;
+    result.by_newton = first_root && distance(*first_root, *root_) < kArrived;
+    result.factorizations = balance_.factorizations();
+    return result;
+  }
+
+ private:
+  [[nodiscard]] double distance(std::span<const double> from, std::span<const double> to) const {
+    std::vector<double> change(to.size());
+    std::ranges::transform(to, from, change.begin(), std::minus());
+    return balance_.relative_size(change, to, kFloor);
+  }
+
+  // A slow process changes the state more in each stage than in the last. At rest the changes shrink.
+  [[nodiscard]] bool is_still() const {
+    if (std::ssize(changes_) <= kStillStages) return false;
+    const auto recent = std::span(changes_).last(kStillStages);
+    return std::ranges::max(recent) < kArrived && recent.back() <= 2 * recent[kStillStages - 2];
+  }
+
+  // Integrates until the trajectory is at a root, and returns whether it came to that.
+  bool follow(const Settings& settings, long& steps) {
+    const double arrived = std::max(kArrived, 100 * settings.rtol);
+    const auto is_near_root = [&](double limit) { return root_ && distance(state_, *root_) < limit; };
+    if (is_near_root(kArrived)) return true;
+    const double first = shortest_time_scale(model_, start_, scales_.state);
+    Integrator integrator(model_, 0, settings, cancellation_);
+    try {
+      integrator.start(start_, scales_.tolerances(settings), first * std::pow(kGrowth, kStages));
+      for (int stage = 0; stage < kStages && !(root_ && steps > kStepsToConfirm); ++stage) {
+        const Snapshot& now = integrator.advance_to(first * std::pow(kGrowth, stage));
+        steps = integrator.counts().steps;
+        time_ = now.time;
+        previous_ = std::exchange(state_, {now.state().begin(), now.state().end()});
+        changes_.push_back(distance(previous_, state_));
+        if (!is_near_root(arrived) && changes_.back() < kSlowChange) {
+          if (auto root = balance_.find_root(state_, concentrations_, kSlowChange, cancellation_))
+            root_ = root;
+        }
+        if (is_near_root(arrived)) return true;
+        if (!root_ && is_still()) break;
+      }
+    } catch (const Failure& failure) {
+      failure_ = failure;
+      steps = integrator.counts().steps;
+    }
+    return false;
+  }
+
+  [[nodiscard]] std::string describe(int state) const {
+    return model_.state_names[state] + " is " + format_number(state_[state] / scales_.unit[state]) +
+           " at t = " + format_number(time_);
+  }
+
+  [[noreturn]] void refuse() const {
+    if (failure_ && failure_->flux >= 0) throw Failure(*failure_);
+    for (const int i : concentrations_) {
+      if (state_[i] >= -kFloor * scales_.state[i]) continue;
+      throw Failure("There is no steady state without negative concentrations in reach: " + describe(i) +
+                    ". Check the rates that use it up");
+    }
+    if (is_still() || (std::ssize(changes_) > kStages / 4 && changes_.back() < 100 * kArrived)) {
+      throw Failure(
+          "The network comes to rest, but its Jacobian is singular there, or a rate has a kink, so the state "
+          "has no control coefficients. A species that runs out, a rate constant of zero, or a total that "
+          "only rate rules conserve does this. Use kinsens.response at a late time");
+    }
+    const auto change = [&](int i) {
+      return std::abs(state_[i] - previous_[i]) / (std::abs(previous_[i]) + scales_.state[i]);
+    };
+    const int worst = std::ranges::max(std::views::iota(0, model_.state_count()), {}, change);
+    const std::string stop = failure_ ? " (the integration stopped at t = " + format_number(failure_->time) +
+                                            ": " + failure_->what() + ")"
+                                      : "";
+    throw Failure(
+        "No steady state was found: " + describe(worst) + " and still changing" + stop +
+        ". If it is a product that piles up, make it a boundary species. If the network oscillates, "
+        "use kinsens.limit_cycle");
+  }
+
+  const Model& model_;
+  Snapshot start_;
+  Scales scales_;
+  Balance balance_;
+  Cancellation& cancellation_;
+  std::vector<int> concentrations_;
+  std::optional<std::vector<double>> root_;
+  // The trajectory at the last two stages.
+  std::vector<double> state_;
+  std::vector<double> previous_;
+  double time_ = 0;
+  std::vector<double> changes_;  // over each stage
+  std::optional<Failure> failure_;
+};
+
+// The start with a column for each direction, as steady_response takes them.
+Snapshot directed_start(const Model& model, std::span<const double> inputs, std::span<const int> directions) {
+  Snapshot start(model, static_cast<int>(directions.size()));
+  start.parameters.assign(inputs.begin(), inputs.end());
+  for (int column = 0; column < start.shape.columns; ++column) {
+    if (directions[column] >= 0) start.parameter_tangents[directions[column]].push_back({column, 1.0});
+  }
+  write(model.initial, evaluate(model.initial.values, start), start);
+  for (int column = 0; column < start.shape.columns; ++column) {
+    if (directions[column] < 0) start.row(-1 - directions[column])[column] = 1;
+  }
+  return start;
+}
+
+// Turns a start into the steady state. Each column solves J dx = -B, with the totals of its dx(0).
+void settle(const Model& model, const Balance& balance, std::span<const double> state, Snapshot& snapshot) {
+  std::ranges::copy(state, snapshot.data.begin());
+  snapshot.modes = modes_at(model, snapshot.point());
+  if (snapshot.shape.columns == 0 || state.empty()) return;
+  Dynamics dynamics(model);
+  dynamics.direct(snapshot);
+  if (!dynamics.linearize(0, state.data(), snapshot.row(0))) {
+    throw dynamics.trouble().value_or(Failure("The rates have no derivative at the steady state"));
+  }
+  const size_t width = snapshot.shape.width();
+  std::vector<double> initial(state.size());
+  std::vector<double> right(state.size());
+  for (int column = 0; column < snapshot.shape.columns; ++column) {
+    for (int i = 0; i < model.state_count(); ++i) {
+      initial[i] = snapshot.row(i)[column];
+      right[i] = -dynamics.drive()[i * width + column];
+    }
+    balance.put_totals(initial, right);
+    const std::vector<double> change = balance.solve(right);
+    for (int i = 0; i < model.state_count(); ++i) snapshot.row(i)[column] = change[i];
+  }
+}
+
+}  // namespace
+
+double shortest_time_scale(const Model& model, Snapshot at, std::span<const double> scale) {
+  at.modes = modes_at(model, at.point());
+  Dynamics dynamics(model);
+  dynamics.hold(at);
+  std::vector<double> rates(model.state_count());
+  if (!dynamics.rates(at.time, at.data.data(), rates.data()) ||
+      !dynamics.linearize(at.time, at.data.data(), nullptr))
+    return 1;
+  const SparseMatrix& jacobian = dynamics.jacobian();
+  const double largest = std::ranges::max(scale);
+  double fastest = 0;
+  for (int i = 0; i < model.state_count(); ++i) {
+    fastest = std::max(fastest, std::abs(rates[i]) / largest);
+    for (int k = jacobian.start[i]; k < jacobian.start[i + 1]; ++k) {
+      if (jacobian.index[k] == i) fastest = std::max(fastest, std::abs(jacobian.value[k]));
+    }
+  }
+  return fastest > 1e-100 ? 1 / fastest : 1;
+}
+
+SteadyState find_steady_state(const Model& model, const Reduction& reduction, std::span<const double> inputs,
+                              std::span<const int> species, bool confirm, const Settings& settings,
+                              Cancellation& cancellation) {
+  if (model.state_count() == 0) return {{}, true, true};
+  return Search(model, reduction, initial_snapshot(model, inputs, {}), species, cancellation)
+      .run(confirm, settings);
+}
+
+void steady_response(const Model& model, const Reduction& reduction, const Outputs& outputs,
+                     std::span<const double> inputs, std::span<const double> state,
+                     std::span<const int> directions, int threads, const ResponseArrays& arrays,
+                     Cancellation& cancellation) {
+  const Snapshot start = initial_snapshot(model, inputs, {});
+  Balance balance(model, reduction, start, Scales(model, start, {}).state);
+  if (!state.empty() && !directions.empty() && !balance.factor(state))
+    throw Failure("The Jacobian is singular at the steady state");
+  const Tiling tiling(model, arrays.columns);
+  parallel_for(tiling.tiles, threads, cancellation, [&](int tile, int /*worker*/) {
+    cancellation.check();
+    const size_t count = tiling.count(tile);
+    Snapshot snapshot = directed_start(model, inputs, directions.subspan(tiling.first(tile), count));
+    settle(model, balance, state, snapshot);
+    const Evaluated result = evaluate(outputs.functions, snapshot);
+    if (tile == 0) std::ranges::copy(result.values, arrays.values);
+    for (size_t k = 0; k < result.values.size(); ++k) {
+      const auto row = std::span(result.tangents).subspan(k * count, count);
+      if (!std::ranges::all_of(row, [&](double entry) { return std::isfinite(entry + result.values[k]); })) {
+        throw Failure("The output '" + outputs.names[k] + "' is " + format_number(result.values[k]) +
+                      " at the steady state, and has no derivative there. Leave it out");
+      }
+      std::ranges::copy(row, arrays.coefficients + k * arrays.columns + tiling.first(tile));
+    }
+  });
+}
+
+Starter carrying(Starter starter, CarriedStates carried) {
+  return [starter = std::move(starter), carried](int first, int count) {
+    Start start = starter(first, count);
+    for (size_t k = 0; k < carried.states.size(); ++k) {
+      const size_t columns = carried.derivatives.size() / carried.states.size();
+      start.snapshot.data[carried.states[k]] = carried.values[k];
+      std::copy_n(carried.derivatives.data() + k * columns + first, count,
+                  start.snapshot.row(carried.states[k]));
+    }
+    return start;
+  };
+}
+
+}  // namespace kinsens

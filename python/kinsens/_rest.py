@@ -1,0 +1,135 @@
+"""A network at rest, and runs that start from there."""
+
+from __future__ import annotations
+
+import dataclasses
+import warnings
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal, NamedTuple, TypeAlias
+
+import numpy as np
+
+from . import _core
+from ._arguments import allocate
+from ._description import Description
+from ._errors import ArgumentError, IntegrationError, KinsensWarning, UnsupportedError
+from ._names import quantity
+from ._network import Network
+from ._reduction import reduction, require_fixed_laws
+from ._result import Floats
+from ._run import Carried, explained, require_network
+
+Start: TypeAlias = Literal["initial", "steady_state"]
+
+
+class Rest(NamedTuple):
+    """A steady state, in the core's units, of a network that does not depend on time."""
+
+    net: Network
+    state: Floats
+    threads: int
+
+    def respond(self, outputs: _core.Outputs, directions: Sequence[int]) -> tuple[Floats, Floats]:
+        """The values and coefficients. A direction is an input, or -1 - i for the initial amount of state i."""
+        net = self.net
+        require_fixed_laws(net, [slot for slot in directions if slot >= 0])
+        coefficients = allocate(outputs=len(outputs), columns=len(directions))
+        values = np.empty(len(outputs))
+        system = net._lowered.model, reduction(net)[1]
+        try:
+            _core.steady_response(
+                *system, outputs, net._inputs, self.state, directions, self.threads, values, coefficients
+            )
+        except IntegrationError as error:
+            raise explained(net, error) from None
+        return values, coefficients
+
+    def evaluate(self, nodes: Sequence[int]) -> Floats:
+        lowered = self.net._lowered
+        with lowered.lock:
+            formulas = _core.Outputs(lowered.graph, nodes, [""] * len(nodes))
+        values: Floats = formulas.at(0.0, self.state, lowered.model.initial_point(self.net._inputs)[1])
+        return values
+
+
+def frozen(net: Network, time: float) -> Network:
+    """The network with its clock stopped at `time`, and events that never fire. It has the same inputs."""
+
+    def edit(description: Description) -> Description:
+        events = tuple(event._replace(trigger=0.0) for event in description.events)
+        return dataclasses.replace(description, events=events, frozen_time=time)
+
+    return net._variant("frozen" if time == 0 else None, edit)
+
+
+def find_rest(net: Network, settings: _core.Settings, *, confirm: bool) -> tuple[Rest, bool, dict[str, Any]]:
+    """The steady state, whether the trajectory was seen to reach it, and the stats."""
+    lowered = net._lowered
+    lowered.require_values(net._inputs, ())
+    species = [k for k, name in enumerate(lowered.layout.states) if name in lowered.layout.species]
+    try:
+        state, reached, stats = _core.find_steady_state(
+            lowered.model, reduction(net)[1], net._inputs, species, confirm, settings
+        )
+    except IntegrationError as error:
+        raise explained(net, error) from None
+    return Rest(net, state, settings.threads), reached, stats
+
+
+def started(
+    net: Network,
+    start: Start,
+    changes: Mapping[str, float] | None,
+    directions: Sequence[int],
+    settings: _core.Settings,
+) -> tuple[Network, Carried | None]:
+    """The network to run, and the states that it takes over from its steady state, if it starts there."""
+    if not isinstance(start, str) or start not in ("initial", "steady_state"):
+        raise ArgumentError(f"start must be 'initial' or 'steady_state', not {start!r}.")
+    if start == "initial":
+        if changes is not None:
+            raise ArgumentError("changes needs start='steady_state'. Otherwise use net.with_values(...).")
+        return net, None
+    require_network(net)
+    if changes is not None and not hasattr(changes, "items"):
+        raise ArgumentError(f"changes takes a mapping such as {{'k1': 2.0}}, not {type(changes).__name__}.")
+    after = net.with_values(changes or {})
+    layout = net._lowered.layout
+    changed = {quantity(layout, name): float(value) for name, value in (changes or {}).items()}
+    _require_effect(net, changed)
+    depends_on_time = net._description.events or net._lowered.model.rates_read_time
+    rest, reached, _ = find_rest(frozen(net, 0.0) if depends_on_time else net, settings, confirm=True)
+    if not reached:
+        message = (
+            "The run starts from a steady state that the network was not seen to reach from its initial "
+            "values. It may be unstable: see kinsens.steady_state."
+        )
+        warnings.warn(message, KinsensWarning, stacklevel=3)
+    kept = [name for name in layout.states if name not in changed]
+    lowered = rest.net._lowered
+    with lowered.lock:
+        states = _core.Outputs(lowered.graph, [lowered.scope.leaf(name) for name in kept], kept)
+    values, derivatives = rest.respond(states, directions)
+    # The column of a changed value is by its new value, which the state at rest does not depend on.
+    derivatives[:, np.isin(directions, [layout.slots[name] for name in changed])] = 0
+    record = {layout.settable_name(name): value for name, value in changed.items()}
+    rows = np.array([layout.state_index[name] for name in kept], dtype=np.intc)
+    return after, Carried(rows, values, derivatives, {"start": start, "changes": record})
+
+
+def _require_effect(net: Network, changed: Mapping[str, float]) -> None:
+    """Refuses a change that would be lost, as the steady state replaces the initial values that it sets."""
+    lowered = net._lowered
+    layout, scope = lowered.layout, lowered.scope
+    for name in changed:
+        slot = layout.slots[name]
+        if lowered.graph.varies(scope.unit(name)):
+            raise UnsupportedError(f"changes cannot set {name!r}, since the size of its compartment varies.")
+        if name in layout.state_index or lowered.inputs_read(None, [slot]):
+            continue
+        set_by_it = lowered.states_set_by(slot)
+        if set_by_it and changed.keys().isdisjoint(set_by_it):
+            raise ArgumentError(
+                f"{name!r} only sets initial values, which the steady state replaces. "
+                f"In changes, name {layout.settable_name(set_by_it[0])!r} instead."
+            )

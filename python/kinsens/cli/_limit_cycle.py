@@ -1,0 +1,46 @@
+"""`kinsens limit-cycle`."""
+
+from typing import Any
+
+import click
+
+from .._limit_cycle import LimitCycle, limit_cycle
+from . import _options, _output
+
+
+@click.command("limit-cycle")
+@_options.model
+@_options.wrt
+@click.option("--control", is_flag=True, help="Perturb reactions in place of parameters.")
+@_options.perturbations
+@_options.outputs
+@click.option(
+    "--period", metavar="FORMULA", help="The period of a forcing: a number, or a formula such as 2*pi/w."
+)
+@click.option("--reference", metavar="NAME", help="The state that rises through its mean at time 0.")
+@click.option("--points", type=int, metavar="N", help="The number of times in one period. Default: 101.")
+@click.option("--harmonics", type=int, metavar="N", help="The number of Fourier coefficients. Default: 5.")
+@_options.solver
+@_output.scaled
+@_output.result
+@click.option(
+    "--plot-kind",
+    type=click.Choice(["orbit", "period", "amplitude", "phase_response", "curves", "heatmap"]),
+    help="Default: orbit.",
+)
+@click.option("--plot-output", metavar="NAME", help="The output to draw.")
+def command(control: bool, **options: Any) -> LimitCycle:
+    """Find the limit cycle, and what its period and amplitudes depend on.
+
+    The table has the period, the Floquet multipliers, the amplitudes and their sensitivities. A .nc file also has
+    the orbit, its bounded responses, the Fourier coefficients and the phase response.
+
+    \b
+    kinsens limit-cycle model.xml --control --scaled --plot period.png --plot-kind period
+    """
+    own = {name: options.pop(name) for name in ("perturbation", "reactions") if name in options}
+    if not control and not own:
+        return limit_cycle(**options)
+    if "wrt" in options:
+        raise click.UsageError("--wrt names parameters, and does not go with the control of reactions.")
+    return limit_cycle(wrt=(), **options).control(**own)

@@ -1,0 +1,223 @@
+"""Limit cycles, against closed forms, theorems and differences."""
+
+import pickle
+
+import numpy as np
+import pytest
+from click.testing import CliRunner
+from numpy.testing import assert_allclose
+
+import kinsens as ks
+from kinsens.cli import main
+
+
+def system(rates, **values):
+    return ks.Network.from_reactions({}, species={}, parameters=values, rate_rules=rates)
+
+
+def hopf(mu=0.25, w=2.0, shear=0.6):
+    """r' = r (mu - r^2) and angle' = w + shear r^2. The asymptotic phase is angle + shear ln r."""
+    growth, speed = "(mu - x^2 - y^2)", "(w + b*(x^2 + y^2))"
+    return system(
+        {"x": f"{growth}*x - {speed}*y", "y": f"{growth}*y + {speed}*x"}, x=1.0, y=0.1, mu=mu, w=w, b=shear
+    )
+
+
+def forced(drive, **parameters):
+    return ks.Network.from_reactions(
+        {"in": ("-> X", drive), "out": ("X ->", "k*X")},
+        species={"X": 0.0},
+        parameters={"k": 0.5, **parameters},
+    )
+
+
+def assert_matches_differences(net, values, step=1e-4, tolerance=3e-4, **options):
+    cycle = ks.limit_cycle(net, list(values), **options)
+    for column, (name, value) in enumerate(values.items()):
+        up, down = (ks.limit_cycle(net.with_values({name: value + h}), [], **options) for h in (step, -step))
+        for quantity in ("period", "minimum", "maximum", "fourier", "values"):
+            slope = (getattr(up, quantity) - getattr(down, quantity)) / (2 * step)
+            found = cycle.coefficients if quantity == "values" else getattr(cycle, f"{quantity}_sensitivity")
+            assert_allclose(
+                found[..., column], slope, atol=tolerance * max(1, np.abs(slope).max()), err_msg=quantity
+            )
+    return cycle
+
+
+def test_the_hopf_normal_form():
+    c = ks.limit_cycle(hopf(), ["mu", "w", "b"])
+    speed, radius = 2.15, 0.5
+    angle = speed * c.times
+    assert c.period == pytest.approx(2 * np.pi / speed, rel=1e-8)
+    assert_allclose(c.period_sensitivity, -c.period / speed * np.array([0.6, 1, 0.25]), rtol=1e-6)
+    assert_allclose(c.floquet_multipliers, [1, np.exp(-0.5 * c.period)], rtol=1e-6)
+    assert c.reference == "x"
+    assert_allclose(c.values.T, [radius * np.sin(angle), -radius * np.cos(angle)], atol=1e-7)
+    assert_allclose(c.coefficients[:, 0].T, [np.sin(angle), 0 * angle, 0 * angle], atol=1e-6)
+    assert_allclose(c.amplitude, 1, rtol=1e-7)
+    assert_allclose(c.amplitude_sensitivity, [[2, 0, 0]] * 2, atol=1e-6)
+    assert_allclose(c.fourier[:3], [[0, 0], [-0.5j, -0.5], [0, 0]], atol=1e-7)
+    assert_allclose(c.scaled().fourier_sensitivity[1], [[0.5, 0, 0]] * 2, atol=1e-6)
+    x, y = c.values.T
+    assert_allclose(c.phase_response.T, np.array([0.6 * x - y, x + 0.6 * y]) / radius**2 / speed, atol=1e-6)
+
+
+def test_the_oscillator_of_the_paper():
+    net = ks.examples.oscillator()
+    c = assert_matches_differences(net, {"v0": 8.0, "q": 3.0}, outputs=["S1", "S2", "J1"])
+    assert c.period == pytest.approx(2.07246908453, rel=1e-8)
+    assert_allclose(c.period_sensitivity, [-0.637771971221, -0.425152929496], rtol=1e-6)
+    assert_allclose(c.floquet_multipliers, [1, 0.334759122735], rtol=1e-6)
+    # Speeding every reaction only changes the clock.
+    control = c.control().scaled()
+    assert control.period_sensitivity.sum() == pytest.approx(-1, abs=1e-6)
+    assert_allclose(control.amplitude_sensitivity.sum(-1), [0, 0, 1], atol=1e-5)
+    assert_allclose(control.coefficients.sum(-1), [[0, 0, 1]] * 101, atol=1e-4)
+    assert_allclose(control.fourier_sensitivity.sum(-1), [[0, 0, 1]] * 6, atol=1e-4)
+    inflow = c.control(perturbation="additive", reactions="J0")
+    assert_allclose(inflow.coefficients[:, :, 0], c.coefficients[:, :, 0], atol=1e-5)
+    assert inflow.scaled().period_sensitivity[0] == pytest.approx(control.period_sensitivity[0], rel=1e-6)
+
+
+def test_totals_move_the_cycle_and_other_initial_values_do_not():
+    net = ks.Network.from_reactions(
+        {
+            "J0": ("-> S1", "8*E"),
+            "J1": ("S1 -> S2", "S1*(1 + S2^3)"),
+            "J2": ("S2 ->", "5*S2"),
+            "J3": ("S1 ->", "S1"),
+            "J4": ("E <-> F", "0.1*E*S2 - F"),
+        },
+        species={"S1": 1.0, "S2": 3.0, "E": 1.1, "F": 0.0},
+    )
+    c = assert_matches_differences(net, {"E(0)": 1.1, "S1(0)": 1.0}, reference="S2")
+    assert abs(c.period_sensitivity[0]) > 1
+    assert not c.coefficients[:, :, 1].any()
+    assert c.independent == ("S1", "S2", "E")
+
+
+def test_a_stiff_relaxation_oscillator():
+    net = system({"x": "(y - x^3/3 + x)/eps", "y": "a - x"}, x=2.0, y=0.0, eps=1e-3, a=0.3)
+    c = ks.limit_cycle(net, "a")
+    up, down = (ks.limit_cycle(net.with_values({"a": 0.3 + h}), []) for h in (1e-3, -1e-3))
+    assert c.period_sensitivity[0] == pytest.approx((up.period - down.period) / 2e-3, rel=1e-4)
+    assert_allclose(c.fourier_sensitivity[..., 0], (up.fourier - down.fourier) / 2e-3, atol=1e-4)
+    # A steady push on y is the parameter a.
+    assert -c.phase_response[:-1, 1].mean() * c.period == pytest.approx(c.period_sensitivity[0], abs=0.1)
+
+
+def test_a_relay_with_extremes_at_its_kinks():
+    rates = {"x": "piecewise(a, z < h, 0) - x", "y": "x - y", "z": "y - z"}
+    assert_matches_differences(system(rates, x=0.0, y=0.0, z=0.0, a=2.0, h=0.7), {"a": 2.0, "h": 0.7})
+
+
+def rossler(c):
+    return system({"x": "-y - z", "y": "x + 0.2*y", "z": "0.2 + z*(x - c)"}, x=1.0, y=1.0, z=0.1, c=c)
+
+
+@pytest.mark.parametrize(("c", "laps"), [(2.5, 1), (2.8, 1), (2.9, 2), (3.5, 2), (4.0, 4)])
+def test_the_period_is_the_least_of_the_stable_orbit(c, laps):
+    cycle = ks.limit_cycle(rossler(c), [])
+    assert cycle.period / laps == pytest.approx(5.78, abs=0.05)
+    assert abs(cycle.floquet_multipliers[1]) < 1
+
+
+@pytest.mark.parametrize(
+    ("net", "message"),
+    [
+        (ks.examples.pathway(), "comes to rest"),
+        (hopf(mu=-0.1), "comes to rest"),
+        (system({"x": "x - x*y", "y": "x*y - y"}, x=2.0, y=1.0), "not on an isolated cycle"),
+        (system({"x": "1", "y": "-y"}, x=0.0, y=1.0), "No stable cycle"),
+        (rossler(5.7), "No stable cycle"),
+    ],
+)
+def test_what_has_no_stable_cycle_is_refused(net, message):
+    with pytest.raises(ks.IntegrationError, match=message):
+        ks.limit_cycle(net, [], max_steps=40_000)
+
+
+def test_a_sine_forcing():
+    net = forced("1 + a*cos(w*time)", a=0.8, w=3.0)
+    c = ks.limit_cycle(net, ["k", "a", "w"], period="2*pi/w")
+    gain = 1 / (0.5 + 3j)
+    assert_allclose(c.floquet_multipliers, [np.exp(-0.5 * c.period)], rtol=1e-7)
+    assert_allclose(c.period_sensitivity, [0, 0, -c.period / 3])
+    assert_allclose(c["X"], 2 + (0.8 * gain * np.exp(3j * c.times)).real, rtol=1e-7)
+    slopes = [[-4, 0, 0], [-0.8 * gain**2, gain, -0.8j * gain**2]]
+    assert_allclose(c.fourier_sensitivity[:2, 0], slopes, atol=1e-6)
+    assert c.phase_response is None
+    assert_allclose(
+        ks.limit_cycle(net, "k", period=2 * np.pi / 3).coefficients, c.coefficients[..., :1], atol=1e-6
+    )
+    with pytest.raises(ks.IntegrationError, match="'w' changes the period"):
+        ks.limit_cycle(net, period=2 * np.pi / 3)
+    with pytest.raises(ks.IntegrationError, match="does not repeat"):
+        ks.limit_cycle(net, "k", period=2.09)
+    with pytest.raises(ks.ArgumentError, match="Give the period"):
+        ks.limit_cycle(net)
+
+
+def test_a_square_wave_whose_edges_move():
+    net = forced("piecewise(1, time - P*floor(time/P) < on, 0)", P=4.0, on=1.3)
+    c = assert_matches_differences(net, {"k": 0.5, "P": 4.0, "on": 1.3}, period="P")
+    assert c.maximum[0] == pytest.approx(2 * (1 - np.exp(-0.65)) / (1 - np.exp(-2)), rel=1e-7)
+
+
+def test_a_forcing_that_ends_is_refused():
+    with pytest.raises(ks.IntegrationError, match="does not repeat"):
+        ks.limit_cycle(forced("piecewise(1 + sin(2*pi*time), time < 50, 0)"), period=1)
+
+
+def test_threads_change_nothing():
+    constants = {f"k{i}": 8 / 70 for i in range(70)}
+    net = system(
+        {"x": " + ".join(constants) + " - x*(2 + y^3)", "y": "x*(1 + y^3) - 5*y"}, x=1.0, y=3.0, **constants
+    )
+    one, two = (ks.limit_cycle(net, "k*", threads=n, points=5) for n in (1, 2))
+    assert np.array_equal(one.coefficients, two.coefficients)
+    assert_allclose(one.period_sensitivity, -0.637771971221, rtol=1e-6)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"period": 2},
+        {"points": 1},
+        {"harmonics": 10**6},
+        {"reference": "Q"},
+        {"rtol": 1e-3},
+        {"outputs": "abs(x)"},
+    ],
+)
+def test_bad_arguments(options):
+    with pytest.raises((ks.ArgumentError, ks.UnsupportedError)):
+        ks.limit_cycle(hopf(), **options)
+
+
+def test_response_warns_of_drift_and_only_of_that():
+    times = np.linspace(0, 20, 101)
+    with pytest.warns(ks.KinsensWarning, match="'v0'.*limit_cycle"):
+        ks.response(ks.examples.oscillator(), times)
+    # Warnings are errors here.
+    ks.response(ks.examples.oscillator(), times, wrt=["S1(0)", "S2(0)"])
+    ks.response(forced("1 + cos(3*time)").with_values({"k": 0.05}), times)
+    ks.response(hopf(mu=-0.3), times)
+    ks.response(ks.examples.pathway(), times)
+
+
+def test_results_pickle_save_and_plot(tmp_path):
+    c = pickle.loads(pickle.dumps(ks.limit_cycle(ks.examples.oscillator(), points=11)))
+    c.save(tmp_path / "c.nc")
+    assert ks.load_result(tmp_path / "c.nc").to_xarray().identical(c.to_xarray())
+    assert [len(c.plot(kind).lines) for kind in ("orbit", "phase_response", "curves")] == [2, 2, 5]
+    assert len(c.plot("amplitude").patches) == 5
+    assert c.control().scaled().plot("period").get_xlabel() == "scaled relative control of the period"
+
+
+def test_the_command(tmp_path):
+    model = str(tmp_path / "model.xml")
+    ks.examples.oscillator().to_sbml(model)
+    table = CliRunner().invoke(main, ["limit-cycle", model, "--control", "--scaled"]).output
+    shares = [float(line.split(",")[-1]) for line in table.splitlines() if line.startswith("period_sens")]
+    assert (len(shares), sum(shares)) == (4, pytest.approx(-1))
