@@ -12,7 +12,7 @@ from ._spreadsheet import Table
 from ._sweep_job import NOT_RUN, Block, Job, Progress, add_stats
 from ._sweep_result import Sweep
 
-_CHUNK_BYTES = 2**23
+_CHUNK_BYTES = 2**20
 _TASKS_PER_SLOT = 4
 
 
