@@ -15,10 +15,12 @@ constexpr double kSlowConvergence = 0.1;
 bool Manifold::reset(Constraint constraint, const Snapshot& snapshot, const VectorXd& sizes) {
   constraint_ = std::move(constraint);
   sizes_ = &sizes;
-  point_ = VectorXd::Map(snapshot.data.data(), model_.state_count());
+  anchor_ = VectorXd::Map(snapshot.data.data(), model_.state_count());
   factored_ = false;
   dynamics_.hold(snapshot);
-  return project(snapshot.time, snapshot.data.data(), true);
+  const bool solved = project(snapshot.time, snapshot.data.data(), true);
+  anchor();
+  return solved;
 }
 
 bool Manifold::factor(double time, const VectorXd& state) {
@@ -41,7 +43,7 @@ bool Manifold::factor(double time, const VectorXd& state) {
 // It iterates to rounding level: what is left in C f is noise in the rates of the slow variables.
 bool Manifold::project(double time, const double* state, bool may_wander) {
   const auto start = VectorXd::Map(state, model_.state_count());
-  point_ = start + constraint_.directions * (constraint_.coordinates * (point_ - start));
+  point_ = start + constraint_.directions * (constraint_.coordinates * (anchor_ - start));
   VectorXd trial = point_;
   double last = kInfinity;
   double last_newton = kInfinity;  // of the steps with a fresh Jacobian

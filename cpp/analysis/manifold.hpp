@@ -25,9 +25,11 @@ class Manifold {
   // which it keeps by reference. Returns whether the constraint can be met from the snapshot's state.
   bool reset(Constraint constraint, const Snapshot& snapshot, const Eigen::VectorXd& sizes);
 
-  // Finds z for a y, by Newton's method from the last z. If that fails, z is the first guess. Unless it
+  // Finds z for a y, by Newton's method from the anchor. If that fails, z is the first guess. Unless it
   // `may_wander`, every step has to be shorter than the last, which keeps z on its branch of the manifold.
   bool project(double time, const double* state, bool may_wander = false);
+  // Makes z the anchor. A z from a step that may be rejected must not be, as it can lie on another branch.
+  void anchor() { anchor_ = point_; }
   [[nodiscard]] const Eigen::VectorXd& point() const { return point_; }
   [[nodiscard]] const Constraint& constraint() const { return constraint_; }
 
@@ -48,6 +50,7 @@ class Manifold {
   Dynamics dynamics_;
   Constraint constraint_;
   const Eigen::VectorXd* sizes_ = nullptr;
+  Eigen::VectorXd anchor_;
   Eigen::VectorXd point_;
   Eigen::VectorXd rates_;
   Eigen::MatrixXd jacobian_;

@@ -69,6 +69,7 @@ class ReducedModel final : public Surrogate {
 
   bool expired(const Snapshot& snapshot) override {
     const bool solved = manifold_.project(snapshot.time, snapshot.data.data());
+    manifold_.anchor();
     visit(snapshot.time, manifold_.point());
     if (!solved || lags()) return retreat();
     if (++steps_ % kStepsBetweenReviews != 0) return false;

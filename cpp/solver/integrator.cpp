@@ -22,7 +22,7 @@ void Integrator::start(Snapshot snapshot, const Tolerances& tolerances, double h
   horizon_ = horizon;
   relative_ = tolerances.relative;
   counts_ = {};
- instants_ = 0;
+  instants_ = 0;
   reached_ = recorded_ = snapshot_.time;
   must_restart_ = true;
   crossing_.reset();
@@ -75,7 +75,8 @@ void Integrator::replace_columns(const Snapshot& source) {
 }
 
 void Integrator::load(double time) {
-  if (!must_restart_ && model_.state_count() > 0) stepper_.interpolate(time, snapshot_.data.data(), snapshot_.data.size());
+  if (!must_restart_ && model_.state_count() > 0)
+    stepper_.interpolate(time, snapshot_.data.data(), snapshot_.data.size());
   snapshot_.time = time;
 }
 
@@ -94,7 +95,9 @@ void Integrator::pass_instant(double time, bool crossed) {
   const bool changed = discontinuities_.handle(crossed, accuracy);
   counts_.events = std::ssize(event_history());
   if (++instants_ > settings_.max_steps) {
-    throw Failure("it has passed " + std::to_string(settings_.max_steps) + " switches and events. Raise max_steps", time);
+    throw Failure(
+        "it has passed " + std::to_string(settings_.max_steps) + " switches and events. Raise max_steps",
+        time);
   }
   crossing_.reset();
   if (changed || must_restart_) {

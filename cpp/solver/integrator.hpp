@@ -70,7 +70,7 @@ class Integrator {
   Recorder recorder_;
 
   long instants_ = 0;
- double horizon_ = 0;
+  double horizon_ = 0;
   double relative_ = 0;
   double reached_ = 0;  // the end of the last step
   double recorded_ = 0;

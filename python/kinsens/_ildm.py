@@ -209,7 +209,7 @@ def simulate_reduced(
         outputs=names,
         values=values,
         full_values=full_values,
-        error=_relative_error(values, full_values),
+        error=_relative_error(values, full_values, stats["largest_atol"]),
         n_slow=dimensions.astype(np.int64),
         rank=len(independent),
         fallback_times=fallback_times,
@@ -310,10 +310,11 @@ def _independent_species(net: Network, names: Names, independent: Labels) -> Lab
     return chosen(names, "independent species", independent)
 
 
-def _relative_error(values: Floats, full_values: Floats) -> Floats:
+def _relative_error(values: Floats, full_values: Floats, atol: float) -> Floats:
+    """An output that is always zero has no error if the reduced model keeps it within `atol`."""
     with np.errstate(all="ignore"):
-        difference = np.abs(values - full_values).max(axis=0)
-        return np.where(difference == 0, 0.0, difference / np.abs(full_values).max(axis=0))
+        difference, peak = np.abs(values - full_values).max(axis=0), np.abs(full_values).max(axis=0)
+        return np.where((peak == 0) & (difference <= atol), 0.0, difference / peak)
 
 
 def _listed_times(times: Floats) -> str:
