@@ -22,6 +22,8 @@ constexpr int kMostLaps = 32;  // that an orbit is checked for being a multiple 
 // A forced orbit starts at this share of its period, where no switch is likely to be.
 constexpr double kOddPhase = std::numbers::inv_pi;
 constexpr double kTransientRtol = 1e-8;
+// Of a state's first scale. Far below it the transient is noise, which must not pass for a swing.
+constexpr double kResolved = 1e-7;
 
 using Complex = std::complex<double>;
 
@@ -229,7 +231,7 @@ class Transient {
   void rescale(const Range& recent) {
     for (int i = 0; i < flow_.model.state_count(); ++i) {
       const double size = std::max(-recent.low[i], recent.high[i]) + 1e-3 * integrator_.peaks()[i];
-      if (size > 1e-100) flow_.scales.state[i] = size;
+      flow_.scales.state[i] = size + kResolved * first_scales_[i];
     }
   }
 
@@ -246,6 +248,7 @@ class Transient {
   }
 
   Flow& flow_;
+  std::vector<double> first_scales_ = flow_.scales.state;
   Integrator integrator_;
 };
 

@@ -38,8 +38,9 @@ class Search {
     const auto first_root = root_;
     SteadyState result;
     if (confirm || !root_) result.reached = follow(settings, result.steps);
-    // A trajectory that does not settle may still circle a root.
     if (!root_) root_ = balance_.find_root(state_, concentrations_, kInfinity, cancellation_);
+    if (!root_ && !mean_.empty())
+      root_ = balance_.find_root(mean_, concentrations_, kInfinity, cancellation_);
     if (!root_) refuse();
     result.state = *root_;
     result.by_newton = first_root && distance(*first_root, *root_) < kArrived;
@@ -86,8 +87,28 @@ class Search {
     } catch (const Failure& failure) {
       failure_ = failure;
       steps = integrator.counts().steps;
+      if (steps >= settings.max_steps) average(settings);
     }
     return false;
+  }
+
+  // A trajectory that never settles may circle a root, which is then near its mean over a few laps.
+  void average(const Settings& settings) {
+    constexpr int kSamples = 256;
+    const double span = time_ / 16;
+    Snapshot from = start_;
+    std::ranges::copy(state_, from.data.begin());
+    Integrator integrator(model_, 0, settings, cancellation_);
+    mean_.assign(state_.size(), 0.0);
+    try {
+      integrator.start(from, scales_.tolerances(settings), span);
+      for (int sample = 1; sample <= kSamples; ++sample) {
+        const auto state = integrator.advance_to(span * sample / kSamples).state();
+        for (size_t i = 0; i < mean_.size(); ++i) mean_[i] += state[i] / kSamples;
+      }
+    } catch (const Failure&) {
+      mean_.clear();
+    }
   }
 
   [[nodiscard]] std::string describe(int state) const {
@@ -131,6 +152,7 @@ class Search {
   // The trajectory at the last two stages.
   std::vector<double> state_;
   std::vector<double> previous_;
+  std::vector<double> mean_;
   double time_ = 0;
   std::vector<double> changes_;  // over each stage
   std::optional<Failure> failure_;

@@ -1,3 +1,4 @@
+from collections.abc import Sequence
 from typing import Any, TypeAlias
 
 from ._result import Floats
@@ -13,6 +14,24 @@ def displace(
     values: Floats,
     coefficients: Floats,
 ) -> dict[str, Any]: ...
+def find_steady_state(
+    model: Any, reduction: Any, inputs: Floats, species: Sequence[int], confirm: bool, settings: Any
+) -> tuple[Floats, bool, dict[str, Any]]: ...
+def limit_cycle(
+    model: Any,
+    reduction: Any,
+    outputs: Any,
+    inputs: Floats,
+    directions: Sequence[int],
+    nominal: float,
+    forcing: Any,
+    reference: int,
+    settings: Any,
+    arrays: dict[str, Any],
+) -> tuple[float, Any, int, dict[str, Any]]: ...
+def find_drift(
+    times: Floats, values: Floats, coefficients: Floats, nominal: Floats
+) -> tuple[int, int] | None: ...
 
 Graph: TypeAlias = Any
 Op: TypeAlias = Any
