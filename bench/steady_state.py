@@ -23,7 +23,7 @@ T = TypeVar("T")
 
 MOST_DIFFERENCE = 1e-4
 MOST_RESIDUAL = 1e-6
-LARGE_NETWORKS = ("egfr_net", "multisite_phos", "fceri_fyn")
+LARGE_NETWORKS = ("egfr_net", "multisite_phos")
 
 
 def cpu_timed(call: Callable[[], T]) -> tuple[float, T]:

@@ -150,6 +150,17 @@ def test_integration_takes_over_where_newton_fails():
     assert (s["X"], s.stats.method) == (pytest.approx(2), "integration")
 
 
+def test_a_slow_process_behind_a_fast_one_is_waited_for():
+    reactions = {"fast": ("A <-> B", "1e4*(A - B)"), "slow": ("-> A", "1e-4*(1 - 2*A^4/(16 + A^4))")}
+    s = ks.steady_state(network(reactions, {"A": 0.0, "B": 0.0}))
+    assert (s["A"], s.reached) == (pytest.approx(2, rel=1e-6), True)
+
+
+def test_a_network_with_nothing_to_change():
+    s = ks.steady_state(network({}, {}, {"k": 2.0}), outputs="k^2")
+    assert (s["k^2"], s.response()["k^2", "k"], s.stable) == (4, 4, True)
+
+
 def test_a_small_seed_grows():
     assert ks.steady_state(one_species("X*(1 - X)", 1e-12))["X"] == pytest.approx(1)
 
@@ -249,6 +260,19 @@ class TestRestThenStimulate:
         net = one_species("a + piecewise(3, time > 1, 0) - X", 0.0, a=2.0)
         r = ks.response(net, [0, 1, 2], start="steady_state")
         assert_allclose([r["X"], r["X", "a"]], [[2, 2, 5 - 3 / np.e], [1, 1, 1]], rtol=1e-6)
+
+    def test_events_wait_for_the_run(self):
+        events = {"dose": {"when": "time >= 1", "set": {"X": "X + d"}}}
+        net = network({"J": ("-> X", "a - X")}, {"X": 0.0}, {"a": 2.0, "d": 3.0}, events=events)
+        r = ks.response(net, [0, 2], start="steady_state")
+        assert_allclose(r.coefficients[:, 0], [[1, 0], [1, 1 / np.e]], atol=1e-6)
+        with pytest.raises(ks.UnsupportedError, match="events"):
+            ks.steady_state(net)
+
+    def test_a_rest_that_is_not_reached_is_warned_of(self):
+        with pytest.warns(ks.KinsensWarning, match="not seen to reach") as caught:
+            ks.response(ks.examples.oscillator(), [0.1], start="steady_state")
+        assert caught[0].filename == __file__
 
     def test_columns_beyond_one_tile(self):
         constants = {f"k{i}": 1.0 + i for i in range(70)}

@@ -73,7 +73,7 @@ def response(
     names, compiled = compiled_outputs(net, outputs)
     labels, slots = columns(net._lowered.layout, net.parameters if wrt is None else wrt)
     solver = settings(rtol, atol, threads, max_steps, linear_solver)
-    running, carried = started(net, start, changes, slots, solver)
+    running, carried = started(net, start, changes, slots, solver, stacklevel=4)
 
     def finish(arrays: Arrays) -> Response:
         nominal = net._lowered.model.initial_point(running._inputs)[1][slots]

@@ -82,6 +82,7 @@ def started(
     changes: Mapping[str, float] | None,
     directions: Sequence[int],
     settings: _core.Settings,
+    stacklevel: int = 3,
 ) -> tuple[Network, Carried | None]:
     """The network to run, and the states that it takes over from its steady state, if it starts there."""
     if not isinstance(start, str) or start not in ("initial", "steady_state"):
@@ -104,7 +105,7 @@ def started(
             "The run starts from a steady state that the network was not seen to reach from its initial "
             "values. It may be unstable: see kinsens.steady_state."
         )
-        warnings.warn(message, KinsensWarning, stacklevel=3)
+        warnings.warn(message, KinsensWarning, stacklevel=stacklevel)
     kept = [name for name in layout.states if name not in changed]
     lowered = rest.net._lowered
     with lowered.lock:

@@ -252,7 +252,7 @@ def steady_state(
     if len(independent) <= _EIGENVALUES_UP_TO if eigenvalues is None else eigenvalues:
         units = rest.evaluate([scope.unit(name) for name in independent])
         jacobian = _jacobian(rest)
-        spectrum = np.sort_complex(np.linalg.eigvals(jacobian))[::-1].copy()
+        spectrum = np.sort_complex(np.linalg.eigvals(jacobian))[::-1].astype(np.complex128)
         stable = bool((spectrum.real < -_ON_THE_AXIS * abs(spectrum)).all())
         jacobian *= units / units[:, None]
     free = set(independent)
@@ -330,7 +330,7 @@ def _warn_if_unfit(result: SteadyState) -> None:
         )
     elif result.reached is False:
         message = (
-            f"The trajectory from the initial values did not reach this steady state in {result.stats.steps} "
+            f"The trajectory from the initial values did not reach this steady state in {result.stats['steps']} "
             "steps. It may oscillate, or end elsewhere: look at it with kinsens.simulate."
         )
     else:

@@ -47,12 +47,12 @@ def plot_steady_state(r: SteadyState, kind: str, top: int, ax: Axes | None) -> A
             "There are no eigenvalues to plot. For a large network, ask with eigenvalues=True."
         )
     ax = axes(ax)
+    sizes = np.abs(r.eigenvalues)
+    if sizes.max() > 100 * sizes.min() > 0:
+        ax.set_xscale("symlog", linthresh=10 ** np.floor(np.log10(sizes.min())))
     real = r.eigenvalues.real
     ax.scatter(real, r.eigenvalues.imag, c=[COLORS[0] if part < 0 else COLORS[1] for part in real])
     ax.axvline(0, color="black", linewidth=0.8)
-    sizes = np.abs(r.eigenvalues)
-    if sizes.max() > 100 * sizes.min() > 0:
-        ax.set_xscale("symlog", linthresh=sizes.min())
     ax.set(xlabel="real part of the eigenvalue", ylabel="imaginary part")
     return ax
 
