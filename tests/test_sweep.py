@@ -68,7 +68,9 @@ def test_any_number_of_threads_gives_the_very_numbers_of_single_calls(analysis, 
     net = ks.examples.oscillator()
     r = ks.sweep(net, TIMES, RANDOM, analysis=analysis, outputs=["S2", "J1"], threads=threads, **options)
     for i in range(12):
-        single = getattr(ks, analysis)(net.with_values(row(RANDOM, i)), TIMES, outputs=["S2", "J1"], **options)
+        single = getattr(ks, analysis)(
+            net.with_values(row(RANDOM, i)), TIMES, outputs=["S2", "J1"], **options
+        )
         assert_array_equal(r.sample(i).values, single.values)
         assert r.sample(i).origin == single.origin
         if analysis != "simulate":

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import os
 import pickle
 from typing import Any
@@ -18,6 +19,7 @@ except ImportError as missing:
     raise UnsupportedError("A cluster needs Dask: pip install 'kinsens[cluster]'.") from missing
 
 _CONNECT_SECONDS = 10
+_MESSAGE_BYTES = 2**22  # of samples; Dask warns of a graph above 10 MB
 
 
 def connect(address: str) -> distributed.Client:
@@ -38,42 +40,54 @@ def task_slots(client: distributed.Client) -> int:
 
 
 def run_on_cluster(client: distributed.Client, sink: Sink, threads: int, progress: Progress) -> None:
-    """Dask runs the tasks of a worker that dies again, and gives up on one that keeps killing its workers."""
+    """Dask runs the tasks of a worker that dies again, and gives up on those that it held too often.
+
+    That blames the neighbours of a chunk that kills its workers too, so each gets another turn, alone.
+    """
+    run = functools.partial(_run_tasks, client, sink, threads, progress)
+    try:
+        lost = [part for part in run(sink.open_chunks()) if run([part])]
+    except (distributed.CancelledError, OSError) as error:
+        raise IntegrationError(f"The cluster stopped before the sweep ended: {error}") from error
+    if lost:
+        raise IntegrationError(
+            f"Workers kept dying under {len(lost)} of the chunks, whose samples have not run; the others are "
+            "kept. Give the workers more memory or time, or use a smaller chunk."
+        )
+
+
+def _run_tasks(
+    client: distributed.Client, sink: Sink, threads: int, progress: Progress, parts: list[slice]
+) -> list[slice]:
+    """Runs a task for each chunk, and returns the chunks that Dask gave up on."""
+    if not parts:
+        return []
     # A task, unlike scattered data, needs no worker to be there yet, and outlives them all.
     job = client.submit(pickle.loads, pickle.dumps(sink.job), pure=False)
-    store = sink.address
-    tasks: dict[distributed.Future[Any], slice] = {}
-    lost = 0
+    samples = [sink.table.values[part] for part in parts]
+    work = functools.partial(_run_chunk, store=sink.address, threads=threads)
+    batch = max(2, _MESSAGE_BYTES // samples[0].nbytes)
+    futures = client.map(work, [job] * len(parts), samples, parts, pure=False, batch_size=batch)
+    tasks, lost = dict(zip(futures, parts, strict=True)), []
     try:
-        for part in sink.open_chunks():
-            tasks[
-                client.submit(_run_chunk, job, sink.table.values[part], part, store, threads, pure=False)
-            ] = part
         for task in distributed.as_completed(tasks, loop=client.loop):
-            part = tasks[task]
             try:
                 stats, block = task.result()
             except distributed.KilledWorker:
-                lost += 1
+                lost.append(tasks[task])
             else:
                 if isinstance(sink, Memory):
-                    sink.put(part, block)
+                    sink.put(tasks[task], block)
                 add_stats(sink.stats, stats)
                 progress(stats["computed"])
             del tasks[task]
             task.release()
-    except (distributed.CancelledError, OSError) as error:
-        raise IntegrationError(f"The cluster stopped before the sweep ended: {error}") from error
     finally:
         # All in one message: withdrawn one by one, each would make room for the next to start.
         with contextlib.suppress(OSError):
             if client.status == "running":
                 client.cancel([job, *tasks])
-    if lost:
-        raise IntegrationError(
-            f"Workers kept dying under {lost} of the chunks, whose samples have not run; the others are kept. "
-            "Give the workers more memory or time, or use a smaller chunk."
-        )
+    return lost
 
 
 def _run_chunk(
