@@ -45,7 +45,9 @@ def main(folder: Path) -> None:
     table, figure = folder / "phototransduction.csv", folder / "phototransduction.png"
     scaled.save(table)
     draw(ks.simulate(net, times, outputs=["J"]), scaled, figure)
-    print(f"\nWrote {table} and {figure}")
+    page = folder / "report.html"
+    ks.report(net, times[::4], page, outputs=["J", *net.species])
+    print(f"\nWrote {table} and {figure}.\nFor every other analysis of this model, open {page} in a browser.")
 
 
 if __name__ == "__main__":

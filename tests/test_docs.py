@@ -6,6 +6,8 @@ from pathlib import Path
 
 import pytest
 
+import kinsens as ks
+
 ROOT = Path(__file__).parents[1]
 PAGES = sorted([*ROOT.glob("README.md"), *ROOT.glob("docs/**/*.md")])
 BLOCK = re.compile(r"^( *)```(?:python|py)\b[^\n]*\n(.*?)^\1```", re.DOTALL | re.MULTILINE)
@@ -36,3 +38,9 @@ def test_a_failing_block_is_reported_at_its_line(tmp_path):
     with pytest.raises(ZeroDivisionError) as failure:
         run_page(page)
     assert failure.traceback[-1].lineno + 1 == 7
+
+
+def test_the_api_page_has_every_public_name_and_no_other():
+    named = set(re.findall(r"`ks\.(\w+)", (ROOT / "docs/api.md").read_text(encoding="utf-8")))
+    public = {name for name in vars(ks) if not name.startswith("_")}
+    assert named == public - {"cli", "io", "plot"}

@@ -24,6 +24,7 @@ from ._network import Network as Network
 from ._network import load as load
 from ._nonlinear import CheckedUncertainty as CheckedUncertainty
 from ._propagate import propagate as propagate
+from ._report import report as report
 from ._response import elasticities as elasticities
 from ._response import response as response
 from ._response import simulate as simulate

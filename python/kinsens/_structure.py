@@ -75,8 +75,7 @@ class Structure:
     @property
     def totals(self) -> Floats:
         """T[law]: G times the initial amounts."""
-        self._lowered.require_values(self._inputs, ())
-        totals: Floats = self.conservation @ self._start[0][: len(self.species)]
+        totals: Floats = self.conservation @ self._amounts
         return totals
 
     @property
@@ -87,6 +86,11 @@ class Structure:
 
     def __repr__(self) -> str:
         return f"<Structure: {len(self.species)} species, {len(self.reactions)} reactions>"
+
+    @property
+    def _amounts(self) -> Floats:
+        self._lowered.require_values(self._inputs, ())
+        return self._start[0][: len(self.species)]
 
     @cached_property
     def _start(self) -> tuple[Floats, Floats]:

@@ -16,15 +16,16 @@ __all__ = ["main"]
 # In the order of the help. The command `steady-state` is `command` in the module `_steady_state`.
 _COMMANDS = (
     "info",
+    "report",
     "simulate",
     "response",
-    "steady-state",
-    "limit-cycle",
-    "sweep",
-    "ildm",
     "control",
     "theorems",
+    "steady-state",
+    "limit-cycle",
+    "ildm",
     "uncertainty",
+    "sweep",
 )
 
 

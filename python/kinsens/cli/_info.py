@@ -7,6 +7,7 @@ from collections.abc import Sequence
 import click
 
 from .._errors import UnsupportedError
+from .._moieties import conservation_laws
 from .._network import Network
 from . import _options
 
@@ -39,7 +40,7 @@ def command(net: Network, everything: bool) -> None:
     try:
         _section(
             "Conservation laws, in amounts",
-            conservation_laws(net, None if everything else _TERMS_SHOWN),
+            conservation_laws(net.structure, None if everything else _TERMS_SHOWN),
             rows,
         )
     except UnsupportedError as error:
@@ -52,19 +53,3 @@ def _section(title: str, lines: Sequence[str], limit: int | None) -> None:
         click.echo(f"  {' '.join(line.splitlines())}")
     if limit is not None and len(lines) > limit:
         click.echo(f"  ... and {len(lines) - limit} more (--all lists them)")
-
-
-def conservation_laws(net: Network, max_terms: int | None = None) -> list[str]:
-    """Each law as an equation such as "A + 2 B = 3"."""
-    structure = net.structure
-    laws = structure.conservation.tocsr().sorted_indices()
-    equations = []
-    for start, stop, total in zip(laws.indptr[:-1], laws.indptr[1:], structure.totals, strict=True):
-        terms = [
-            f"{'-' if weight < 0 else '+'} {'' if abs(weight) == 1 else f'{abs(weight):g} '}{structure.species[i]}"
-            for i, weight in zip(laws.indices[start:stop][:max_terms], laws.data[start:stop], strict=False)
-        ]
-        if len(terms) < stop - start:
-            terms.append(f"... ({stop - start} terms)")
-        equations.append(f"{' '.join(terms).removeprefix('+ ')} = {total:.10g}")
-    return equations

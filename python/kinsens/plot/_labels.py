@@ -18,13 +18,16 @@ def plain(text: str) -> str:
 
 
 def names(origin: Origin, ids: Sequence[str]) -> list[str]:
-    """The display names of `ids`, safe to draw. One that is cut short, or shared, is given with its id."""
+    """The display names of `ids`, safe to draw."""
+    return [plain(text) for text in distinct_names(origin, ids)]
+
+
+def distinct_names(origin: Origin, ids: Sequence[str]) -> list[str]:
+    """The display names of `ids`. One that is cut short, or shared, is given with its id."""
     displayed = [origin.display_names.get(key) or key for key in ids]
     uses = Counter(displayed)
     return [
-        plain(
-            _shorten(f"{key}: {text}" if text != key and (uses[text] > 1 or text != _shorten(text)) else text)
-        )
+        _shorten(f"{key}: {text}" if text != key and (uses[text] > 1 or text != _shorten(text)) else text)
         for key, text in zip(ids, displayed, strict=True)
     ]
 

@@ -1,0 +1,45 @@
+"""One page with every analysis of a model."""
+
+from __future__ import annotations
+
+import os
+
+from numpy.typing import ArrayLike
+
+from .._arguments import MAX_STEPS, RTOL, positive
+from .._files import destination, replacing
+from .._names import Names
+from .._network import Network
+
+SUFFIXES = (".html", ".htm")
+
+
+def report(
+    net: Network,
+    times: ArrayLike,
+    path: str | os.PathLike[str],
+    *,
+    wrt: Names | None = None,
+    outputs: Names | None = None,
+    cv: float = 0.05,
+    rtol: float = RTOL,
+    atol: float | None = None,
+    threads: int | None = None,
+    max_steps: int = MAX_STEPS,
+) -> dict[str, str]:
+    """Writes an HTML page, which needs no network, with every analysis of the model over these times.
+
+    `cv` is the uncertainty of each parameter; the other arguments are those of `response`. An analysis that does not
+    apply, or would take long, is left out: the page says why, and so does the returned mapping, by section.
+    """
+    from ._page import page
+    from ._sections import sections
+    from ._study import Study
+
+    target = destination(path, SUFFIXES)
+    solver = {"rtol": rtol, "atol": atol, "threads": threads, "max_steps": max_steps}
+    study = Study(net, times, wrt, outputs, positive("cv", cv), solver)
+    parts = sections(study)
+    with replacing(target) as scratch:
+        scratch.write_text(page(study, parts), encoding="utf-8")
+    return {part.title: part.left_out for part in parts if part.left_out}

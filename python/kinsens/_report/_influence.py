@@ -1,0 +1,149 @@
+"""The sections on what the outputs depend on: parameters, reactions, the theorems and uncertainty."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from .._control import control
+from .._errors import IntegrationError
+from .._nonlinear import CheckedUncertainty
+from .._propagate import propagate
+from .._response import response
+from .._result import Labels
+from .._series import Response
+from .._theorems import check_theorems
+from .._uncertainty import Band, Uncertainty
+from ..plot._charts import peaks
+from ._blocks import Block, by_output, caution, curve, lines, table, text
+from ._study import LeftOut, Study, largest
+
+_CURVES = 8
+_NEGLIGIBLE = 1e-6  # of an output's peak, for each relative change: the solver's error may be as large
+_THEOREM_TIMES = 21
+_THEOREM_RUNS = 4  # each with about a column for each reaction
+
+
+def affordable_parameters(study: Study) -> tuple[Labels, list[Block]]:
+    """The parameters to examine, and a caution if they are not all."""
+    everything = study.parameters
+    if not everything:
+        raise LeftOut("There is no parameter with a finite value other than zero.")
+    some = everything[: max(study.columns(), 1)]
+    words = f"To save time, only the first {len(some):,} of {len(everything):,} parameters are examined."
+    return some, [caution(f"{words} Choose others with wrt.")] * (len(some) < len(everything))
+
+
+def affordable_reactions(study: Study) -> tuple[Labels, list[Block]]:
+    """The reactions to examine, and a caution if they are not all."""
+    some, total = study.reactions, len(study.net.reactions)
+    if not some:
+        raise LeftOut("The model has no reactions.")
+    words = (
+        f"To save time, only the {len(some):,} of {total:,} reactions with the most flux are examined. "
+        "Another may matter more: kinsens control examines all."
+    )
+    return some, [caution(words)] * (len(some) < total)
+
+
+def parameters(study: Study) -> Iterator[Block]:
+    wrt, cautions = affordable_parameters(study)
+    found = response(study.net, study.times, wrt=wrt, outputs=study.outputs, **study.solver)
+    yield text(
+        "The change in the output, in percent of its peak, for 1% more of a parameter. The largest are shown."
+    )
+    yield from cautions
+    yield _leading(study, found, "parameter")
+
+
+def reactions(study: Study) -> Iterator[Block]:
+    some, cautions = affordable_reactions(study)
+    found = control(study.net, study.times, reactions=some, outputs=study.outputs, **study.solver)
+    yield text(
+        "The change in the output, in percent of its peak, when a reaction is 1% faster from the start."
+    )
+    yield from cautions
+    yield _leading(study, found, "reaction")
+
+
+def _leading(study: Study, found: Response, what: str) -> Block:
+    """Scaled by the output's peak. By its present value, the times when it is nearly zero would set the ranks."""
+    names = study.names(found.wrt)
+
+    def view(row: int, peak: float) -> list[Block]:
+        if peak == 0:
+            return [text("This output is zero or undefined throughout.")]
+        effects = found.coefficients[:, row] * found.nominal / peak
+        sizes = peaks(effects)
+        curves = [curve(names[i], effects[:, i]) for i in largest(sizes, _CURVES) if sizes[i] > _NEGLIGIBLE]
+        if not curves:
+            return [text(f"No {what} that was examined moves this output.")]
+        return [lines(study.times, curves, f"% of the peak of {study.names([found.outputs[row]])[0].short}")]
+
+    return by_output(view(row, peak) for row, peak in enumerate(peaks(found.values)))
+
+
+def theorems(study: Study) -> Iterator[Block]:
+    times, count = study.times[:: math.ceil(len(study.times) / _THEOREM_TIMES)], len(study.net.reactions)
+    if _THEOREM_RUNS * count > study.columns(len(times) * study.size):
+        raise LeftOut(
+            f"With {count:,} reactions and {study.steps:,} steps the check would take long. Run kinsens theorems."
+        )
+    found = check_theorems(study.net, times, **study.solver)
+    residuals = {name.replace("_", " "): values for name, values in found._residuals().items()}
+    yield text(
+        "The gap between the two sides of each theorem of control analysis, relative to its terms. "
+        "Only the time stretch tests the accuracy of the run."
+    )
+    rows = [[name, f"{values.max():.1e}"] for name, values in residuals.items()]
+    rows += [
+        [name.replace("_", " "), f"Does not apply: {why}."] for name, why in found.not_applicable.items()
+    ]
+    yield table("Theorems", ["Theorem", "Largest residual"], rows)
+    if any(values.any() for values in residuals.values()):
+        curves = [curve(name, np.where(values > 0, values, np.nan)) for name, values in residuals.items()]
+        yield lines(times, curves, "residual", log=True)
+
+
+def uncertainty(study: Study) -> Iterator[Block]:
+    wrt, cautions = affordable_parameters(study)
+    found = propagate(
+        study.net, study.times, wrt=wrt, outputs=study.outputs, cv=study.cv, scale="log", **study.solver
+    )
+    yield text(
+        f"The 95% band, to first order, if each of {len(wrt):,} parameters is log-normal and independent, with a "
+        f"coefficient of variation of {100 * study.cv:.3g}%. This is an assumption, not a property of the model."
+    )
+    yield from cautions
+    if (runs := 2 * len(wrt) + 1) > study.runs:
+        yield caution(
+            f"No horizon: its {runs:,} runs would take long. Run kinsens uncertainty --check sigma."
+        )
+    else:
+        try:
+            found = found.check()
+        except IntegrationError as error:
+            yield caution(f"No horizon. {error}")
+    band = found.band()
+    yield by_output(_band(study, found, band, row) for row in range(len(found.outputs)))
+
+
+def _band(study: Study, found: Uncertainty, band: Band, row: int) -> list[Block]:
+    curves = [
+        curve("95% band, lower edge", band.lower[:, row], "lower"),
+        curve("95% band", band.upper[:, row], "upper"),
+        curve("nominal", found.mean[:, row]),
+    ]
+    axis = study.quantity(found.outputs[row])
+    if not isinstance(found, CheckedUncertainty):
+        return [lines(study.times, curves, axis)]
+    curves.append(curve("nonlinear mean", found.nonlinear_mean[:, row], "dashed"))
+    horizon = float(found.horizon[row])
+    ends = math.isfinite(horizon)
+    verdict = (
+        f"First order agrees with {found.runs:,} runs of the nonlinear model, to {found.tolerance:g} standard "
+        f"deviations, {f'only up to the horizon at t = {horizon:g}' if ends else 'at all these times'}."
+    )
+    return [text(verdict), lines(study.times, curves, axis, mark=horizon if ends else None)]

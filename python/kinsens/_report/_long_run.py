@@ -1,0 +1,100 @@
+"""The sections on where the network ends up: at rest, or on a cycle."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from .._limit_cycle import limit_cycle
+from .._result import Floats, Labels
+from .._steady_state import SteadyState, steady_state
+from ..plot._charts import peaks
+from ._blocks import Block, bars, by_output, curve, lines, table, text
+from ._influence import affordable_reactions
+from ._study import LeftOut, Study, largest
+
+_BARS = 12
+_MULTIPLIERS = 4
+_ZERO = 1e-9  # of an output's peak along the trajectory
+_NEGLIGIBLE = 1e-9  # a scaled coefficient
+_STEPS_TO_REST = 50_000
+_STEPS_TO_CYCLE = 200_000
+_MAX_CYCLE_STATES = 200
+
+
+def rest(study: Study) -> Iterator[Block]:
+    net = study.net
+    if net._description.events:
+        raise LeftOut("The model has events. kinsens steady-state --time T finds the state with none firing.")
+    stopped = float(study.times[-1]) if net._lowered.model.rates_read_time else None
+    found = steady_state(net, outputs=study.outputs, time=stopped, **study.search(_STEPS_TO_REST))
+    study.comes_to_rest = bool(found.reached) and found.stable is not False and stopped is None
+    if stopped is not None:
+        yield text(
+            f"Some rates depend on the time. This is the state with the clock stopped at t = {stopped:g}."
+        )
+    yield text(_stability(found))
+    rows = [
+        [name.full, f"{value:.6g}", study.origin.units.get(key, "")]
+        for key, name, value in zip(found.outputs, study.names(found.outputs), found.values, strict=True)
+    ]
+    yield table("Values", ["Output", "Value", "Unit"], rows, folded=len(rows) > _BARS)
+    some, cautions = affordable_reactions(study)
+    control = found.control(reactions=some).scaled()
+    yield from cautions
+    yield by_output(
+        [_ranking(study, some, row, f"scaled control of {name.short} = {value:.4g}")]
+        if abs(value) > _ZERO * peak
+        else [text("This output is zero at the steady state, so it has no scaled control coefficients.")]
+        for name, value, row, peak in zip(
+            study.names(found.outputs), found.values, control.coefficients, peaks(study.values), strict=True
+        )
+    )
+
+
+def _stability(found: SteadyState) -> str:
+    arrival = f"The trajectory {'reaches' if found.reached else 'was not seen to reach'} this state."
+    if found.eigenvalues is None or not found.eigenvalues.size:
+        return arrival
+    return (
+        f"{arrival} It is {'stable' if found.stable else 'unstable'}: "
+        f"the eigenvalue with the largest real part is {_number(found.eigenvalues[0])}."
+    )
+
+
+def _number(value: complex) -> str:
+    return f"{value.real:.4g}" + (f" ± {abs(value.imag):.4g}i" if value.imag else "")
+
+
+def _ranking(study: Study, ids: Labels, values: Floats, axis: str) -> Block:
+    sizes = peaks(values[None])
+    shown = [i for i in largest(sizes, _BARS) if sizes[i] > _NEGLIGIBLE]
+    if not shown:
+        return text(f"The {axis} is zero for all that was examined.")
+    return bars(study.names([ids[i] for i in shown]), values[shown], axis)
+
+
+def cycle(study: Study) -> Iterator[Block]:
+    net = study.net
+    if study.comes_to_rest:
+        raise LeftOut("The network comes to rest.")
+    if net._lowered.model.rates_read_time:
+        raise LeftOut("Some rates depend on the time. If they repeat, run kinsens limit-cycle --period T.")
+    if study.states > _MAX_CYCLE_STATES:
+        raise LeftOut(f"With {study.states:,} states the search would take long. Run kinsens limit-cycle.")
+    wrt = study.parameters[: study.columns()]
+    options = study.search(_STEPS_TO_CYCLE)
+    del options["rtol"]  # a cycle needs its own, tighter one
+    found = limit_cycle(net, wrt, outputs=study.outputs, **options).scaled()
+    moduli = ", ".join(f"{modulus:.4g}" for modulus in np.abs(found.floquet_multipliers[:_MULTIPLIERS]))
+    yield text(
+        f"The network settles on a cycle of period {found.period:.6g}. "
+        f"The largest Floquet multipliers have the moduli {moduli}."
+    )
+    yield by_output(
+        [lines(found.times, [curve(name, values)], study.quantity(key))]
+        for key, name, values in zip(found.outputs, study.names(found.outputs), found.values.T, strict=True)
+    )
+    yield text(f"What sets the period, among {len(wrt):,} parameters:")
+    yield _ranking(study, wrt, found.period_sensitivity, "scaled sensitivity of the period")

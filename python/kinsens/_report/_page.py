@@ -1,0 +1,41 @@
+"""Puts a report's data and the scripts that draw it into one HTML text."""
+
+from __future__ import annotations
+
+import html
+import json
+import string
+from collections.abc import Sequence
+from importlib import resources
+
+from plotly.offline import get_plotlyjs
+
+from .. import __version__
+from ..plot._charts import COLORS
+from ._blocks import Section
+from ._study import Study
+
+_FORMAT = 1
+
+
+def page(study: Study, sections: Sequence[Section]) -> str:
+    net, origin = study.net, study.origin
+    data = {
+        "format": _FORMAT,
+        "colors": COLORS,
+        "time": f"time ({origin.time_unit})" if origin.time_unit else "time",
+        "outputs": [name.full for name in study.names(study.outputs)],
+        "first": study.first,
+        "sections": [section._asdict() for section in sections],
+    }
+    files = resources.files(__package__)
+    return string.Template((files / "page.html").read_text(encoding="utf-8")).substitute(
+        title=html.escape(origin.model_name or "Unnamed model"),
+        summary=f"{len(net.species):,} species, {len(net.reactions):,} reactions and {len(net.parameters):,} "
+        f"parameters, from t = {study.times[0]:g} to {study.times[-1]:g}.",
+        footer=f"kinsens {__version__}, rtol = {study.solver['rtol']:g}, model {origin.model_hash[:12]}",
+        # With no "<" in it, no name can end the script element.
+        data=json.dumps(data, allow_nan=False, separators=(",", ":")).replace("<", r"\u003c"),
+        library=get_plotlyjs(),
+        script=(files / "page.js").read_text(encoding="utf-8"),
+    )

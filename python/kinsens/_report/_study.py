@@ -1,0 +1,121 @@
+"""What the sections of a report share: the trajectory, the outputs on offer, and a limit on their work."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .._arguments import time_grid
+from .._errors import ArgumentError
+from .._names import Names, columns
+from .._network import Network
+from .._response import simulate
+from .._result import Floats, Labels
+from ..plot._charts import peaks
+from ..plot._labels import distinct_names
+from ._blocks import Name
+
+MAX_TIMES = 1001
+MAX_OUTPUTS = 50
+# The work that one section may do, in steps x (states + reactions) x columns: a few seconds. A count, unlike a
+# clock, gives the same page on every machine.
+_WORK = 4e9
+_MAX_NUMBERS = 2e7  # in one array of coefficients
+_COLUMNS_PER_RUN = 20  # what a step costs without any column
+_LEAST_SIZE = 20  # below this many states and reactions a step gets no cheaper
+
+
+class LeftOut(Exception):
+    """A section does not apply, or would take too long. The message says why."""
+
+
+def largest(sizes: Floats, count: int) -> list[int]:
+    """The positions of the `count` largest sizes, the largest first."""
+    return [int(i) for i in np.argsort(-sizes, kind="stable")[:count]]
+
+
+class Study:
+    """A model and its trajectory. `values[time, output]` has the `outputs` that the reader can choose."""
+
+    def __init__(
+        self,
+        net: Network,
+        times: ArrayLike,
+        wrt: Names | None,
+        outputs: Names | None,
+        cv: float,
+        solver: dict[str, Any],
+    ) -> None:
+        self.net, self.times, self.cv = net, time_grid(times), cv
+        if not 2 <= len(self.times) <= MAX_TIMES or self.times[0] == self.times[-1]:
+            raise ArgumentError(f"A report takes from 2 to {MAX_TIMES:,} different times.")
+        run = simulate(net, self.times, outputs=outputs, **solver)
+        if not run.outputs:
+            raise ArgumentError(
+                "There is nothing to report on: name an output, such as a variable or a formula."
+            )
+        self.origin, self.all_outputs = run.origin, len(run.outputs)
+        self.wrt, slots = columns(net._lowered.layout, net.parameters if wrt is None else wrt)
+        self.nominal = net._lowered.model.initial_point(net._inputs)[1][slots]
+        with np.errstate(invalid="ignore"):
+            moves = peaks(run.values - run.values[0])
+        kept = sorted(largest(moves, MAX_OUTPUTS))
+        self.outputs = tuple(run.outputs[i] for i in kept)
+        self.values, self.moves = run.values[:, kept], moves[kept]
+        self.first = 0 if outputs is not None else int(self.moves.argmax())
+        self.states = len(net._lowered.layout.states)
+        self.steps = max(int(run.stats["steps"]), 1)
+        self.size = max(self.states + len(net.reactions), _LEAST_SIZE)
+        self._solver = solver
+        self.comes_to_rest = False  # until the steady state says otherwise
+
+    @property
+    def solver(self) -> dict[str, Any]:
+        """The options for a run along the trajectory, which gives up if it is far harder than the simulation."""
+        return self._solver | {"max_steps": min(self._solver["max_steps"], 20 * self.steps + 20_000)}
+
+    def search(self, most_steps: int) -> dict[str, Any]:
+        """The options for a run with no known end."""
+        affordable = max(int(_WORK / (self.size * _COLUMNS_PER_RUN)), 2 * self.steps)
+        return self._solver | {"max_steps": min(self._solver["max_steps"], most_steps, affordable)}
+
+    def columns(self, numbers_each: int | None = None) -> int:
+        """How many columns a section can afford, if each keeps so many numbers; by default as many as `values`."""
+        return int(min(_WORK / (self.steps * self.size), _MAX_NUMBERS / (numbers_each or self.values.size)))
+
+    @property
+    def runs(self) -> int:
+        """How many simulations a section can afford."""
+        return int(_WORK / (self.steps * self.size * _COLUMNS_PER_RUN))
+
+    @functools.cached_property
+    def parameters(self) -> Labels:
+        """Those of `wrt` that a relative change moves."""
+        return tuple(
+            name for name, value in zip(self.wrt, self.nominal, strict=True) if 0 < abs(value) < np.inf
+        )
+
+    @functools.cached_property
+    def reactions(self) -> Labels:
+        """All the reactions, or as many as a section can afford of those with the most flux."""
+        everything, count = self.net.reactions, max(self.columns(), 1)
+        if len(everything) <= count:
+            return everything
+        rates = simulate(self.net, self.times, outputs=everything, **self.solver).values
+        return tuple(everything[i] for i in largest(np.abs(rates).sum(axis=0), count))
+
+    def names(self, ids: Sequence[str]) -> list[Name]:
+        displayed = self.origin.display_names
+        return [
+            Name(short, key if displayed.get(key, key) == key else f"{key}: {displayed[key]}")
+            for key, short in zip(ids, distinct_names(self.origin, ids), strict=True)
+        ]
+
+    def quantity(self, key: str) -> str:
+        """An axis title such as "ATP (mM)"."""
+        [name], unit = self.names([key]), self.origin.units.get(key)
+        return f"{name.short} ({unit})" if unit else name.short

@@ -1,0 +1,58 @@
+"""The section on slow and fast modes."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from .._ildm import ildm
+from .._modes import Modes
+from .._reduction import reduction
+from ._blocks import Block, curve, lines, table, text
+from ._study import LeftOut, Study
+
+_WORK = 1.1e9  # times x independent states cubed
+_MAX_TIMES = 101
+_MAX_MODES = 30
+_SHARE = 0.5
+
+
+def time_scales(study: Study) -> Iterator[Block]:
+    rank = len(reduction(study.net)[0])
+    if rank == 0:
+        raise LeftOut("The model has no independent state.")
+    # The start is passed over: a rate such as √x has no derivative there, and nothing has settled yet.
+    later = study.times[1:]
+    count = min(int(_WORK / rank**3), len(later), _MAX_TIMES)
+    if count == 0:
+        raise LeftOut(f"With {rank:,} independent states each time would take long. Run kinsens ildm.")
+    times = later[np.linspace(len(later) - 1, 0, count).round().astype(int)[::-1]]
+    found = ildm(study.net, times, arrays=["fast_space", "fast_reaction_pointer"], **study.solver)
+    fewest, most = found.n_slow.min(), found.n_slow.max()
+    yield text(
+        f"Of {rank:,} modes, {fewest if fewest == most else f'{fewest} to {most}'} are slow at the {count} "
+        f"{'times' if count > 1 else 'time'} examined. A fast mode has died out, and follows the slow ones."
+        + (
+            f" {_MAX_MODES} modes are drawn, evenly from the slowest to the fastest."
+            if rank > _MAX_MODES
+            else ""
+        )
+    )
+    yield lines(times, _curves(found), "time scale, 1 / |Re λ|", log=True)
+    span = (float(times[0]), float(times[-1]))
+    for what, ids in (
+        ("Species", found.fast_species(span, share=_SHARE)),
+        ("Reactions", found.fast_reactions(span, share=_SHARE)),
+    ):
+        rows = [[name.full] for name in study.names(ids)]
+        yield table(f"{what} that are fast at half of these times or more", [], rows)
+
+
+def _curves(found: Modes) -> Iterator[Block]:
+    rank = len(found.modes)
+    for mode in np.linspace(0, rank - 1, min(rank, _MAX_MODES)).round().astype(int):
+        scales, slow = np.abs(found.time_scales[:, mode]), mode < found.n_slow
+        for style, where in (("slow", slow), ("fast", ~slow)):
+            if where.any():
+                yield curve(f"mode {mode}", np.where(where, scales, np.nan), style)

@@ -1,0 +1,136 @@
+// Draws the blocks that _blocks.py defines. A model's text goes in as text nodes, or through `plain`.
+"use strict";
+
+const report = JSON.parse(document.getElementById("data").textContent);
+const selector = document.getElementById("output");
+const [BLUE, RED] = report.colors;
+
+const CONFIG = {
+  responsive: true,
+  displaylogo: false,
+  typesetMath: false,
+  modeBarButtons: [["zoom2d", "pan2d", "resetScale2d", "toImage"]],
+};
+
+const EDGE = { line: { width: 0, color: BLUE } };
+const modes = (group, color) => ({
+  name: group,
+  legendgroup: group,
+  mode: "lines+markers",
+  marker: { size: 4 },
+  line: { color, width: 1 },
+});
+const STYLES = {
+  line: {},
+  dashed: { line: { dash: "dash", color: RED } },
+  lower: { ...EDGE, showlegend: false },
+  upper: { ...EDGE, fill: "tonexty", fillcolor: `${BLUE}33` },
+  slow: modes("slow", BLUE),
+  fast: modes("fast", RED),
+};
+
+// Plotly reads some tags in its labels, and decodes these three entities.
+function plain(text) {
+  return text.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
+}
+
+function add(parent, tag, properties = {}) {
+  return parent.appendChild(Object.assign(document.createElement(tag), properties));
+}
+
+function axis(title, more) {
+  const style = { automargin: true, exponentformat: "power", hoverformat: ".5~g", gridcolor: "#eee" };
+  return { title: { text: plain(title), standoff: 10 }, zerolinecolor: "#bbb", ...style, ...more };
+}
+
+function chart(parent, height, traces, layout) {
+  const holder = add(parent, "div", { className: "chart" });
+  holder.style.height = `${height}px`;
+  const shared = { margin: { l: 70, r: 20, t: 25, b: 45 }, font: { family: "system-ui, sans-serif" } };
+  Plotly.newPlot(holder, traces, { ...shared, hovermode: "closest", ...layout }, CONFIG);
+}
+
+const DRAW = {
+  text: (parent, block) => add(parent, "p", { textContent: block.text }),
+
+  caution: (parent, block) => add(parent, "p", { textContent: block.text, className: "caution" }),
+
+  table(parent, block) {
+    const details = add(parent, "details", { open: !block.folded });
+    add(details, "summary", { textContent: block.title });
+    const table = add(add(details, "div"), "table");
+    for (const cells of [block.header, ...block.rows]) {
+      const row = add(table, "tr");
+      for (const textContent of cells) add(row, cells === block.header ? "th" : "td", { textContent });
+    }
+  },
+
+  lines(parent, block) {
+    let plainLines = 0;
+    const traces = block.curves.map((curve, i) => ({
+      x: block.x,
+      y: curve.y,
+      mode: "lines",
+      name: plain(curve.name),
+      hovertext: plain(curve.full),
+      hoverinfo: "x+y+text",
+      line: curve.style === "line" ? { color: report.colors[plainLines++] } : {},
+      showlegend: curve.style === "line" || block.curves.findIndex((c) => c.style === curve.style) === i,
+      ...STYLES[curve.style],
+    }));
+    const horizon = { type: "line", x0: block.mark, x1: block.mark, yref: "paper", y0: 0, y1: 1 };
+    chart(parent, 330, traces, {
+      xaxis: axis(report.time),
+      yaxis: axis(block.axis, { type: block.log ? "log" : "linear" }),
+      showlegend: true,
+      legend: { traceorder: "normal" },
+      shapes: block.mark === null ? [] : [{ ...horizon, line: { dash: "dot", width: 1.5, color: "#222" } }],
+    });
+  },
+
+  bars(parent, block) {
+    const rows = block.names.map((_, i) => i);
+    const trace = {
+      type: "bar",
+      orientation: "h",
+      x: block.values,
+      y: rows,
+      hovertext: block.names.map(([, full]) => plain(full)),
+      hoverinfo: "x+text",
+      marker: { color: block.values.map((value) => (value > 0 ? RED : BLUE)) },
+    };
+    const ticktext = block.names.map(([short]) => `${plain(short)} `);
+    chart(parent, 90 + 22 * rows.length, [trace], {
+      xaxis: axis(block.axis),
+      yaxis: axis("", { tickvals: rows, ticktext, autorange: "reversed", showgrid: false, zeroline: false }),
+    });
+  },
+
+  by_output(parent, block) {
+    const holder = add(parent, "div");
+    const show = () => {
+      holder.querySelectorAll(".chart").forEach((old) => Plotly.purge(old));
+      holder.replaceChildren();
+      draw(holder, block.views[selector.selectedIndex]);
+    };
+    selector.addEventListener("change", show);
+    show();
+  },
+};
+
+function draw(parent, blocks) {
+  for (const block of blocks) DRAW[block.kind](parent, block);
+}
+
+for (const textContent of report.outputs) add(selector, "option", { textContent });
+selector.selectedIndex = report.first;
+
+for (const { title, blocks, left_out } of report.sections) {
+  const id = title.toLowerCase().replaceAll(" ", "-");
+  const className = left_out ? "left-out" : "";
+  add(document.querySelector("nav"), "a", { href: `#${id}`, textContent: title, className });
+  const section = add(document.querySelector("main"), "section", { id });
+  add(section, "h2", { textContent: title });
+  if (left_out) add(section, "p", { textContent: `Left out. ${left_out}`, className });
+  draw(section, blocks);
+}
