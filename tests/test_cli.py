@@ -150,3 +150,16 @@ def test_importing_the_package_loads_no_library_but_numpy():
     code = "import sys, kinsens; print(*sys.modules)"
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)
     assert not heavy & set(done.stdout.split())
+
+
+@pytest.mark.parametrize(
+    "line", ["steady-state decay.net --show response", "uncertainty decay.net --end 1 --cv 0.01"]
+)
+def test_plot_output_has_one_name_in_every_command(line, folder):
+    assert run(f"{line} --plot drawn.svg --plot-output S2").exit_code == 0
+    assert "B()" in (folder / "drawn.svg").read_text()
+    assert "A()" not in (folder / "drawn.svg").read_text()
+
+
+def test_a_steady_state_itself_has_no_output_to_choose():
+    assert "needs --show" in run("steady-state decay.net --plot drawn.svg --plot-output S2").stderr

@@ -21,7 +21,7 @@ _TERMS_SHOWN = 12
     "--all", "everything", is_flag=True, help=f"List everything, not the first {_ROWS_SHOWN} of each kind."
 )
 def command(net: Network, everything: bool) -> None:
-    """List the species, reactions, parameters and conservation laws."""
+    """List species, reactions, parameters and conservation laws."""
     origin = net._origin()
 
     def described(key: str, value: str = "") -> str:

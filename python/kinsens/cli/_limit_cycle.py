@@ -30,7 +30,7 @@ from . import _options, _output
 )
 @click.option("--plot-output", metavar="NAME", help="The output to draw.")
 def command(control: bool, **options: Any) -> LimitCycle:
-    """Find the limit cycle, and what its period and amplitudes depend on.
+    """Find the limit cycle, and what sets its period and shape.
 
     The table has the period, the Floquet multipliers, the amplitudes and their sensitivities. A .nc file also has
     the orbit, its bounded responses, the Fourier coefficients and the phase response.

@@ -72,9 +72,9 @@ def _positive(_context: click.Context, _option: click.Parameter, number: float |
     return number
 
 
-def names_option(flag: str, description: str) -> Decorator:
+def names_option(flag: str, description: str, *aliases: str) -> Decorator:
     """An option that takes names, with commas between them or by coming again."""
-    return click.option(flag, multiple=True, metavar="NAMES", callback=_names, help=description)
+    return click.option(flag, *aliases, multiple=True, metavar="NAMES", callback=_names, help=description)
 
 
 def positive_option(flag: str, description: str, metavar: str = "NUMBER", **settings: Any) -> Decorator:
@@ -161,8 +161,10 @@ start = stack(
     ),
 )
 solver = stack(
-    positive_option("--rtol", "The relative tolerance."),
+    positive_option("--rtol", "The relative tolerance. Default: 1e-8, and 1e-10 for a limit cycle."),
     positive_option("--atol", "The absolute tolerance. Default: it follows the size of each state."),
-    click.option("--threads", type=click.IntRange(1), metavar="N", help="The number of threads to use."),
+    click.option(
+        "--threads", type=click.IntRange(1), metavar="N", help="The number of threads. Default: all cores."
+    ),
     click.option("--max-steps", type=click.IntRange(1), metavar="N", help="Give up after this many steps."),
 )

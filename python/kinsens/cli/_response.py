@@ -18,7 +18,7 @@ from . import _options, _output
 @_options.solver
 @_output.response
 def command(**options: Any) -> Response:
-    """Compute how the outputs depend on parameters and initial values.
+    """Compute how outputs depend on parameters and initial values.
 
     \b
     kinsens response model.xml --end 100 --wrt 'k*,S1(0)' --scaled --out response.csv

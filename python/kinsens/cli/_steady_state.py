@@ -35,7 +35,9 @@ _TABLES = {
 )
 @click.option("--time", type=float, metavar="T", help="Stop the model's clock at T, and let no event fire.")
 @click.option(
-    "--eigenvalues/--no-eigenvalues", default=None, help="Default: for up to 500 independent states."
+    "--eigenvalues/--no-eigenvalues",
+    default=None,
+    help="Compute them. Default: for up to 500 independent states.",
 )
 @_options.solver
 @click.option("--scaled", "relative", is_flag=True, help="Report relative change per relative change.")
@@ -45,8 +47,9 @@ _TABLES = {
     type=click.Choice(["values", "fluxes", "eigenvalues", "heatmap", "ranking"]),
     help="The first three draw the state, and the others coefficients.",
 )
+@click.option("--plot-output", metavar="NAME", help="The output whose coefficients to draw.")
 def command(show: str, relative: bool, **options: Any) -> Result:
-    """Find the steady state, and its response and control coefficients.
+    """Find the steady state, and what controls it.
 
     \b
     kinsens steady-state model.xml --show control --outputs 'J*' --scaled --plot control.png
@@ -55,8 +58,9 @@ def command(show: str, relative: bool, **options: Any) -> Result:
     for name in sorted(options.keys() & {"wrt", "perturbation", "reactions"}):
         raise click.UsageError(f"--{name} does not go with --show {show}.")
     if show == "state":
-        if relative:
-            raise click.UsageError("--scaled needs --show response, control or elasticities.")
+        if relative or click.get_current_context().params["plot_output"] is not None:
+            flag = "--scaled" if relative else "--plot-output"
+            raise click.UsageError(f"{flag} needs --show response, control or elasticities.")
         return steady_state(**options)
     coefficients = getattr(steady_state(**options), show)(**own)
     result: Result = coefficients.scaled() if relative else coefficients

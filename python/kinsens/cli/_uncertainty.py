@@ -55,7 +55,7 @@ def _sizes_option(flag: str, description: str) -> _options.Decorator:
 @_options.solver
 @_output.result
 @click.option("--plot-kind", type=click.Choice(["bands", "correlation", "shares"]), help="Default: bands.")
-@_options.names_option("--plot-outputs", "The outputs to draw. Default: the most uncertain.")
+@_options.names_option("--plot-outputs", "The outputs to draw. Default: the most uncertain.", "--plot-output")
 @click.option(
     "--plot-level",
     type=click.FloatRange(0, 1, min_open=True, max_open=True),
