@@ -55,6 +55,7 @@ def test_the_curves_of_a_decay_are_its_closed_forms(written):
     left_out, page = written(decay(), cv=0.01)
     assert left_out == {"Limit cycle": "The network comes to rest."}
     assert page["Model"][-1]["rows"] == [["A + B = 2"]]
+    assert page["Model"][1]["rows"] == [["R", "", "A → B"]]
     a = 2 * np.exp(-0.5 * TIMES)
     assert_allclose(first(page["Trajectories"], "lines")["curves"][0]["y"], a, rtol=1e-5)
     for section, name in (("Parameters", "k"), ("Reactions", "R")):

@@ -67,16 +67,19 @@ def hover(page, section):
     return chart.locator(".hovertext")
 
 
+@pytest.mark.filterwarnings("ignore:The response of .* swings ever wider")
 def test_the_selector_changes_the_charts(opened):
     net = ks.examples.oscillator()
     page = opened(net)
     assert page.locator("h2").count() == 9
-    expected = ks.simulate(net, np.linspace(0, 4, 21))
+    expected = ks.response(net, np.linspace(0, 4, 21))
     for name in ("S2", "S1"):
         page.get_by_label("Output").select_option(name)
         assert drawn(page, "trajectories")[0]["y"] == pytest.approx(expected[name], rel=1e-5)
         assert drawn(page, "uncertainty")[2]["y"] == pytest.approx(expected[name], rel=1e-4)
-        expect(page.locator("#parameters .ytitle")).to_have_text(f"% of the peak of {name}")
+        leader = drawn(page, "parameters")[0]
+        effect = expected[name, leader["name"]] * net.parameters[leader["name"]] / expected[name].max()
+        assert leader["y"] == pytest.approx(effect, abs=1e-4)
     expect(hover(page, "trajectories")).to_contain_text(f"{expected['S1'][10]:.5g}")
 
 

@@ -80,7 +80,7 @@ def _leading(study: Study, found: Response, what: str) -> Block:
         curves = [curve(names[i], effects[:, i]) for i in largest(sizes, _CURVES) if sizes[i] > _NEGLIGIBLE]
         if not curves:
             return [text(f"No {what} that was examined moves this output.")]
-        return [lines(study.times, curves, f"% of the peak of {study.names([found.outputs[row]])[0].short}")]
+        return [lines(study.times, curves, "% of the output's peak")]
 
     return by_output(view(row, peak) for row, peak in enumerate(peaks(found.values)))
 

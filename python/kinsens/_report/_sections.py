@@ -58,7 +58,8 @@ def _model(study: Study) -> Iterator[Block]:
             f"Changed: {', '.join(f'{name} = {value:.10g}' for name, value in origin.values.items())}."
         )
     yield table("Species", header, [described(key) for key in net.species], folded=True)
-    yield table("Reactions", header[:2], [described(key)[:2] for key in net.reactions], folded=True)
+    equations = [[*described(key)[:2], equation] for key, equation in study.equations.items()]
+    yield table("Reactions", [*header[:2], "Equation"], equations, folded=True)
     values = [[*described(key), f"{value:.10g}"] for key, value in net.parameters.items()]
     yield table("Parameters", [*header, "Value"], values, folded=True)
     laws = conservation_laws(net.structure, _TERMS)

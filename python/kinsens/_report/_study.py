@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import textwrap
 from collections.abc import Sequence
 from typing import Any
 
@@ -10,7 +11,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .._arguments import time_grid
+from .._description import Reaction
 from .._errors import ArgumentError
+from .._formula import format_formula
 from .._names import Names, columns
 from .._network import Network
 from .._response import simulate
@@ -21,12 +24,13 @@ from ._blocks import Name
 
 MAX_TIMES = 1001
 MAX_OUTPUTS = 50
-# The work that one section may do, in steps x (states + reactions) x columns: a few seconds. A count, unlike a
-# clock, gives the same page on every machine.
-_WORK = 4e9
+# The work that one section may do, in steps x (states + reactions) x columns. A count, unlike a clock,
+# gives the same page on every machine.
+_WORK = 3e9
 _MAX_NUMBERS = 2e7  # in one array of coefficients
 _COLUMNS_PER_RUN = 20  # what a step costs without any column
 _LEAST_SIZE = 20  # below this many states and reactions a step gets no cheaper
+_LONGEST_EQUATION = 120
 
 
 class LeftOut(Exception):
@@ -36,6 +40,16 @@ class LeftOut(Exception):
 def largest(sizes: Floats, count: int) -> list[int]:
     """The positions of the `count` largest sizes, the largest first."""
     return [int(i) for i in np.argsort(-sizes, kind="stable")[:count]]
+
+
+def _equation(reaction: Reaction) -> str:
+    sides: dict[bool, list[str]] = {False: [], True: []}
+    for name, coefficient in reaction.stoichiometry:
+        if not isinstance(coefficient, int | float):
+            sides[True].append(f"({format_formula(coefficient)}) {name}")
+        else:
+            sides[coefficient > 0].append(name if abs(coefficient) == 1 else f"{abs(coefficient):g} {name}")
+    return textwrap.shorten(" → ".join(" + ".join(side) for side in sides.values()), _LONGEST_EQUATION)
 
 
 class Study:
@@ -109,11 +123,16 @@ class Study:
         return tuple(everything[i] for i in largest(np.abs(rates).sum(axis=0), count))
 
     def names(self, ids: Sequence[str]) -> list[Name]:
-        displayed = self.origin.display_names
-        return [
-            Name(short, key if displayed.get(key, key) == key else f"{key}: {displayed[key]}")
-            for key, short in zip(ids, distinct_names(self.origin, ids), strict=True)
-        ]
+        def full(key: str) -> str:
+            name, equation = self.origin.display_names.get(key, key), self.equations.get(key)
+            return (key if name == key else f"{key}: {name}") + (f" ({equation})" if equation else "")
+
+        return list(map(Name, distinct_names(self.origin, ids), map(full, ids)))
+
+    @functools.cached_property
+    def equations(self) -> dict[str, str]:
+        """Each reaction as, say, "A + 2 B → C"."""
+        return {reaction.id: _equation(reaction) for reaction in self.net._description.reactions}
 
     def quantity(self, key: str) -> str:
         """An axis title such as "ATP (mM)"."""

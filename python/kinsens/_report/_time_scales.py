@@ -30,23 +30,21 @@ def time_scales(study: Study) -> Iterator[Block]:
     times = later[np.linspace(len(later) - 1, 0, count).round().astype(int)[::-1]]
     found = ildm(study.net, times, arrays=["fast_space", "fast_reaction_pointer"], **study.solver)
     fewest, most = found.n_slow.min(), found.n_slow.max()
+    slow = f"{fewest:,}" if fewest == most else f"{fewest:,} to {most:,}"
+    when = f"At {count} times" if count > 1 else f"At t = {times[0]:g}"
     yield text(
-        f"Of {rank:,} modes, {fewest if fewest == most else f'{fewest} to {most}'} are slow at the {count} "
-        f"{'times' if count > 1 else 'time'} examined. A fast mode has died out, and follows the slow ones."
-        + (
-            f" {_MAX_MODES} modes are drawn, evenly from the slowest to the fastest."
-            if rank > _MAX_MODES
-            else ""
-        )
+        f"{when}, {slow} of {rank:,} modes are slow. A fast mode has died out, and follows the slow ones."
     )
+    if rank > _MAX_MODES:
+        yield text(f"{_MAX_MODES} modes are drawn, evenly from the slowest to the fastest.")
     yield lines(times, _curves(found), "time scale, 1 / |Re λ|", log=True)
     span = (float(times[0]), float(times[-1]))
     for what, ids in (
-        ("Species", found.fast_species(span, share=_SHARE)),
-        ("Reactions", found.fast_reactions(span, share=_SHARE)),
+        ("species", found.fast_species(span, share=_SHARE)),
+        ("reactions", found.fast_reactions(span, share=_SHARE)),
     ):
         rows = [[name.full] for name in study.names(ids)]
-        yield table(f"{what} that are fast at half of these times or more", [], rows)
+        yield table(f"Fast {what}" + (", at half of these times or more" if count > 1 else ""), [], rows)
 
 
 def _curves(found: Modes) -> Iterator[Block]:
