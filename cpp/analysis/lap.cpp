@@ -28,6 +28,7 @@ std::vector<double> readings(const Flow& flow, const Outputs& outputs, double ti
   std::vector<double> rates(state.size());
   dynamics.rates(time, state.data(), rates.data());
   std::vector<double> values;
+  values.reserve(flow.model.fluxes.size() + outputs.names.size());
   for (const Product flux : flow.model.fluxes) values.push_back(dynamics.value(flux));
   std::ranges::copy(evaluate(outputs.functions, point).values, std::back_inserter(values));
   return values;

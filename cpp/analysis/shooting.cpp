@@ -17,7 +17,8 @@ constexpr double kLongestStep = 0.3;
 constexpr int kMaxIterations = 15;
 constexpr int kMaxAttempts = 24;
 constexpr int kMaxNeutralAttempts = 3;
-constexpr int kWindows = 60;   // of the transient, each as long as all before it
+constexpr int kWindows = 60;  // of the transient, each as long as all before it
+constexpr int kStillWindows = 12;
 constexpr int kMostLaps = 32;  // that an orbit is checked for being a multiple of
 // A forced orbit starts at this share of its period, where no switch is likely to be.
 constexpr double kOddPhase = std::numbers::inv_pi;
@@ -260,7 +261,7 @@ Cycle find_free_cycle(Flow& flow) {
   double opened = 0;
   double window_end = first;
   std::vector<double> last(flow.initial.state().begin(), flow.initial.state().end());
-  double motion = kInfinity;  // in the last window
+  std::vector<double> still;  // the motion in each of the last windows, since it became small
   // A window's section is opened at the end of a step, which is where the recorder sees the trajectory.
   transient.integrator().record_with([&](double from, double to, Stepper& stepper, const Snapshot&) {
     Path step;
@@ -273,8 +274,12 @@ Cycle find_free_cycle(Flow& flow) {
     for (int window = 0; window < kWindows && !shooter.exhausted(); ++window, window_end *= 2) {
       if (section && window_end > 1.9 * opened) section.reset();
       const auto now = transient.integrator().advance_to(window_end).state();
-      motion = std::max(flow.size(difference(now, last)), section ? section->swing() : 0);
+      const double motion = std::max(flow.size(difference(now, last)), section ? section->swing() : 0);
       last.assign(now.begin(), now.end());
+      still.push_back(motion);
+      if (!(motion < kSmallestSwing)) still.clear();
+      // A slow process would move the state further in each window than in the last.
+      if (std::ssize(still) >= kStillWindows && motion <= still.front() / 100) break;
       if (!section || window_end < 1.4 * opened) continue;
       transient.rescale(section->range());
       shooter.relent();
@@ -286,7 +291,7 @@ Cycle find_free_cycle(Flow& flow) {
   } catch (const Failure& failure) {
     if (!failure.stalled) throw;
   }
-  if (motion < kSmallestSwing) {
+  if (!still.empty()) {
     throw Failure(
         "The network comes to rest from these initial values, and has no cycle in reach. Use "
         "kinsens.steady_state, or change the parameters or the initial values");
