@@ -212,7 +212,7 @@ void Discontinuities::notice_triggers(const std::function<const Timing&(int)>& t
 void Discontinuities::schedule(int event, const Timing& timing) {
   const Event& which = model_.events[event];
   move_with(timing);
-  Pending pending{event, snapshot_.time, timing, {}};
+  Pending pending{event, snapshot_.time, timing, {}, snapshot_.time};
   if (which.spec.values_from_trigger_time)
     pending.values = evaluate(which.values.values, snapshot_, timing.rates);
   if (which.delay) {
@@ -236,7 +236,7 @@ std::vector<Discontinuities::Pending>::iterator Discontinuities::most_urgent() {
   auto best = pending_.end();
   double highest = -kInfinity;
   for (auto pending = pending_.begin(); pending != pending_.end(); ++pending) {
-    if (pending->time > snapshot_.time * (1 + kSameInstant)) continue;
+    if (!is_due(*pending)) continue;
     double priority = -kInfinity;
     if (const auto& formula = model_.events[pending->event].priority) {
       Evaluator evaluator(*formula);
@@ -251,9 +251,8 @@ std::vector<Discontinuities::Pending>::iterator Discontinuities::most_urgent() {
   return best;
 }
 
-void Discontinuities::execute(const Pending& pending) {
+void Discontinuities::assign(const Pending& pending) {
   const Event& event = model_.events[pending.event];
-  if (pending.timing.grazing_switch >= 0) refuse_grazing(pending.timing.grazing_switch);
   move_with(pending.timing);
   write(event.values,
         event.spec.values_from_trigger_time ? pending.values
@@ -261,9 +260,17 @@ void Discontinuities::execute(const Pending& pending) {
         snapshot_);
   for (const Assignment& step : event.steps)
     write(step, evaluate(step.values, snapshot_, moving_with_), snapshot_);
+  settle_modes();
+}
+
+void Discontinuities::execute(const Pending& pending) {
+  if (pending.timing.grazing_switch >= 0) refuse_grazing(pending.timing.grazing_switch);
+  const std::vector<size_t> tied = require_harmless_ties(pending);
+  assign(pending);
+  // Their values stay, but not the derivatives of those, since this event has changed the rates.
+  for (const size_t place : tied) retake_values(pending_[place]);
   history_.push_back(pending.event);
   watch_rhythm(pending.event);
-  settle_modes();
   notice_triggers([&](int /*event*/) -> const Timing& { return pending.timing; });
 }
 

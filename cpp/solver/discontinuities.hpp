@@ -46,6 +46,9 @@ class Discontinuities {
     double time;
     Timing timing;
     Evaluated values;
+    double triggered_at;
+
+    [[nodiscard]] bool has_waited() const { return time > triggered_at; }
   };
   // The times at which one event has fired, as far as they close in on a limit.
   struct Rhythm {
@@ -65,10 +68,19 @@ class Discontinuities {
   void notice_triggers(const std::function<const Timing&(int)>& timing_of_event);
   void schedule(int event, const Timing& timing);
   std::vector<Pending>::iterator most_urgent();
+  [[nodiscard]] bool is_due(const Pending& pending) const {
+    return pending.time <= snapshot_.time * (1 + kSameInstant);
+  }
+  void assign(const Pending& pending);
   void execute(const Pending& pending);
   bool run_due_events();
   void watch_rhythm(int event);
   void watch_chatter(const std::string& culprit);
+
+  // In event_ties.cpp. Returns the places in pending_ of the events that are due with another timing.
+  std::vector<size_t> require_harmless_ties(const Pending& next);
+  Snapshot rehearse(const Pending& first, Pending second, bool in_turn);
+  void retake_values(Pending& pending);
 
   const Model& model_;
   Snapshot& snapshot_;
