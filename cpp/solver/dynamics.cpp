@@ -3,6 +3,8 @@
 namespace kinsens {
 namespace {
 
+constexpr double kNearShare = 1e-6;
+
 bool all_finite(std::span<const double> numbers) {
   return std::ranges::all_of(numbers, [](double number) { return std::isfinite(number); });
 }
@@ -69,6 +71,7 @@ void Dynamics::direct(const Snapshot& snapshot) {
       }
     }
   }
+  trouble_.reset();
   drive_map_ = LinearMap(std::move(terms), model_.tape.one_slot());
   drive_.assign(snapshot.shape.panel_size(), 0.0);
   hold(snapshot);
@@ -79,7 +82,8 @@ void Dynamics::direct(const Snapshot& snapshot) {
 template <typename Evaluate>
 bool Dynamics::evaluate_with_care(double time, const double* state, Evaluate evaluate) {
   if (modes_are_borrowed_) hold(*snapshot_);
-  if (trouble_) trouble_.reset();
+  // A wall that the steps shrink against stays on record, although the last try before it may succeed.
+  if (trouble_ && !(time < trouble_->time && trouble_->time - time <= kNearShare * time)) trouble_.reset();
   model_.tape.load_varying(registers_, time, state);
   if (evaluate()) return true;
   if (model_.tape.clamp_noise(registers_, snapshot_->noise) && evaluate()) return true;
