@@ -1,4 +1,5 @@
 #include "bindings/convert.hpp"
+#include "linalg/dependent_rows.hpp"
 #include "linalg/null_space.hpp"
 
 namespace kinsens::bindings {
@@ -19,6 +20,14 @@ void register_sparse(py::module_& module) {
           return row_dependencies(matrix, [&] { cancellation.check(); });
         });
         return std::pair(std::move(basis.rows), std::move(basis.pivots));
+      },
+      py::arg("matrix"));
+  module.def(
+      "dependent_rows",
+      [](const SparseMatrix& matrix) {
+        return interruptible([&](Cancellation& cancellation) {
+          return dependent_rows(matrix, [&] { cancellation.check(); });
+        });
       },
       py::arg("matrix"));
 }

@@ -2,9 +2,12 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstdint>
 #include <numeric>
 #include <tuple>
 #include <utility>
+
+#include "linalg/dependent_rows.hpp"
 
 namespace kinsens {
 namespace {
@@ -12,16 +15,55 @@ namespace {
 // A difference this small beside its terms is rounding error, and so zero.
 constexpr double kCancellation = 1e-11;
 
+struct Rounded {
+  static constexpr double kNegligible = kCancellation;
+  static constexpr double kSmallPivot = 1e-2;
+
+  static double sum(double a, double b) { return a + b; }
+  static double product(double a, double b) { return a * b; }
+  static double quotient(double a, double b) { return a / b; }
+};
+
+// Residues of either sign and below 2^52, so that a double holds them and their sums exactly.
+struct Modular {
+  static constexpr double kNegligible = 0;
+  static constexpr double kSmallPivot = 0;
+  static constexpr int64_t kPrime = (int64_t{1} << 53) - 111;
+  static constexpr int64_t kHalf = kPrime / 2;
+
+  static double centered(int64_t value) {
+    if (std::abs(value) > kHalf) value += value > 0 ? -kPrime : kPrime;
+    return static_cast<double>(value);
+  }
+  static double sum(double a, double b) { return centered(static_cast<int64_t>(a + b)); }
+  static double product(double a, double b) {
+    return centered(
+        static_cast<int64_t>(__int128_t{static_cast<int64_t>(a)} * static_cast<int64_t>(b) % kPrime));
+  }
+  // By Euclid's algorithm, in which each rest is b times its factor.
+  static double quotient(double a, double b) {
+    auto rest = static_cast<int64_t>(b);
+    int64_t factor = 1;
+    for (int64_t rest_before = kPrime, factor_before = 0; std::abs(rest) > 1;) {
+      const int64_t times = rest_before / rest;
+      rest_before = std::exchange(rest, rest_before - times * rest);
+      factor_before = std::exchange(factor, factor_before - times * factor);
+    }
+    return product(a, centered(factor * rest));
+  }
+};
+
 // Returns x + factor y.
+template <typename Numbers>
 SparseVector add_multiple(const SparseVector& x, double factor, const SparseVector& y) {
   SparseVector sum;
   sum.reserve(x.size() + y.size());
   auto left = x.begin();
   for (const auto& [index, value] : y) {
     for (; left != x.end() && left->index < index; ++left) sum.push_back(*left);
-    const double term = factor * value;
-    const double total = term + (left != x.end() && left->index == index ? (left++)->value : 0.0);
-    if (std::abs(total) > kCancellation * std::abs(term)) sum.push_back({index, total});
+    const double term = Numbers::product(factor, value);
+    const double total = Numbers::sum(term, left != x.end() && left->index == index ? (left++)->value : 0.0);
+    if (std::abs(total) > Numbers::kNegligible * std::abs(term)) sum.push_back({index, total});
   }
   sum.insert(sum.end(), left, x.end());
   return sum;
@@ -47,6 +89,7 @@ double nearest_fraction(double value) {
 }
 
 // Row operations on a basis that is stored by columns, so that each costs only what the pivot row holds.
+template <typename Numbers>
 class Elimination {
  public:
   explicit Elimination(const SparseMatrix& basis) : columns_(basis.columns), support_(basis.rows()) {
@@ -66,7 +109,7 @@ class Elimination {
     SparseVector terms;
     for (int k = vectors.start[row]; k < vectors.start[row + 1]; ++k) {
       for (const auto& [index, value] : columns_[vectors.index[k]]) {
-        terms.push_back({index, value * vectors.value[k]});
+        terms.push_back({index, Numbers::product(value, vectors.value[k])});
       }
     }
     work_ += static_cast<double>(terms.size());
@@ -76,10 +119,10 @@ class Elimination {
       SparseEntry sum{term->index, 0.0};
       double size = 0;
       for (; term != terms.end() && term->index == sum.index; ++term) {
-        sum.value += term->value;
+        sum.value = Numbers::sum(sum.value, term->value);
         size += std::abs(term->value);
       }
-      if (std::abs(sum.value) > kCancellation * size) sums.push_back(sum);
+      if (std::abs(sum.value) > Numbers::kNegligible * size) sums.push_back(sum);
     }
     return sums;
   }
@@ -89,8 +132,8 @@ class Elimination {
     double largest = 0;
     for (const auto& candidate : candidates) largest = std::max(largest, std::abs(candidate.value));
     return std::ranges::min(candidates, {}, [&](const SparseEntry& candidate) {
-      return std::tuple(std::abs(candidate.value) < 1e-2 * largest, support_[candidate.index].size(),
-                        std::abs(candidate.value), -candidate.index);
+      return std::tuple(std::abs(candidate.value) < Numbers::kSmallPivot * largest,
+                        support_[candidate.index].size(), std::abs(candidate.value), -candidate.index);
     });
   }
 
@@ -102,7 +145,8 @@ class Elimination {
     std::erase_if(support, [&](int index) { return entry_at(columns_[index], pivot.index) == 0; });
     for (const int index : support) {
       SparseVector& column = columns_[index];
-      column = add_multiple(column, -entry_at(column, pivot.index) / pivot.value, multiples);
+      column = add_multiple<Numbers>(column, Numbers::quotient(-entry_at(column, pivot.index), pivot.value),
+                                     multiples);
       work_ += static_cast<double>(column.size() + multiples.size());
     }
     for (const auto& multiple : multiples) {
@@ -141,14 +185,13 @@ SparseMatrix identity(int size) {
   return matrix;
 }
 
-}  // namespace
-
 // Starts from all of space. Each column of A that the basis does not yet annihilate removes one row.
 // Columns that meet few rows go first: they cause little fill, and shorten the others.
-std::optional<SparseMatrix> left_null_space(const SparseMatrix& matrix,
-                                            const std::function<bool(double)>& give_up) {
+template <typename Numbers>
+std::optional<SparseMatrix> annihilators(const SparseMatrix& matrix,
+                                         const std::function<bool(double)>& give_up) {
   const SparseMatrix constraints = transpose(matrix);
-  Elimination elimination(identity(matrix.rows()));
+  Elimination<Numbers> elimination(identity(matrix.rows()));
   std::vector<int> new_row(matrix.rows(), 0);
   std::vector<int> waiting(matrix.columns);
   std::iota(waiting.begin(), waiting.end(), 0);
@@ -170,8 +213,9 @@ std::optional<SparseMatrix> left_null_space(const SparseMatrix& matrix,
   return elimination.rows(new_row, count);
 }
 
-EchelonBasis echelon_basis(const SparseMatrix& basis, std::span<const int> preference) {
-  Elimination elimination(basis);
+template <typename Numbers>
+EchelonBasis echelon(const SparseMatrix& basis, std::span<const int> preference) {
+  Elimination<Numbers> elimination(basis);
   EchelonBasis result;
   std::vector<int> new_row(basis.rows(), -1);
   for (const int column : preference) {
@@ -190,20 +234,40 @@ EchelonBasis echelon_basis(const SparseMatrix& basis, std::span<const int> prefe
   for (int row = 0; row < result.rows.rows(); ++row) {
     const double pivot = elimination.column(result.pivots[row]).front().value;
     for (int k = result.rows.start[row]; k < result.rows.start[row + 1]; ++k) {
-      result.rows.value[k] = nearest_fraction(result.rows.value[k] / pivot);
+      result.rows.value[k] = nearest_fraction(Numbers::quotient(result.rows.value[k], pivot));
     }
   }
   return result;
 }
 
-EchelonBasis row_dependencies(const SparseMatrix& matrix, const std::function<void()>& poll) {
+template <typename Numbers>
+EchelonBasis dependencies(const SparseMatrix& matrix, const std::function<void()>& poll) {
   std::vector<int> last_first(matrix.rows());
   std::iota(last_first.rbegin(), last_first.rend(), 0);
-  const auto basis = left_null_space(matrix, [&](double /*work*/) {
+  const auto basis = annihilators<Numbers>(matrix, [&](double /*work*/) {
     poll();
     return false;
   });
-  return echelon_basis(basis.value_or(SparseMatrix()), last_first);
+  return echelon<Numbers>(basis.value_or(SparseMatrix()), last_first);
+}
+
+}  // namespace
+
+std::optional<SparseMatrix> left_null_space(const SparseMatrix& matrix,
+                                            const std::function<bool(double)>& give_up) {
+  return annihilators<Rounded>(matrix, give_up);
+}
+
+EchelonBasis echelon_basis(const SparseMatrix& basis, std::span<const int> preference) {
+  return echelon<Rounded>(basis, preference);
+}
+
+EchelonBasis row_dependencies(const SparseMatrix& matrix, const std::function<void()>& poll) {
+  return dependencies<Rounded>(matrix, poll);
+}
+
+std::vector<int> dependent_rows(const SparseMatrix& matrix, const std::function<void()>& poll) {
+  return dependencies<Modular>(matrix, poll).pivots;
 }
 
 }  // namespace kinsens

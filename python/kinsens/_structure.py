@@ -29,6 +29,42 @@ def to_core(matrix: csr_array) -> _core.SparseMatrix:
     return _core.SparseMatrix(rows.shape[1], rows.indptr.tolist(), rows.indices.tolist(), rows.data.tolist())
 
 
+def _dependencies(matrix: _core.SparseMatrix) -> tuple[_core.SparseMatrix, list[int]]:
+    """For each row that depends on earlier rows, a y with y A = 0 and a 1 for that row; and those rows.
+
+    Rounding can misjudge a dependence, so for whole numbers the rows are checked in exact arithmetic.
+    """
+    laws, dependent = _core.row_dependencies(matrix)
+    whole = ((matrix.value % 1 == 0) & (abs(matrix.value) < 2**51)).all()
+    if whole and _core.dependent_rows(matrix) != dependent:
+        return _rational_dependencies(to_scipy(matrix))
+    return laws, dependent
+
+
+def _rational_dependencies(matrix: csr_array) -> tuple[_core.SparseMatrix, list[int]]:
+    """The same by slow elimination in fractions, on [A, I], which carries y along."""
+    from fractions import Fraction
+
+    count, width = matrix.shape
+    pivot_rows: dict[int, dict[int, Fraction]] = {}
+    laws: dict[int, dict[int, float]] = {}
+    for index in range(count):
+        span = slice(*matrix.indptr[index : index + 2])
+        row = dict(zip(matrix.indices[span].tolist(), map(Fraction, matrix.data[span]), strict=True))
+        row[width + index] = Fraction(1)
+        while (first := min(row)) in pivot_rows:
+            factor = row[first] / pivot_rows[first][first]
+            for column, value in pivot_rows[first].items():
+                row[column] = row.get(column, 0) - factor * value
+                if not row[column]:
+                    del row[column]
+        if first < width:
+            pivot_rows[first] = row
+        else:
+            laws[index] = {column - width: float(row[column]) for column in sorted(row)}
+    return sparse_rows(list(laws.values()), count), list(laws)
+
+
 class Structure:
     """N and what follows from it, in amounts. Each part is computed when it is first read.
 
@@ -98,11 +134,11 @@ class Structure:
 
     @cached_property
     def _laws(self) -> tuple[_core.SparseMatrix, list[int]]:
-        return _core.row_dependencies(self._matrix)
+        return _dependencies(self._matrix)
 
     @cached_property
     def _modes(self) -> tuple[_core.SparseMatrix, list[int]]:
-        return _core.row_dependencies(to_core(self.stoichiometry.T))
+        return _dependencies(to_core(self.stoichiometry.T))
 
     @cached_property
     def _independent_rows(self) -> list[int]:
