@@ -13,7 +13,7 @@ from types import MappingProxyType
 from typing import Any, ParamSpec
 
 from . import _assembly, _mass_action, io
-from ._description import Description
+from ._description import Compartment, Description, Parameter, Reaction, Species
 from ._errors import ArgumentError
 from ._lowering import Lowered
 from ._names import quantity
@@ -41,11 +41,16 @@ class _Shared:
     @functools.cached_property
     def origin(self) -> Origin:
         description = self.lowered.description
-        quantities = (*description.compartments, *description.species, *description.parameters)
+        quantities: list[Compartment | Species | Parameter] = [
+            *description.compartments,
+            *description.species,
+            *description.parameters,
+        ]
+        named: list[Compartment | Species | Parameter | Reaction] = [*quantities, *description.reactions]
         return Origin(
             model_name=description.name,
             model_hash=hashlib.sha256(repr(description).encode(errors="replace")).hexdigest(),
-            display_names={item.id: item.name for item in (*quantities, *description.reactions) if item.name},
+            display_names={item.id: item.name for item in named if item.name},
             units={item.id: item.unit for item in quantities if item.unit},
             time_unit=description.time_unit,
         )
