@@ -91,10 +91,11 @@ def test_a_section_that_does_not_apply_says_why_and_the_rest_appears(written):
     assert all("events" in reason for reason in left_out.values())
     assert all(blocks for title, blocks in page.items() if title not in left_out)
 
-    left_out, _ = written(
+    left_out, page = written(
         ks.Network.from_reactions({}, species={}, parameters={"x": 1.0}, rate_rules={"x": "-x"})
     )
     assert left_out["Reactions"] == "The model has no reactions."
+    assert [block["kind"] for block in page["Steady state"]] == ["text", "table"]
 
 
 def test_a_large_model_is_cut_down_and_the_page_says_so(written, monkeypatch):

@@ -40,6 +40,11 @@ def rest(study: Study) -> Iterator[Block]:
         for key, name, value in zip(found.outputs, study.names(found.outputs), found.values, strict=True)
     ]
     yield table("Values", ["Output", "Value", "Unit"], rows, folded=len(rows) > _BARS)
+    if net.reactions:
+        yield from _control(study, found)
+
+
+def _control(study: Study, found: SteadyState) -> Iterator[Block]:
     some, cautions = affordable_reactions(study)
     control = found.control(reactions=some).scaled()
     yield from cautions
@@ -79,6 +84,8 @@ def cycle(study: Study) -> Iterator[Block]:
     net = study.net
     if study.comes_to_rest:
         raise LeftOut("The network comes to rest.")
+    if net._description.events:
+        raise LeftOut("The model has events.")
     if net._lowered.model.rates_read_time:
         raise LeftOut("Some rates depend on the time. If they repeat, run kinsens limit-cycle --period T.")
     if study.states > _MAX_CYCLE_STATES:
@@ -97,4 +104,4 @@ def cycle(study: Study) -> Iterator[Block]:
         for key, name, values in zip(found.outputs, study.names(found.outputs), found.values.T, strict=True)
     )
     yield text(f"What sets the period, among {len(wrt):,} parameters:")
-    yield _ranking(study, wrt, found.period_sensitivity, "scaled sensitivity of the period")
+    yield _ranking(study, wrt, found.period_sensitivity, "scaled response of the period")

@@ -6,7 +6,7 @@ import html
 import json
 import string
 from collections.abc import Sequence
-from importlib import resources
+from pathlib import Path
 
 from plotly.offline import get_plotlyjs
 
@@ -28,7 +28,7 @@ def page(study: Study, sections: Sequence[Section]) -> str:
         "first": study.first,
         "sections": [section._asdict() for section in sections],
     }
-    files = resources.files(__package__)
+    files = Path(__file__).parent
     return string.Template((files / "page.html").read_text(encoding="utf-8")).substitute(
         title=html.escape(origin.model_name or "Unnamed model"),
         summary=f"{len(net.species):,} species, {len(net.reactions):,} reactions and {len(net.parameters):,} "

@@ -40,6 +40,8 @@ def _section(title: str, make: Callable[[Study], Iterator[Block]], study: Study)
             blocks.extend(make(study))
         except (KinsensError, LeftOut) as error:
             reason = str(error)
+            if "max_steps" in reason:
+                reason += " A report limits the steps of its sections, so use this analysis by itself."
     cautions = [caution(message) for message in dict.fromkeys(str(warning.message) for warning in caught)]
     if blocks and reason:
         return Section(title, [*blocks, *cautions, caution(f"The rest is left out. {reason}")], "")
