@@ -101,7 +101,9 @@ def test_a_matrix_with_a_catalyst_and_a_fractional_order(form):
     orders = np.array([[2, 0, 0], [0, 1.5, 0], [1, 0, 0]])
     constants, start = np.array([0.5, 2, 0.3]), [1, 0.2, 0.7]
     network = ks.Network.from_stoichiometry(form(net), constants, start, reactants=form(orders))
-    expected = solve_ivp(lambda t, s: net @ (constants * (s[:, None] ** orders).prod(0)), (0, 2), start, **TIGHT)
+    expected = solve_ivp(
+        lambda t, s: net @ (constants * (s[:, None] ** orders).prod(0)), (0, 2), start, **TIGHT
+    )
     assert dict(network.parameters) == {"k1": 0.5, "k2": 2, "k3": 0.3}
     assert_allclose(ks.simulate(network, [2], **TIGHT).values[0], expected.y[:, -1], rtol=1e-7)
 
@@ -110,7 +112,11 @@ def test_a_large_matrix_stays_sparse():
     n = 50_000
     chain = sparse.eye_array(n, k=-1) - sparse.eye_array(n)
     model = describe_stoichiometry(chain, np.ones(n), np.ones(n))
-    assert model.reactions[-2][:3] == ("R49999", (("S49999", -1), ("S50000", 1)), ("times", "k49999", "S49999"))
+    assert model.reactions[-2][:3] == (
+        "R49999",
+        (("S49999", -1), ("S50000", 1)),
+        ("times", "k49999", "S49999"),
+    )
 
 
 @pytest.mark.parametrize(

@@ -4,20 +4,23 @@ import libsbml
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
-from sbml_text import NET, decay, math, sbml
 
 import kinsens as ks
 from kinsens import examples
 from kinsens._description import Description, Parameter
 from kinsens._math_tree import ARITY
 from kinsens.io import read, write_sbml
+from sbml_text import NET, decay, math, sbml
 
 TIGHT = {"rtol": 1e-10, "atol": 1e-12}
 
 
 def assembled():
     return ks.Network.from_reactions(
-        {"J1": ("2 A + X <-> n B", "k * mm(A, 1/3) * X - 1e-7 * B"), "J2": ("B ->", "decay(B) * compartment")},
+        {
+            "J1": ("2 A + X <-> n B", "k * mm(A, 1/3) * X - 1e-7 * B"),
+            "J2": ("B ->", "decay(B) * compartment"),
+        },
         species={"A": "3 * k", "B": 0.1, "X": 2, "compartment": 1.5},
         parameters={"k": 1 / 3, "n": 2},
         boundary=["X"],
@@ -43,7 +46,9 @@ def assert_round_trip(network, path, end):
     assert_allclose(after, before, rtol=1e-7, atol=1e-10)
 
 
-@pytest.mark.parametrize(("build", "end"), [(examples.oscillator, 3), (examples.phototransduction, 400), (assembled, 3)])
+@pytest.mark.parametrize(
+    ("build", "end"), [(examples.oscillator, 3), (examples.phototransduction, 400), (assembled, 3)]
+)
 def test_an_assembled_network_comes_back(tmp_path, build, end):
     assert_round_trip(build(), tmp_path / "out.xml", end)
 

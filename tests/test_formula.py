@@ -32,7 +32,9 @@ def random_arithmetic(rng, depth):
     if depth == 0:
         return rng.choice(["a", "b", "c", "1.5", "25e-2", ".75"])
     left, right = random_arithmetic(rng, depth - 1), random_arithmetic(rng, rng.randrange(depth))
-    form = rng.choice(["{} + {}", "{}-{}", "{} * {}", "{}/{}", "({}) * {}", "{} / ({})", "-{}*a**b**c - {}", "{}-({})"])
+    form = rng.choice(
+        ["{} + {}", "{}-{}", "{} * {}", "{}/{}", "({}) * {}", "{} / ({})", "-{}*a**b**c - {}", "{}-({})"]
+    )
     return form.format(left, right)
 
 
@@ -134,7 +136,18 @@ def test_delay_is_refused_by_name():
 
 def test_random_tokens_are_read_or_refused():
     rng = random.Random(2)
-    tokens = [*"ab12()()+-*/^,<>!%. ", "&&", "||", "==", "max(", "piecewise(", "rateOf(", "root(", "plus(", "1e"]
+    tokens = [
+        *"ab12()()+-*/^,<>!%. ",
+        "&&",
+        "||",
+        "==",
+        "max(",
+        "piecewise(",
+        "rateOf(",
+        "root(",
+        "plus(",
+        "1e",
+    ]
     read = 0
     for _ in range(5000):
         with contextlib.suppress(KinsensError):
@@ -146,5 +159,7 @@ def test_random_tokens_are_read_or_refused():
 
 def test_parsing_works_where_warnings_are_errors():
     code = "from kinsens._formula import parse_formula; print(parse_formula('a*b', ()))"
-    run = subprocess.run([sys.executable, "-W", "error", "-c", code], capture_output=True, text=True, check=False)
+    run = subprocess.run(
+        [sys.executable, "-W", "error", "-c", code], capture_output=True, text=True, check=False
+    )
     assert run.stdout == "('times', 'a', 'b')\n"

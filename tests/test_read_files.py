@@ -25,7 +25,9 @@ def archive(files, listed=None, method=zipfile.ZIP_DEFLATED):
             for name, master in listed.items()
         )
         namespace = "http://identifiers.org/combine.specifications/omex-manifest"
-        files = files | {"manifest.xml": f'<omexManifest xmlns="{namespace}">{"".join(entries)}</omexManifest>'}
+        files = files | {
+            "manifest.xml": f'<omexManifest xmlns="{namespace}">{"".join(entries)}</omexManifest>'
+        }
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w") as file:
         for name, content in files.items():
@@ -84,7 +86,11 @@ def test_a_bad_file_is_refused_with_its_cause(saved, capfd, message):
 
 def test_bad_paths(tmp_path):
     os.mkfifo(tmp_path / "pipe")
-    for path, message in [("absent", "No such file"), ("pipe", "not a regular file"), (".", "not a regular file")]:
+    for path, message in [
+        ("absent", "No such file"),
+        ("pipe", "not a regular file"),
+        (".", "not a regular file"),
+    ]:
         with pytest.raises(ModelError, match=message):
             read(tmp_path / path)
     for path in (3, None, DECAY):
@@ -105,7 +111,14 @@ def test_imports_stay_in_the_folder(saved, tmp_path, refer):
     outside = saved(PART, "outside.xml")
     (tmp_path / "in").mkdir()
     (tmp_path / "in/link.xml").symlink_to(outside)
-    for source in ("../outside.xml", "a/../../outside.xml", "..\\outside.xml", outside, outside.as_uri(), "link.xml"):
+    for source in (
+        "../outside.xml",
+        "a/../../outside.xml",
+        "..\\outside.xml",
+        outside,
+        outside.as_uri(),
+        "link.xml",
+    ):
         with pytest.raises(ModelError, match="folder"):
             read(saved(refer(source), "in/model"))
         saved(importing(source), "in/between.xml")
@@ -173,7 +186,12 @@ def mutated(rng, data):
 
 @pytest.mark.parametrize(
     "sample",
-    [DECAY.encode(), NET.encode(), gzip.compress(NET.encode(), mtime=0), archive({"m.xml": DECAY}, {"m.xml": True})],
+    [
+        DECAY.encode(),
+        NET.encode(),
+        gzip.compress(NET.encode(), mtime=0),
+        archive({"m.xml": DECAY}, {"m.xml": True}),
+    ],
     ids=["SBML", "net", "gzip", "archive"],
 )
 def test_a_damaged_file_is_read_or_refused(saved, capfd, sample):

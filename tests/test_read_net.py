@@ -20,7 +20,11 @@ def test_a_network(saved):
         ("S2", 0.0, False, "A(b!1).A(b!1)"),
         ("S3", 2.5, True, "@cell::Source()"),
     ]
-    assert {p.id: p.value for p in model.parameters if p.value is not None} == {"kf": 0.5, "half": 2, "A0": 10}
+    assert {p.id: p.value for p in model.parameters if p.value is not None} == {
+        "kf": 0.5,
+        "half": 2,
+        "A0": 10,
+    }
     assert model.initial_assignments == {"S1": "A0", "kr": ("times", "kf", "half")}
     assert model.assignment_rules == {
         "Total": ("plus", "S1", ("times", 2.0, "S2")),
@@ -43,7 +47,8 @@ def test_our_ids_give_way_to_the_names_in_the_file(saved):
 
 
 @pytest.mark.parametrize(
-    ("text", "expected"), [("-2^2", -4), ("log10(1e3)+sqrt(4)", 5), ("if(1>2,ln(0),rint(2.5))", 3), ("_pi", math.pi)]
+    ("text", "expected"),
+    [("-2^2", -4), ("log10(1e3)+sqrt(4)", 5), ("if(1>2,ln(0),rint(2.5))", 3), ("_pi", math.pi)],
 )
 def test_a_formula_of_numbers_is_a_value(saved, text, expected):
     assert read(saved(NET.replace("(1/2)*4", text))).parameters[1].value == expected
@@ -69,7 +74,14 @@ def test_named_rate_laws(saved, law, expected):
 
 @pytest.mark.parametrize(
     ("old", "new"),
-    [("\n", "\r\n"), ("\n", "\r"), ("\n", " \n\n"), (" ", "\t"), ("begin", "BEGIN"), ("# Created", "\ufeff# é")],
+    [
+        ("\n", "\r\n"),
+        ("\n", "\r"),
+        ("\n", " \n\n"),
+        (" ", "\t"),
+        ("begin", "BEGIN"),
+        ("# Created", "\ufeff# é"),
+    ],
 )
 def test_layout_does_not_matter(saved, old, new):
     assert vars(read(saved(NET.replace(old, new)))) == vars(read(saved(NET)))

@@ -9,7 +9,9 @@ from sbml_text import COMP, DECAY, PART, decay, importing, math, rule, sbml, sub
 
 
 def symbol(name, text="x"):
-    return f'<csymbol encoding="text" definitionURL="http://www.sbml.org/sbml/symbols/{name}">{text}</csymbol>'
+    return (
+        f'<csymbol encoding="text" definitionURL="http://www.sbml.org/sbml/symbols/{name}">{text}</csymbol>'
+    )
 
 
 def test_a_plain_model(saved):
@@ -37,7 +39,9 @@ def test_level_1(saved):
 
 def test_a_local_parameter_hides_a_global_one_in_its_rate_only(saved):
     law = f'<kineticLaw>{math("k")}<listOfParameters><parameter id="k" value="9"/></listOfParameters></kineticLaw>'
-    model = read(saved(sbml(decay(law, reference=f"<stoichiometryMath>{math('k')}</stoichiometryMath>"), 2, 4)))
+    model = read(
+        saved(sbml(decay(law, reference=f"<stoichiometryMath>{math('k')}</stoichiometryMath>"), 2, 4))
+    )
     assert model.parameters == (Parameter("k", 0.5), Parameter("J.k", 9.0))
     assert model.reactions[0][1:3] == ((("A", ("minus", "k")), ("B", 2.0)), "J.k")
 
@@ -84,7 +88,9 @@ def test_events_take_the_defaults_of_level_2(saved, version):
         ("implies(a, quotient(b, arccoth(c)))", ("implies", "a", ("quotient", "b", ("arccoth", "c")))),
         pytest.param("<apply><plus/>" + "<ci>a</ci>" * 5000 + "</apply>", ("plus", *"a" * 5000), id="long"),
         pytest.param(
-            "<apply><plus/>" * 900 + "<ci>a</ci>" + "<ci>a</ci></apply>" * 900, ("plus", *"a" * 901), id="nested"
+            "<apply><plus/>" * 900 + "<ci>a</ci>" + "<ci>a</ci></apply>" * 900,
+            ("plus", *"a" * 901),
+            id="nested",
         ),
     ],
 )
@@ -116,7 +122,10 @@ def test_unit_labels(saved):
 @pytest.mark.parametrize(
     ("old", "new"),
     [
-        ("<listOfCompartments>", "<notes>no XHTML</notes><annotation><a/><a/></annotation><listOfCompartments>"),
+        (
+            "<listOfCompartments>",
+            "<notes>no XHTML</notes><annotation><a/><a/></annotation><listOfCompartments>",
+        ),
         ('id="k"', 'id="k" metaid="1 2" sboTerm="2"'),
         ("</listOfReactions>", "</listOfReactions><listOfRules/>"),
         ('<?xml version="1.0" encoding="UTF-8"?>', ""),
@@ -166,7 +175,12 @@ def test_two_rules_for_one_variable_are_refused(saved):
         (sbml(f"<listOfRules><algebraicRule>{math('a')}</algebraicRule></listOfRules>"), "algebraic rule"),
         (sbml(decay(reaction='fast="true"'), 2, 4), "'J' is a fast reaction"),
         (sbml(decay(law=""), 2, 4), "'J' has no kinetic law"),
-        (sbml("", root='xmlns:q="http://www.sbml.org/sbml/level3/version1/qual/version1" q:required="true"'), "qual"),
+        (
+            sbml(
+                "", root='xmlns:q="http://www.sbml.org/sbml/level3/version1/qual/version1" q:required="true"'
+            ),
+            "qual",
+        ),
     ],
     ids=["delay", "algebraic", "fast", "no kinetics", "package"],
 )
@@ -176,7 +190,10 @@ def test_unsupported_features_are_refused_by_name(saved, text, message):
 
 
 def hierarchy(top, **definitions):
-    parts = (f'<comp:modelDefinition id="{name}">{body}</comp:modelDefinition>' for name, body in definitions.items())
+    parts = (
+        f'<comp:modelDefinition id="{name}">{body}</comp:modelDefinition>'
+        for name, body in definitions.items()
+    )
     listed = f"<comp:listOfModelDefinitions>{''.join(parts)}</comp:listOfModelDefinitions>"
     return sbml(top, 3, 1, root=COMP, after=listed)
 
@@ -194,8 +211,14 @@ def test_submodels_are_flattened_across_files(saved):
         (importing("model"), "contains itself"),
         (importing("absent.xml"), "Cannot open 'absent.xml'"),
         (hierarchy(submodels("b"), a=""), "'b', which is not defined"),
-        (hierarchy(submodels("a0"), a9="", **{f"a{i}": submodels(*[f"a{i + 1}"] * 10) for i in range(9)}), "limit"),
-        (hierarchy(submodels("a0"), a99="", **{f"a{i}": submodels(f"a{i + 1}") for i in range(99)}), "deeper"),
+        (
+            hierarchy(submodels("a0"), a9="", **{f"a{i}": submodels(*[f"a{i + 1}"] * 10) for i in range(9)}),
+            "limit",
+        ),
+        (
+            hierarchy(submodels("a0"), a99="", **{f"a{i}": submodels(f"a{i + 1}") for i in range(99)}),
+            "deeper",
+        ),
     ],
     ids=["cycle", "own file", "no file", "no model", "a billion copies", "deep"],
 )

@@ -29,10 +29,21 @@ Starter start_from_inputs(const Model& model, std::span<const double> inputs, st
   };
 }
 
+void RunReport::add_run(const Integrator& integrator, const Scales& scales, const Tolerances& tolerances) {
+  counts += integrator.counts();
+  caution = integrator.caution();
+  smallest_atol = kInfinity;
+  largest_atol = 0;
+  for (size_t i = 0; i < scales.unit.size(); ++i) {
+    smallest_atol = std::min(smallest_atol, tolerances.floor[i] / scales.unit[i]);
+    largest_atol = std::max(largest_atol, tolerances.floor[i] / scales.unit[i]);
+  }
+}
+
 RunReport& RunReport::operator+=(const RunReport& other) {
   counts += other.counts;
   tiles += other.tiles;
- if (caution.empty()) caution = other.caution;
+  if (caution.empty()) caution = other.caution;
   repeated_tiles += other.repeated_tiles;
   smallest_atol = std::min(smallest_atol, other.smallest_atol);
   largest_atol = std::max(largest_atol, other.largest_atol);
@@ -40,7 +51,8 @@ RunReport& RunReport::operator+=(const RunReport& other) {
 }
 
 Tiling::Tiling(const Model& /*model*/, int total) : columns(total) {
-  const int fewest = std::max(1, (total + kMaxWidth - 1) / kMaxWidth);
+  const int W = getenv("KW_") ? atoi(getenv("KW_")) : 64;
+  const int fewest = std::max(1, (total + W - 1) / W);
   width = std::max(1, static_cast<int>(padded((total + fewest - 1) / fewest)));
   tiles = std::max(1, (total + width - 1) / width);
 }
@@ -101,14 +113,7 @@ void Responder::integrate(Start start, const Scales& scales, int first, std::spa
     failure.times_done = static_cast<int>(done);
     throw;
   }
-  report.counts += integrator_->counts();
- report.caution = integrator_->caution();
-  report.smallest_atol = kInfinity;
-  report.largest_atol = 0;
-  for (int i = 0; i < model_.state_count(); ++i) {
-    report.smallest_atol = std::min(report.smallest_atol, tolerances.floor[i] / scales.unit[i]);
-    report.largest_atol = std::max(report.largest_atol, tolerances.floor[i] / scales.unit[i]);
-  }
+  report.add_run(*integrator_, scales, tolerances);
 }
 
 RunReport Responder::run_tile(Start start, int first, std::span<const double> times,

@@ -45,8 +45,10 @@ struct RunReport {
   int repeated_tiles = 0;  // for tolerances that a first run showed to be unfit
   double smallest_atol = kInfinity;
   double largest_atol = 0;
- std::string caution;
+  std::string caution;
 
+  // Counts a run that has just ended, whose tolerances are the ones to report.
+  void add_run(const Integrator& integrator, const Scales& scales, const Tolerances& tolerances);
   RunReport& operator+=(const RunReport& other);
 };
 

@@ -7,6 +7,7 @@ void register_sparse(pybind11::module_& module);
 void register_model(pybind11::module_& module);
 void register_response(pybind11::module_& module);
 void register_serial_reference(pybind11::module_& module);
+void register_adjoint(pybind11::module_& module);
 void register_sweep(pybind11::module_& module);
 void register_ildm(pybind11::module_& module);
 void register_fundamental(pybind11::module_& module);
@@ -24,6 +25,7 @@ PYBIND11_MODULE(_core, module) {
   register_model(module);
   register_response(module);
   register_serial_reference(module);
+  register_adjoint(module);
   register_sweep(module);
   register_fundamental(module);
   register_reduction(module);

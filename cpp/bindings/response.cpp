@@ -17,7 +17,8 @@ const char* linear_solver(const StepCounts& counts) {
 py::dict to_stats(const RunReport& report, const Settings& settings) {
   if (!report.caution.empty()) {
     const py::object category = py::module_::import("kinsens._errors").attr("KinsensWarning");
-    if (PyErr_WarnEx(category.ptr(), ("In this run " + report.caution).c_str(), 3) != 0) throw py::error_already_set();
+    if (PyErr_WarnEx(category.ptr(), ("In this run " + report.caution).c_str(), 3) != 0)
+      throw py::error_already_set();
   }
   const StepCounts& counts = report.counts;
   using py::arg;

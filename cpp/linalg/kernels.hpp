@@ -8,7 +8,7 @@
 
 namespace kinsens {
 
-constexpr int kMaxWidth = 64;  // a width is 1, or a multiple of 4 up to this
+constexpr int kMaxWidth = 64;  // a width is 1, 4, or a multiple of 8 up to this: rows keep to cache lines
 constexpr int kMaxOrder = 5;   // of BDF
 constexpr int kAlignment = 8;  // flat vectors are padded to a multiple of this many numbers
 
@@ -84,7 +84,8 @@ struct PanelKernels {
   // product = matrix panel + offset, where the offset may be null
   void (*multiply)(int rows, SparseView matrix, const double* panel, const double* offset, double* product);
   // product = matrix (x + factor y)
-  void (*multiply_sum)(int rows, SparseView matrix, const double* x, double factor, const double* y, double* product);
+  void (*multiply_sum)(int rows, SparseView matrix, const double* x, double factor, const double* y,
+                       double* product);
 };
 
 struct Kernels {

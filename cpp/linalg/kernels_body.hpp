@@ -52,22 +52,19 @@ struct Pack {
   }
 };
 
-// One row of a panel, meant to stay in registers: whole vectors, and perhaps one narrower vector.
+// One row of a panel, meant to stay in registers.
 template <int Width>
 struct Row {
   static constexpr int kWide = Width < kLanes ? Width : kLanes;
   static constexpr int kCount = Width / kWide;
-  static constexpr int kRest = Width % kWide;
 
   typename Pack<kWide>::Real wide[kCount];
-  typename Pack<kRest == 0 ? 1 : kRest>::Real rest;
 
   // Calls visit(pack, part, column) on each part.
   template <typename Visit>
   [[gnu::always_inline]] void each(Visit visit) {
 #pragma GCC unroll 32
     for (int k = 0; k < kCount; ++k) visit(Pack<kWide>(), wide[k], k * kWide);
-    if constexpr (kRest != 0) visit(Pack<kRest>(), rest, kCount * kWide);
   }
 
   [[gnu::always_inline]] void load(const double* from) {
@@ -98,20 +95,13 @@ struct Row {
           add(Sign * matrix.value[k], source(k));
           other.add(Sign * matrix.value[k + 1], source(k + 1));
         }
-        each([&](auto /*pack*/, auto& part, int column) { part += other.like(part, column); });
+        each([&](auto /*pack*/, auto& part, int column) { part += other.at(column); });
       }
     }
     for (; k < end; ++k) add(Sign * matrix.value[k], source(k));
   }
 
-  template <typename Part>
-  [[gnu::always_inline]] Part& like(const Part& /*part*/, int column) {
-    if constexpr (sizeof(Part) == sizeof(wide[0])) {
-      return wide[column / kWide];
-    } else {
-      return rest;
-    }
-  }
+  [[gnu::always_inline]] auto& at(int column) { return wide[column / kWide]; }
 
   // The root of the largest mean, of a row of sums of squares; NaN if any is.
   [[gnu::always_inline]] double largest_root_mean(int count) {
@@ -162,10 +152,10 @@ template <int Width>
     sum.each([&](auto pack, auto& part, int column) {
       const auto weight = pack.weight(scale, row, offset, column);
       auto total = part * step.damping;
-      updates.like(part, column) += (total * weight) * (total * weight);
+      updates.at(column) += (total * weight) * (total * weight);
       if (!step.first) {
         total += pack.load(step.correction + offset + column);
-        corrections.like(part, column) += (total * weight) * (total * weight);
+        corrections.at(column) += (total * weight) * (total * weight);
       }
       pack.store(step.correction + offset + column, total);
     });
@@ -199,7 +189,8 @@ template <int Width>
 }
 
 template <int Width>
-[[gnu::flatten]] void multiply_sum(int rows, SparseView matrix, const double* x, double factor, const double* y, double* product) {
+[[gnu::flatten]] void multiply_sum(int rows, SparseView matrix, const double* x, double factor,
+                                   const double* y, double* product) {
   for (int row = 0; row < rows; ++row) {
     Row<Width> sum{};
     sum.template add_product<1>(matrix, row, y);
@@ -270,7 +261,7 @@ constexpr Kernels tabulate(const char* name, std::integer_sequence<int, 0, Quart
           apply,
           combine,
           update_history,
-          {kOfWidth<1>, kOfWidth<4 * Quarter>...}};
+          {kOfWidth<1>, kOfWidth < Quarter == 1 ? 4 : Quarter / 2 * 8 > ...}};
 }
 
 constexpr Kernels make_kernels(const char* name) {

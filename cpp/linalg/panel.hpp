@@ -31,7 +31,9 @@ struct PanelShape {
   int rows = 0;
   int columns = 0;
 
-  [[nodiscard]] int width() const { return columns <= 1 ? columns : (columns + 3) / 4 * 4; }
+  [[nodiscard]] int width() const {
+    return columns <= 1 ? columns : columns <= 4 ? 4 : static_cast<int>(padded(columns));
+  }
   [[nodiscard]] size_t panel_offset() const { return padded(states); }
   [[nodiscard]] size_t panel_size() const { return padded(static_cast<size_t>(rows) * width()); }
   [[nodiscard]] size_t size() const { return panel_offset() + panel_size(); }

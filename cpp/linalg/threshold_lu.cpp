@@ -13,111 +13,160 @@ namespace {
 // A pivot is small below this share of its row's largest entry. The factors only steer an iteration whose
 // convergence is tested, so they can afford to lose this many digits.
 constexpr double kSmallPivot = 1e-8;
+constexpr int kNone = -1;
+
+constexpr uint64_t bit(int position) { return uint64_t{1} << (static_cast<unsigned>(position) % 64); }
+constexpr int word_of(int position) { return static_cast<int>(static_cast<unsigned>(position) / 64); }
+
+void make_room(SparseMatrix& matrix, size_t entries) {
+  if (matrix.index.size() >= entries) return;
+  matrix.index.resize(2 * entries);
+  matrix.value.resize(2 * entries);
+}
 
 }  // namespace
 
 ThresholdLu::ThresholdLu(std::vector<int> order)
     : row_order_(std::move(order)),
       position_(row_order_.size()),
+      sizes_(row_order_.size()),
       inverse_diagonal_(row_order_.size()),
+      first_bits_(row_order_.size() + 1),
       row_(row_order_.size()),
       occupied_(row_order_.size() / 64 + 1),
-      summary_(occupied_.size() / 64 + 1) {}
+      summary_(occupied_.size() / 64 + 1) {
+  lower_.start.resize(row_order_.size() + 1);
+  upper_.start.resize(row_order_.size() + 1);
+}
 
 FactorView ThresholdLu::factors() const {
   return {row_order_.data(), column_order_.data(), view(lower_), view(upper_), inverse_diagonal_.data()};
 }
 
-bool ThresholdLu::factor(const SparseMatrix& jacobian, double gamma, std::span<const double> size,
-                         double threshold) {
-  return eliminate(jacobian, gamma, size, threshold) ||
-         (threshold > 0 && eliminate(jacobian, gamma, size, 0));
+inline void ThresholdLu::occupy(Bits bits) {
+  occupied_[bits.word] |= bits.mask;
+  if (summary_.size() > 1) summary_[word_of(bits.word)] |= bit(bits.word);
 }
 
-inline void ThresholdLu::touch(int column) {
-  const auto position = static_cast<unsigned>(position_[column]);
-  occupied_[position / 64] |= uint64_t{1} << (position % 64);
-  if (summary_.size() > 1) summary_[position / 4096] |= uint64_t{1} << (position / 64 % 64);
+// The first word from this one on that is occupied, or the number of words.
+inline int ThresholdLu::next_word(int word) const {
+  const int words = static_cast<int>(occupied_.size());
+  while (word < words && occupied_[word] == 0) {
+    const uint64_t later = summary_.size() > 1 ? summary_[word_of(word)] >> (word % 64) >> 1U : 1;
+    word = later != 0 ? word + 1 + std::countr_zero(later) : (word_of(word) + 1) * 64;
+  }
+  return std::min(word, words);
 }
 
-// Visits and clears the occupied positions in increasing order. `visit` may occupy later ones.
-template <typename Visit>
-void ThresholdLu::drain(int first, int end, Visit visit) {
-  for (int word = first; word < end; ++word) {
-    if (summary_.size() > 1 && word % 64 == 0 && summary_[word / 64] == 0) {
-      word += 63;
-      continue;
-    }
-    while (occupied_[word] != 0) {
+inline void ThresholdLu::load_row(const SparseMatrix& jacobian, double gamma, int k, double negligible) {
+  const int source = row_order_[k];
+  for (int entry = jacobian.start[source], end = jacobian.start[source + 1]; entry < end; ++entry) {
+    const int position = position_[jacobian.index[entry]];
+    const double value = -gamma * jacobian.value[entry];
+    const bool kept = !(std::abs(value) * sizes_[position] <= negligible);
+    row_[position] = value * static_cast<double>(kept);
+    occupy({word_of(position), bit(position) * static_cast<uint64_t>(kept)});
+  }
+  row_[position_[source]] += 1;
+  occupy({word_of(position_[source]), bit(position_[source])});
+}
+
+// Clears the row before position k, in increasing order, since each subtraction can fill later positions.
+inline void ThresholdLu::eliminate_row(int k, double negligible) {
+  make_room(lower_, lower_.start[k] + k);
+  int count = lower_.start[k];
+  double* row = row_.data();
+  const int* columns = upper_.index.data();
+  const double* values = upper_.value.data();
+  for (int word = next_word(0); word <= word_of(k); word = next_word(word + 1)) {
+    const uint64_t before_diagonal = word < word_of(k) ? ~uint64_t{0} : bit(k) - 1;
+    while ((occupied_[word] & before_diagonal) != 0) {
       const int position = 64 * word + std::countr_zero(occupied_[word]);
       occupied_[word] &= occupied_[word] - 1;
-      visit(position);
+      const double value = std::exchange(row[position], 0.0);
+      if (std::abs(value) * sizes_[position] <= negligible) continue;
+      const double multiplier = value * inverse_diagonal_[position];
+      lower_.index[count] = position;
+      lower_.value[count++] = multiplier;
+      for (int b = first_bits_[position]; b < first_bits_[position + 1]; ++b) occupy(upper_bits_[b]);
+      for (int entry = upper_.start[position], end = upper_.start[position + 1]; entry < end; ++entry) {
+        row[columns[entry]] -= multiplier * values[entry];
+      }
     }
-    summary_[word / 64] &= ~(uint64_t{1} << (word % 64));
+  }
+  lower_.start[k + 1] = count;
+}
+
+// Moves the rest of the row into U. If the pivot is small, returns the position of a better one.
+inline int ThresholdLu::store_upper(int k, double negligible) {
+  make_room(upper_, upper_.start[k] + row_.size() - k);
+  const double pivot = std::exchange(row_[k], 0.0);
+  inverse_diagonal_[k] = 1 / pivot;
+  int count = upper_.start[k];
+  double largest = 0;
+  for (int word = next_word(word_of(k)); word < std::ssize(occupied_); word = next_word(word + 1)) {
+    uint64_t kept_bits = 0;
+    for (uint64_t bits = std::exchange(occupied_[word], 0); bits != 0; bits &= bits - 1) {
+      const int position = 64 * word + std::countr_zero(bits);
+      const double value = std::exchange(row_[position], 0.0);
+      const double magnitude = std::abs(value) * sizes_[position];
+      const bool kept = !(magnitude <= negligible);
+      upper_.index[count] = position;
+      upper_.value[count] = value;
+      count += static_cast<int>(kept);
+      kept_bits |= bit(position) * static_cast<uint64_t>(kept);
+      largest = std::max(largest, magnitude);
+    }
+    if (kept_bits != 0) upper_bits_.push_back({word, kept_bits});
+  }
+  std::ranges::fill(summary_, 0);
+  upper_.start[k + 1] = count;
+  first_bits_[k + 1] = static_cast<int>(upper_bits_.size());
+  if (!(std::abs(pivot) * sizes_[k] < kSmallPivot * largest)) return kNone;
+  int entry = upper_.start[k];
+  while (std::abs(upper_.value[entry]) * sizes_[upper_.index[entry]] < largest) ++entry;
+  return upper_.index[entry];
+}
+
+// Exchanges two positions in the rows before k, and forgets row k.
+void ThresholdLu::swap_columns(int k, int other) {
+  std::swap(position_[column_order_[k]], position_[column_order_[other]]);
+  std::swap(column_order_[k], column_order_[other]);
+  std::swap(sizes_[k], sizes_[other]);
+  upper_bits_.clear();
+  for (int row = 0; row < k; ++row) {
+    for (int entry = upper_.start[row]; entry < upper_.start[row + 1]; ++entry) {
+      int& position = upper_.index[entry];
+      if (position == k || position == other) position = k + other - position;
+      upper_bits_.push_back({word_of(position), bit(position)});
+    }
+    first_bits_[row + 1] = static_cast<int>(upper_bits_.size());
   }
 }
 
-bool ThresholdLu::choose_pivot(int row, std::span<const double> size, bool may_swap) {
-  const auto magnitude = [&](int column) { return std::abs(row_[column]) * size[column]; };
-  const int diagonal = column_order_[row];
-  int largest = diagonal;
-  for (const int column : remaining_) largest = magnitude(column) > magnitude(largest) ? column : largest;
-  if (magnitude(diagonal) < kSmallPivot * magnitude(largest)) {
-    if (!may_swap) return false;
-    std::swap(column_order_[row], column_order_[position_[largest]]);
-    std::swap(position_[diagonal], position_[largest]);
-  }
-  inverse_diagonal_[row] = 1 / std::exchange(row_[column_order_[row]], 0.0);
-  return std::isfinite(inverse_diagonal_[row]) && inverse_diagonal_[row] != 0;
-}
-
-bool ThresholdLu::eliminate(const SparseMatrix& jacobian, double gamma, std::span<const double> size,
-                            double threshold) {
+[[gnu::flatten]] bool ThresholdLu::factor(const SparseMatrix& jacobian, double gamma,
+                                          std::span<const double> size, double threshold) {
   const int count = jacobian.rows();
   column_order_ = row_order_;
-  for (int k = 0; k < count; ++k) position_[column_order_[k]] = k;
-  std::ranges::fill(row_, 0.0);
-  lower_.clear();
-  upper_.clear();
-  bool dropped = false;
   for (int k = 0; k < count; ++k) {
-    const int source = row_order_[k];
-    for (int entry = jacobian.start[source]; entry < jacobian.start[source + 1]; ++entry) {
-      row_[jacobian.index[entry]] = -gamma * jacobian.value[entry];
-      touch(jacobian.index[entry]);
-    }
-    row_[source] += 1;
-    touch(source);
-    const double negligible = threshold * size[source];
-    const auto take = [&](int column) {
-      const double value = std::exchange(row_[column], 0.0);
-      if (std::abs(value) * size[column] > negligible) return value;
-      dropped = dropped || value != 0;
-      return 0.0;
-    };
-    remaining_.clear();
-    drain(0, static_cast<int>(occupied_.size()), [&](int position) {
-      if (position >= k) {
-        remaining_.push_back(column_order_[position]);
-        return;
-      }
-      const double multiplier = take(column_order_[position]) * inverse_diagonal_[position];
-      if (multiplier == 0) return;
-      lower_.add(position, multiplier);
-      for (int entry = upper_.start[position], end = upper_.start[position + 1]; entry < end; ++entry) {
-        row_[upper_.index[entry]] -= multiplier * upper_.value[entry];
-        touch(upper_.index[entry]);
-      }
-    });
-    if (!choose_pivot(k, size, threshold == 0)) return false;
-    for (const int column : remaining_) {
-      if (const double value = take(column); value != 0) upper_.add(column, value);
-    }
-    lower_.end_row();
-    upper_.end_row();
+    position_[column_order_[k]] = k;
+    sizes_[k] = size[column_order_[k]];
   }
-  for (int& column : upper_.index) column = position_[column];
-  exact_ = threshold == 0 || !dropped;
+  upper_bits_.clear();
+  exact_ = threshold == 0;
+  for (int k = 0; k < count;) {
+    const double negligible = threshold * size[row_order_[k]];
+    load_row(jacobian, gamma, k, negligible);
+    eliminate_row(k, negligible);
+    const int better = store_upper(k, negligible);
+    if (better != kNone && exact_) {
+      swap_columns(k, better);
+    } else if (better == kNone && std::isfinite(inverse_diagonal_[k]) && inverse_diagonal_[k] != 0) {
+      ++k;
+    } else {
+      return !exact_ && factor(jacobian, gamma, size, 0);
+    }
+  }
   return true;
 }
 

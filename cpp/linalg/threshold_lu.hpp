@@ -15,33 +15,44 @@ class ThresholdLu {
   explicit ThresholdLu(std::vector<int> order);
 
   // Entries are compared as M[i, j] size[j], where size[j] is the magnitude of unknown j, so that no choice
-  // depends on units. One is dropped if that is below `threshold` times its row's diagonal; zero keeps all.
+  // depends on units. One is dropped if that is below `threshold` times size[i]; zero keeps all.
   // A small pivot makes it start again, exactly and with pivoting. Returns false if M is singular.
   bool factor(const SparseMatrix& jacobian, double gamma, std::span<const double> size, double threshold);
 
   [[nodiscard]] FactorView factors() const;
   [[nodiscard]] bool exact() const { return exact_; }
-  [[nodiscard]] int entries() const { return lower_.entries() + upper_.entries(); }
+  [[nodiscard]] int entries() const { return lower_.start.back() + upper_.start.back(); }
 
  private:
-  bool eliminate(const SparseMatrix& jacobian, double gamma, std::span<const double> size, double threshold);
-  void touch(int column);
-  template <typename Visit>
-  void drain(int first, int end, Visit visit);
-  bool choose_pivot(int row, std::span<const double> size, bool may_swap);
+  // Positions 64 word + b, for each bit b of the mask.
+  struct Bits {
+    int word;
+    uint64_t mask;
+  };
 
+  void occupy(Bits bits);
+  [[nodiscard]] int next_word(int word) const;
+  void load_row(const SparseMatrix& jacobian, double gamma, int k, double negligible);
+  void eliminate_row(int k, double negligible);
+  int store_upper(int k, double negligible);
+  void swap_columns(int k, int other);
+
+  // All but these three are indexed by position.
   std::vector<int> row_order_;
   std::vector<int> column_order_;
   std::vector<int> position_;  // the inverse of column_order_
+  std::vector<double> sizes_;
+  // Their arrays are longer than their entries, so that a row can be written with no check for room.
   SparseMatrix lower_;
-  SparseMatrix upper_;  // indexed by column while it is built, and by position afterwards
+  SparseMatrix upper_;
   std::vector<double> inverse_diagonal_;
-  std::vector<double> row_;  // the row in hand, by column
-  // Its entries by position, as a bit set with a summary bit for each word, so that scans skip empty
-  // stretches.
+  // The pattern of each row of U again, so that its fill is marked a word at a time.
+  std::vector<Bits> upper_bits_;
+  std::vector<int> first_bits_;
+  // The row in hand, and its pattern, with a summary bit for each word so that scans skip empty stretches.
+  std::vector<double> row_;
   std::vector<uint64_t> occupied_;
   std::vector<uint64_t> summary_;
-  std::vector<int> remaining_;  // its columns from the diagonal on
   bool exact_ = true;
 };
 

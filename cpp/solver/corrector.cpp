@@ -241,7 +241,8 @@ Corrector::Outcome Corrector::solve_panel(const ImplicitStep& step) {
 // solve leaves of that is taken off at the law's pivot, a state that is large enough not to notice.
 void Corrector::restore_totals(const Iteration& newton, int width, const PanelKernels& kernels) {
   if (lu_.exact()) return;
-  kernels.multiply_sum(laws_.rows.rows(), view(laws_.rows), newton.correction, newton.slope_weight, newton.slope, work_.data());
+  kernels.multiply_sum(laws_.rows.rows(), view(laws_.rows), newton.correction, newton.slope_weight,
+                       newton.slope, work_.data());
   const double* excess = work_.data();
   for (const int pivot : laws_.pivots) {
     double* row = newton.correction + static_cast<size_t>(pivot) * width;

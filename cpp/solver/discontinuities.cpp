@@ -30,7 +30,7 @@ void Discontinuities::start(double horizon, bool fire_initial_events) {
   moving_with_.clear();
   pending_.clear();
   history_.clear();
- caution_.clear();
+  caution_.clear();
   rhythms_.assign(model_.events.size(), {});
   burst_start_ = snapshot_.time;
   burst_length_ = 0;
@@ -300,11 +300,14 @@ void Discontinuities::watch_rhythm(int event) {
   rhythm = {snapshot_.time, gap, ratio, steady ? rhythm.shrinking + 1 : 0};
   const double limit = snapshot_.time + gap * ratio / (1 - ratio);
   if (rhythm.shrinking >= 2 && std::pow(ratio, rhythm.shrinking) < 1e-2 && limit <= horizon_) {
-    const std::string what = model_.events[event].spec.name + " fires ever faster, and infinitely often by t = " + format_number(limit);
+    const std::string what = model_.events[event].spec.name +
+                             " fires ever faster, and infinitely often by t = " + format_number(limit);
     if (snapshot_.shape.columns > 0) {
-      throw Failure(what + ", where the solution has no derivative. End the run before that time", snapshot_.time);
+      throw Failure(what + ", where the solution has no derivative. End the run before that time",
+                    snapshot_.time);
     }
-    caution_ = what + ". Its firings were followed down to the tolerances; the model may mean nothing after that.";
+    caution_ =
+        what + ". Its firings were followed down to the tolerances; the model may mean nothing after that.";
   }
 }
 

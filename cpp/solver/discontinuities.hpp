@@ -95,7 +95,7 @@ class Discontinuities {
   std::vector<Pending> pending_;
   std::vector<int> history_;
   std::vector<Rhythm> rhythms_;
- std::string caution_;
+  std::string caution_;
   double burst_start_ = 0;
   int burst_length_ = 0;
 };

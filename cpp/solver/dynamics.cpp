@@ -6,7 +6,11 @@ namespace {
 constexpr double kNearShare = 1e-6;
 
 bool all_finite(std::span<const double> numbers) {
-  return std::ranges::all_of(numbers, [](double number) { return std::isfinite(number); });
+  double zeros = 0;
+  const double* data = numbers.data();
+#pragma omp simd reduction(+ : zeros) simdlen(8)
+  for (size_t k = 0; k < numbers.size(); ++k) zeros += 0 * data[k];
+  return zeros == 0;
 }
 
 bool row_is_zero(const double* panel, int row, int width) {
@@ -136,6 +140,20 @@ bool Dynamics::linearize(double time, const double* state, const double* panel) 
   if (evaluate_slopes(panel != nullptr) || mend_slopes(panel)) return true;
   blame(time, state, panel);
   return false;
+}
+
+void Dynamics::evaluate_parameter_slopes(double time, const double* state,
+                                         std::span<const FluxSlope> slopes) {
+  const auto evaluate = [&] {
+    for (int stage = 0; stage <= Model::kParameterSlopeStage; ++stage) model_.tape.run(registers_, stage);
+    return all_finite(registers_) || std::ranges::all_of(slopes, [&](const FluxSlope& slope) {
+             return std::isfinite(value(slope.value));
+           });
+  };
+  if (evaluate_with_care(time, state, evaluate)) return;
+  std::vector<int> slots;
+  for (const auto& slope : slopes) slots.push_back(slope.value.core);
+  model_.tape.take_limits(registers_, Model::kParameterSlopeStage, slots);
 }
 
 // An infinite slope by a state, such as that of sqrt(x) at zero, does not count while no column moves the

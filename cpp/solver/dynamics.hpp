@@ -34,6 +34,9 @@ class Dynamics final : public Equations {
   }
   [[nodiscard]] const SparseMatrix& conservation() const override { return model_.conservation; }
 
+  // Makes value() ready for these of the model's parameter slopes, at less cost than linearize().
+  void evaluate_parameter_slopes(double time, const double* state, std::span<const FluxSlope> slopes);
+
   // One of the model's fluxes after rates(), or of their slopes after linearize() with a panel.
   [[nodiscard]] double value(Product product) const {
     return registers_[product.fixed] * registers_[product.core];

@@ -30,7 +30,8 @@ void InputGuard::hold(const Snapshot& snapshot, double horizon) {
 
 bool InputGuard::resolves(double from, double to) {
   enclose(from, to);
-  return std::ranges::none_of(allowed_, [&](const auto& input) { return bounds_[input.first].width() > input.second; });
+  return std::ranges::none_of(allowed_,
+                              [&](const auto& input) { return bounds_[input.first].width() > input.second; });
 }
 
 double InputGuard::limit(double time, double step) {

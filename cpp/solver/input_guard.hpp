@@ -23,7 +23,8 @@ class InputGuard {
 
   const TimeInputs& inputs_;
   std::vector<Interval> bounds_;
-  std::vector<std::pair<int, double>> allowed_;  // the slot of each input in use, and the change that a step may cover
+  std::vector<std::pair<int, double>>
+      allowed_;  // the slot of each input in use, and the change that a step may cover
   double safe_until_ = 0;
 };
 

@@ -16,6 +16,7 @@ from ._fundamental import FundamentalMatrix as FundamentalMatrix
 from ._fundamental import fundamental_matrix as fundamental_matrix
 from ._ildm import ildm as ildm
 from ._ildm import simulate_reduced as simulate_reduced
+from ._kernel import control_kernel as control_kernel
 from ._limit_cycle import LimitCycle as LimitCycle
 from ._limit_cycle import limit_cycle as limit_cycle
 from ._modes import Modes as Modes

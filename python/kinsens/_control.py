@@ -15,7 +15,7 @@ from ._perturbation import Perturbation, perturbed, pushed, small_unit
 from ._pushes import Pushes, read_pushes
 from ._rest import Start, started
 from ._result import Floats
-from ._run import Arrays, compiled_outputs, require_network, run
+from ._run import Arrays, Method, compiled_outputs, require_network, run
 from ._sampling import Interpolation
 from ._series import Response
 
@@ -29,6 +29,7 @@ def control(
     outputs: Names | None = None,
     start: Start = "initial",
     changes: Mapping[str, float] | None = None,
+    method: Method = "auto",
     rtol: float = RTOL,
     atol: float | None = None,
     threads: int | None = None,
@@ -39,7 +40,7 @@ def control(
 
     They are the derivatives by e, when from t = 0 on a rate v becomes v (1 + e) ("relative") or v + e
     ("additive"). The relative ones, `scaled()`, are the usual dimensionless coefficients. For the control of a
-    flux, name its reaction among the outputs. The other arguments are those of `simulate`; from a
+    flux, name its reaction among the outputs. The other arguments are those of `response`; from a
     steady state, the perturbation acts at rest too.
     """
     guess = isinstance(perturbation, str) and perturbation == "additive" and atol is None
@@ -70,7 +71,15 @@ def control(
         )
 
     return run(
-        running, times, compiled, variant.slots, solver, finish, nominal=variant.nominal, carried=carried
+        running,
+        times,
+        compiled,
+        variant.slots,
+        solver,
+        finish,
+        nominal=variant.nominal,
+        carried=carried,
+        method=method,
     )
 
 

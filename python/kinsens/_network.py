@@ -15,8 +15,9 @@ from typing import Any, ParamSpec
 from . import _assembly, _mass_action, io
 from ._description import Compartment, Description, Parameter, Reaction, Species
 from ._errors import ArgumentError
+from ._formula import parse_formula
 from ._lowering import Lowered
-from ._names import quantity
+from ._names import listed, quantity
 from ._result import Floats, Origin
 from ._structure import Structure
 
@@ -122,6 +123,27 @@ class Network:
                 raise ArgumentError(f"The value of {name!r} must be a number, not {value!r}.")
             merged[quantity(self._lowered.layout, name)] = float(value)
         return Network(self._shared, merged)
+
+    def with_integrals(self, integrals: Mapping[str, str]) -> Network:
+        """A copy with a new variable for the integral from t = 0 of each formula, as in `{"AUC": "S2"}`."""
+        if not hasattr(integrals, "items"):
+            raise ArgumentError(
+                "with_integrals takes a mapping from new ids to formulas, such as {'AUC': 'S2'}."
+            )
+        known = set(self._lowered.scope.known())
+        formulas = {
+            name: parse_formula(text, known, functions=self._description.functions)
+            for name, text in zip(
+                listed(integrals, "with_integrals"), listed(integrals.values(), "with_integrals"), strict=True
+            )
+        }
+        variables = tuple(Parameter(name, 0.0, listed=False) for name in formulas)
+        return self._variant(
+            None,
+            lambda old: dataclasses.replace(
+                old, parameters=old.parameters + variables, rate_rules={**old.rate_rules, **formulas}
+            ),
+        )
 
     def to_sbml(self, path: str | os.PathLike[str]) -> None:
         """Writes the network, with its present values, as SBML level 3."""

@@ -15,7 +15,7 @@ from ._errors import IntegrationError
 from ._names import Names, chosen, columns
 from ._network import Network
 from ._rest import Start, started
-from ._run import Arrays, compiled_outputs, require_network, run
+from ._run import Arrays, Method, compiled_outputs, require_network, run
 from ._series import Response, Trajectory
 
 
@@ -59,6 +59,7 @@ def response(
     outputs: Names | None = None,
     start: Start = "initial",
     changes: Mapping[str, float] | None = None,
+    method: Method = "auto",
     rtol: float = RTOL,
     atol: float | None = None,
     threads: int | None = None,
@@ -68,7 +69,8 @@ def response(
     """The derivatives of the outputs over time: `coefficients[time, output, wrt]`, unscaled.
 
     A name in `wrt` is a parameter, a compartment, `REACTION.LOCAL`, `S(0)` or a glob pattern; the default is
-    `net.parameters`. The other arguments are those of `simulate`; `atol` applies to p ds/dp.
+    `net.parameters`. The other arguments are those of `simulate`; `atol` applies to p ds/dp. `method` is
+    "forward", "adjoint" (for a few outputs at a few times against many names), or "auto" for the cheaper.
     """
     names, compiled = compiled_outputs(net, outputs)
     labels, slots = columns(net._lowered.layout, net.parameters if wrt is None else wrt)
@@ -79,7 +81,7 @@ def response(
         nominal = net._lowered.model.initial_point(running._inputs)[1][slots]
         return Response(**arrays._asdict(), outputs=names, wrt=labels, nominal=nominal, origin=net._origin())
 
-    return run(running, times, compiled, slots, solver, finish, carried=carried)
+    return run(running, times, compiled, slots, solver, finish, carried=carried, method=method)
 
 
 def elasticities(

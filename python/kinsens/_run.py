@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, Literal, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from . import _core
 from ._arguments import allocate, time_grid
-from ._errors import ArgumentError, IntegrationError
+from ._errors import ArgumentError, IntegrationError, UnsupportedError
 from ._formula import format_formula, quoted
 from ._names import Names, output_nodes
 from ._network import Network
@@ -19,6 +19,12 @@ from ._result import Floats, Labels
 from ._scope import ids_in
 
 _Result = TypeVar("_Result")
+
+Method: TypeAlias = Literal["auto", "forward", "adjoint"]
+
+# A backward solve, for one time and up to this many outputs, costs about as much as this many forward columns.
+_OUTPUTS_IN_A_SOLVE = 8
+_COLUMNS_FOR_A_SOLVE = 100
 
 
 class Arrays(NamedTuple):
@@ -62,16 +68,29 @@ def run(
     *,
     nominal: float = 0.0,
     carried: Carried | None = None,
+    method: Method = "forward",
+    kernel_end: float | None = None,
 ) -> _Result:
     """Integrates with a column for each input slot in `directions`, and labels the arrays with `finish`.
 
-    `nominal` is the size of every column's perturbation, if that is not the input's own value.
+    `nominal` is the size of every column's perturbation, if that is not the input's own value. With
+    `kernel_end`, the adjoint gives the integrand of the outputs at that time in place of the coefficients.
     """
     grid = time_grid(times)
     coefficients = allocate(times=len(grid), outputs=len(outputs), columns=len(directions))
     values = allocate(times=len(grid), outputs=len(outputs))
     slots = np.array(directions, dtype=np.intc)
     model = net._lowered.model
+    if _goes_backward(method, model, slots, len(grid), len(outputs), carried):
+        try:
+            stats = _core.respond_adjoint(
+                model, outputs, net._inputs, slots, grid, settings, values, coefficients, kernel_end
+            )
+        except IntegrationError as error:
+            if method == "adjoint":  # otherwise the forward run gives the answer, or the partial result
+                raise explained(net, error) from None
+        else:
+            return finish(Arrays(grid, values, coefficients, stats))
     try:
         job = model, outputs, net._inputs, slots, nominal, grid, settings, values, coefficients
         if carried is None:
@@ -84,6 +103,25 @@ def run(
         partial = finish(Arrays(grid[:done], values[:done], coefficients[:done], {}))
         raise explained(net, error, partial) from None
     return finish(Arrays(grid, values, coefficients, stats))
+
+
+def _goes_backward(
+    method: Method,
+    model: _core.Model,
+    slots: np.ndarray[Any, np.dtype[np.intc]],
+    times: int,
+    outputs: int,
+    carried: Carried | None,
+) -> bool:
+    if not isinstance(method, str) or method not in ("auto", "forward", "adjoint"):
+        raise ArgumentError(f"method must be 'auto', 'forward' or 'adjoint', not {method!r}.")
+    cost = _COLUMNS_FOR_A_SOLVE * times * (1 + outputs / _OUTPUTS_IN_A_SOLVE)
+    if method == "forward" or (method == "auto" and len(slots) <= cost):
+        return False
+    obstacle = "the run starts from a steady state" if carried else _core.adjoint_obstacle(model, slots)
+    if obstacle and method == "adjoint":
+        raise UnsupportedError(f"The adjoint does not apply, because {obstacle}. The forward method does.")
+    return not obstacle
 
 
 def explained(net: Network, error: IntegrationError, partial: object = None) -> IntegrationError:

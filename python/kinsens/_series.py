@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 Kind: TypeAlias = Literal[
-    "response", "elasticity", "relative control", "additive control", "control operator"
+    "response", "elasticity", "relative control", "additive control", "control operator", "control kernel"
 ]
 
 

@@ -1,0 +1,33 @@
+#pragma once
+
+// The derivatives of a few values y(T) by any number of inputs. With dm/dt = -J' m and m(T) = dy/dx,
+//   dy/dp = (direct part) + m(0)' dx(0)/dp + the integral of m' N dv/dp from 0 to T.
+
+#include <span>
+#include <string>
+
+#include "analysis/response.hpp"
+
+namespace kinsens {
+
+struct AdjointProblem {
+  const Model& model;
+  const Outputs& outputs;
+  std::span<const double> inputs;
+  std::span<const int> directions;
+  std::span<const double> times;
+  const Settings& settings;
+};
+
+// Why the adjoint would not be right for these directions; empty if it is.
+std::string adjoint_obstacle(const Model& model, std::span<const int> directions);
+
+// What respond() gives, with a backward solve for each time and tile of outputs.
+RunReport respond_backward(const AdjointProblem& problem, const ResponseArrays& arrays,
+                           Cancellation& cancellation);
+
+// The integrand above at each of the times, for the outputs at `end`, in place of the coefficients.
+RunReport adjoint_kernel(const AdjointProblem& problem, double end, const ResponseArrays& arrays,
+                         Cancellation& cancellation);
+
+}  // namespace kinsens

@@ -1,0 +1,127 @@
+#include "analysis/backward_solve.hpp"
+
+#include <numbers>
+#include <numeric>
+
+namespace kinsens {
+namespace {
+
+// m[i] keeps its relative accuracy down to this share of (the output) / (the size of state i).
+constexpr double kFloorShare = 1e-2;
+// Where m is at rest, its own error test cannot see a brief change of J ahead. The forward steps did.
+constexpr int kMostPiecesInAStep = 8;
+
+SparseMatrix numbered_transpose(SparseMatrix pattern) {
+  std::iota(pattern.value.begin(), pattern.value.end(), 0.0);
+  return transpose(pattern);
+}
+
+}  // namespace
+
+BackwardSolve::BackwardSolve(const Model& model, const StoredTrajectory& trajectory,
+                             const std::vector<bool>& wanted, int columns, const Settings& settings)
+    : model_(model),
+      trajectory_(trajectory),
+      settings_(settings),
+      shape_{0, model.state_count(), columns},
+      held_(model, 1),
+      dynamics_(model),
+      transposed_(numbered_transpose(model.jacobian_pattern)),
+      sources_(transposed_.value.begin(), transposed_.value.end()),
+      no_drive_(shape_.size()),
+      panel_(shape_.size()),
+      by_flux_(model.fluxes.size() * shape_.width()),
+      stepper_(*this, shape_, *settings.kernels, counts_) {
+  held_.parameters = trajectory.snapshots.back().parameters;
+  held_.noise = trajectory.snapshots.back().noise;
+  std::fill_n(held_.row(0), model.state_count(), 1.0);
+  dynamics_.direct(held_);
+  std::ranges::copy_if(model.parameter_slopes, std::back_inserter(slopes_),
+                       [&](const FluxSlope& slope) { return wanted[slope.leaf]; });
+}
+
+void BackwardSolve::enter_segment(int piece) {
+  const auto& pieces = trajectory_.pieces;
+  const int segment = pieces[piece].segment;
+  last_piece_ = piece;
+  first_piece_ = static_cast<int>(
+      std::ranges::lower_bound(pieces, segment, {}, &StoredTrajectory::Piece::segment) - pieces.begin());
+  held_.modes = trajectory_.modes[segment];
+  dynamics_.hold(held_);
+}
+
+void BackwardSolve::read_state(double time) {
+  trajectory_.read(std::clamp(trajectory_.piece_at(time), first_piece_, last_piece_), time,
+                   held_.data.data());
+}
+
+bool BackwardSolve::linearize(double reversed_time, const double* /*state*/, const double* /*panel*/) {
+  read_state(-reversed_time);
+  if (!dynamics_.linearize(-reversed_time, held_.data.data(), held_.row(0))) return false;
+  const std::vector<double>& entries = dynamics_.jacobian().value;
+  for (size_t k = 0; k < sources_.size(); ++k) transposed_.value[k] = entries[sources_[k]];
+  return true;
+}
+
+void BackwardSolve::fail(double time) const {
+  throw dynamics_.trouble().value_or(Failure("the backward solve cannot go on; its largest error is in " +
+                                                 model_.state_names[stepper_.worst_row()] +
+                                                 ". Raise max_steps, or use method='forward'",
+                                             time));
+}
+
+void BackwardSolve::run(double end, AlignedVector& panel, std::span<const double> scales,
+                        const Visitor& visit, Cancellation& cancellation) {
+  Tolerances tolerances{settings_.rtol, {}, {scales.begin(), scales.end()}};
+  for (const double size : trajectory_.sizes) tolerances.floor.push_back(kFloorShare * settings_.rtol / size);
+  stepper_.corrector().reset(tolerances, settings_.exact_lu);
+  for (double time = end; time > 0;) {
+    enter_segment(trajectory_.piece_at(time));
+    const double begin = trajectory_.pieces[first_piece_].from;
+    if (!stepper_.start(-time, panel.data(), time - begin)) fail(time);
+    while (time > begin) {
+      cancellation.check();
+      const int farthest = std::max(first_piece_, trajectory_.piece_at(time) - kMostPiecesInAStep);
+      if (counts_.steps >= settings_.max_steps || !stepper_.step(-trajectory_.pieces[farthest].from))
+        fail(time);
+      visit(time, -stepper_.time());
+      time = -stepper_.time();
+    }
+    stepper_.interpolate(-time, panel.data(), panel.size());
+  }
+}
+
+void BackwardSolve::add_integrand(double time, double weight, double* sums) {
+  const size_t width = shape_.width();
+  stepper_.interpolate(-time, panel_.data(), panel_.size());
+  settings_.kernels->by_width[width / 4].multiply(model_.flux_effects.rows(), view(model_.flux_effects),
+                                                  panel_.data(), nullptr, by_flux_.data());
+  read_state(time);
+  dynamics_.evaluate_parameter_slopes(time, held_.data.data(), slopes_);
+  if (width == 1) {
+    for (const auto& [flux, parameter, slope] : slopes_)
+      sums[parameter] += weight * dynamics_.value(slope) * by_flux_[flux];
+    return;
+  }
+  for (const auto& [flux, parameter, slope] : slopes_) {
+    const double factor = weight * dynamics_.value(slope);
+    double* sum = sums + parameter * width;
+    const double* term = &by_flux_[flux * width];
+#pragma omp simd
+    for (size_t column = 0; column < width; ++column) sum[column] += factor * term[column];
+  }
+}
+
+// Gauss's rule with two points, on stretches no longer than the step in hand, or than two forward steps.
+void BackwardSolve::add_integral(double later, double earlier, double* sums) {
+  while (later > earlier) {
+    const double from =
+        std::max(earlier, trajectory_.pieces[std::max(trajectory_.piece_at(later) - 1, 0)].from);
+    const double half = (later - from) / 2;
+    for (const double side : {-1.0, 1.0})
+      add_integrand(from + half * (1 + side * std::numbers::inv_sqrt3), half, sums);
+    later = from;
+  }
+}
+
+}  // namespace kinsens
