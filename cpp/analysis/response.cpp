@@ -51,8 +51,7 @@ RunReport& RunReport::operator+=(const RunReport& other) {
 }
 
 Tiling::Tiling(const Model& /*model*/, int total) : columns(total) {
-  const int W = getenv("KW_") ? atoi(getenv("KW_")) : 64;
-  const int fewest = std::max(1, (total + W - 1) / W);
+  const int fewest = std::max(1, (total + kMaxWidth - 1) / kMaxWidth);
   width = std::max(1, static_cast<int>(padded((total + fewest - 1) / fewest)));
   tiles = std::max(1, (total + width - 1) / width);
 }

@@ -53,6 +53,7 @@ class Locker {
       const Node sign = low == high
                             ? Graph::kZero
                             : mode(Op::kSign, graph_.apply(Op::kSubtract, low, high), Graph::kZero, owner);
+      if (entry.op == Op::kEqual && low != high) switches_[graph_[sign].arguments[0]].tests_equality = true;
       exact_[node] = factored_[node] = low == exact(a) ? graph_.apply(entry.op, sign, Graph::kZero)
                                                        : graph_.apply(entry.op, Graph::kZero, sign);
     } else {
@@ -79,32 +80,10 @@ class Locker {
   std::map<std::tuple<Op, Node, Node>, int> known_;
 };
 
-// For each of the roots' `cone` that reads the time: a formula of the modes that is zero while the node lies
-// only in branches that are not taken.
-std::map<Node, Node> use_conditions(Graph& graph, const std::vector<Node>& roots,
-                                    const std::vector<Node>& cone) {
-  std::map<Node, Node> used;
-  for (const Node root : roots) used[root] = Graph::kOne;
-  for (auto node = cone.rbegin(); node != cone.rend(); ++node) {
-    const Graph::Entry entry = graph[*node];
-    const Node condition = entry.arguments[0];
-    for (int k = 0; entry.reads_time && k < arity(entry.op); ++k) {
-      Node here = used[*node];
-      if (entry.op == Op::kSelect && k > 0 && !graph.varies(condition))
-        here =
-            graph.apply(Op::kSelect, condition, k == 1 ? here : Graph::kZero, k == 2 ? here : Graph::kZero);
-      Node& anywhere = used[entry.arguments[k]];
-      anywhere = graph.apply(Op::kSelect, anywhere, Graph::kOne, here);
-    }
-  }
-  return used;
-}
-
-// Each is zero while it is not used, so that the sine of a brief smooth step does not limit every step.
 TimeInputs time_inputs(Graph& graph, std::vector<Node> roots) {
   std::erase_if(roots, [&](Node root) { return !graph[root].reads_time; });
   std::vector<Node> nodes = graph.cone(roots);
-  const std::map<Node, Node> used = use_conditions(graph, roots, nodes);
+
   std::erase_if(nodes, [&](Node node) {
     const Graph::Entry entry = graph[node];
     const bool linear = arity(entry.op) == 0 || entry.op == Op::kAdd || entry.op == Op::kSubtract ||
@@ -112,7 +91,7 @@ TimeInputs time_inputs(Graph& graph, std::vector<Node> roots) {
                         (entry.op == Op::kDivide && !graph.varies(entry.arguments[1]));
     return !entry.reads_time || entry.reads_state || linear;
   });
-  for (Node& node : nodes) node = graph.apply(Op::kSelect, used.at(node), node, Graph::kZero);
+
   TimeInputs inputs{Tape(graph, {nodes, roots}), {}, {}};
   for (const Node node : nodes) inputs.slots.push_back(inputs.tape.slot(node));
   for (const Node root : roots) inputs.readers.push_back(inputs.tape.slot(root));

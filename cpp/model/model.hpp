@@ -68,6 +68,7 @@ struct Switch {
   bool reads_state;
   bool in_rates;
   std::string owner;  // a flux or an event that reads it
+  bool tests_equality = false;
 };
 
 // A value in the registers of Model::tape, as a fixed and a varying factor.

@@ -148,6 +148,12 @@ bool Discontinuities::cross(std::span<const double> accuracy, std::vector<Timing
   std::vector<bool> holds = triggered_;
   for (const auto& [index, timing] : moved) {
     if (!has_moved(index)) continue;
+    if (const Switch& which = model_.switches[index];
+        which.tests_equality && snapshot_.modes[index] * arguments_.value(index) < 0) {
+      caution_ = "a test for equality in " + which.owner +
+                 " was passed at t = " + format_number(snapshot_.time) +
+                 " without holding: a quantity that moves through a value does not equal it. Use >= or <=.";
+    }
     flip(index, timing, accuracy);
     triggers_.evaluate(snapshot_.point());
     for (int event = 0; event < std::ssize(holds); ++event) {

@@ -133,7 +133,11 @@ std::optional<double> SwitchLocator::bisect(std::vector<Suspect> suspects, doubl
        middle = from + (to - from) / 2) {
     move_to(middle);
     const bool all_hold = std::ranges::all_of(suspects, [&](Suspect suspect) {
-      return holds(suspect.index, Interval(arguments_.value(suspect.index)), 0);
+      // Whether a state lands on its threshold exactly is luck, so it always goes straight to the far side.
+      const Switch& which = model_.switches[suspect.index];
+      const double argument = arguments_.value(suspect.index);
+      return (which.reads_state && which.op == Op::kSign && argument == 0) ||
+             holds(suspect.index, Interval(argument), 0);
     });
     (all_hold ? from : to) = middle;
   }

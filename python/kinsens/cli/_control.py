@@ -15,6 +15,7 @@ from . import _options, _output
 @_options.perturbations
 @_options.outputs
 @_options.start
+@_options.method
 @_options.solver
 @_output.response
 def command(**options: Any) -> Response:

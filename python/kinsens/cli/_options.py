@@ -143,6 +143,12 @@ perturbations = stack(
     ),
     names_option("--reactions", "The reactions to perturb; patterns such as 'J*' work. Default: all."),
 )
+method = click.option(
+    "--method",
+    type=click.Choice(["auto", "forward", "adjoint"]),
+    default="auto",
+    help="The adjoint suits a few outputs at a few times. Default: the cheaper.",
+)
 start = stack(
     click.option(
         "--from-steady-state",
