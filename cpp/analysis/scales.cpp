@@ -7,6 +7,8 @@ namespace {
 constexpr double kPeakShare = 1e-6;
 // and p dx/dp down to this share of x.
 constexpr double kStateShare = 1e-2;
+// No tolerance asks for p dx/dp to less than this share of x, which is the rounding error of its terms.
+constexpr double kRoundingShare = 1e-14;
 // A guess is far too large if the peak stays below this share of it.
 constexpr double kUnresolvedState = 1e-9;
 constexpr double kUnresolvedColumn = 1e-3;
@@ -45,10 +47,8 @@ Tolerances Scales::tolerances(const Settings& settings) const {
   }
   for (const double size : column)
     result.column_floor.push_back(size > 0 ? std::clamp(1 / size, 1e-140, 1e140) : 1);
-  if (!settings.atol) {
-    result.peak_share = kPeakShare;
-    result.state_share = kStateShare;
-  }
+  result.peak_share = settings.atol ? 0 : kPeakShare;
+  result.state_share = std::max(settings.atol ? 0 : kStateShare, kRoundingShare / settings.rtol);
   return result;
 }
 
