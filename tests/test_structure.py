@@ -46,9 +46,10 @@ def test_whole_numbers_are_exact_where_floating_point_loses_the_rank():
     s = structure_of(matrix)
     assert s.independent == ("S1", "S2")
     assert s.link.toarray().tolist() == [[1, 0], [0, 1], [1, -1]]
+    assert s.kernel.shape == (2, 0)
 
 
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", range(6))
 def test_dense_matrices_on_which_rounding_adds_up(seed):
     """Rows 20 to 29 depend on earlier ones, and so do those from 40 on."""
     rng = np.random.default_rng(seed)

@@ -138,7 +138,12 @@ class Structure:
 
     @cached_property
     def _modes(self) -> tuple[_core.SparseMatrix, list[int]]:
-        return _dependencies(to_core(self.stoichiometry.T))
+        """Any basis will do, so it is enough to check its size against the rank."""
+        transposed = self.stoichiometry.T
+        modes, free = _core.row_dependencies(to_core(transposed))
+        if len(free) + len(self._independent_rows) == len(self.reactions):
+            return modes, free
+        return _dependencies(to_core(transposed))
 
     @cached_property
     def _independent_rows(self) -> list[int]:
