@@ -46,7 +46,7 @@ def main(folder: Path) -> None:
     scaled.save(table)
     draw(ks.simulate(net, times, outputs=["J"]), scaled, figure)
     page = folder / "report.html"
-    ks.report(net, times[::4], page, outputs=["J", *net.species])
+    ks.report(net, times[::4], page, wrt=CONSTANTS, outputs=["J", *net.species])
     print(f"\nWrote {table} and {figure}.\nFor every other analysis of this model, open {page} in a browser.")
 
 
