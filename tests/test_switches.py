@@ -125,3 +125,14 @@ def test_a_grazing_condition_is_refused(form):
 def test_a_parameter_on_a_kink_gets_the_derivative_of_one_side():
     r = ks.response(fed("max(a, b)", {"a": 1.0, "b": 1.0}), 2)
     assert r.coefficients[0, 0] == pytest.approx([2, 0])
+
+
+def test_equality_on_a_moving_state_never_holds_and_says_so():
+    net = ks.Network.from_reactions(
+        {"J": ("-> A", "1")},
+        species={"A": 0.0},
+        parameters={"seen": 0.0},
+        events={"hit": {"when": "A == 0.5", "set": {"seen": "1"}}},
+    )
+    with pytest.warns(ks.KinsensWarning, match="equality"):
+        assert ks.simulate(net, [1.0], outputs="seen")["seen"] == 0

@@ -166,6 +166,18 @@ def respond(
     values: Floats,
     coefficients: Floats,
 ) -> _Stats: ...
+def adjoint_obstacle(model: Model, directions: _Indices) -> str: ...
+def respond_adjoint(
+    model: Model,
+    outputs: Outputs,
+    inputs: Floats,
+    directions: _Indices,
+    times: Floats,
+    settings: Settings,
+    values: Floats,
+    coefficients: Floats,
+    kernel_end: float | None,
+) -> _Stats: ...
 def respond_carrying(
     model: Model,
     outputs: Outputs,

@@ -20,6 +20,7 @@ _COMMANDS = (
     "simulate",
     "response",
     "control",
+    "kernel",
     "theorems",
     "steady-state",
     "limit-cycle",

@@ -139,7 +139,7 @@ perturbations = stack(
     click.option(
         "--perturbation",
         type=click.Choice(["relative", "additive"], case_sensitive=False),
-        help="Whether a rate v becomes v (1 + e) or v + e. Default: relative.",
+        help="Whether a rate v becomes v (1 + e) or v + e. Default: relative, but additive for a kernel.",
     ),
     names_option("--reactions", "The reactions to perturb; patterns such as 'J*' work. Default: all."),
 )

@@ -1,0 +1,27 @@
+"""`kinsens kernel`."""
+
+from typing import Any
+
+import click
+
+from .._kernel import control_kernel
+from .._series import Response
+from . import _options, _output
+
+
+@click.command("kernel")
+@_options.model
+@_options.times
+@_options.perturbations
+@_options.outputs
+@_options.solver
+@_output.response
+def command(**options: Any) -> Response:
+    """Compute when a brief push on each reaction matters for the outputs at the end.
+
+    \b
+    kinsens kernel model.xml --end 100 --outputs ATP --plot kernel.png --plot-kind heatmap
+    """
+    if "outputs" not in options:
+        raise click.UsageError("Name the outputs with --outputs.")
+    return control_kernel(**options)
