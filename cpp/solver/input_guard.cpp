@@ -35,11 +35,11 @@ bool InputGuard::resolves(double from, double to) {
 }
 
 double InputGuard::limit(double time, double step) {
-  if (time + step <= safe_until_) return kInfinity;
+  if (time + step <= safe_until_) return safe_until_;
   for (double length = 8 * step; time + length / 16 > time; length /= 2) {
     if (resolves(time, time + length)) {
       safe_until_ = time + length;
-      return length >= step ? kInfinity : safe_until_;
+      return safe_until_;
     }
   }
   return kInfinity;  // a jump, which no step resolves

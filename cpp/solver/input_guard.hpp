@@ -14,7 +14,7 @@ class InputGuard {
   explicit InputGuard(const Model& model) : inputs_(model.inputs) {}
 
   void hold(const Snapshot& snapshot, double horizon);
-  // The time that a step from `time`, of length `step` at most, must not pass; infinity if it is free.
+  // The time that a step from `time` must not pass. `step` is only a guess at its length.
   double limit(double time, double step);
 
  private:
