@@ -161,7 +161,7 @@ std::vector<bool> Tape::in_use(const Registers& registers, std::span<const int> 
   const auto& [a, b, c] = operands_;
   for (auto stage = runs_.rbegin(); stage != runs_.rend(); ++stage) {
     for (auto run = stage->rbegin(); run != stage->rend(); ++run) {
-      for (int i = run->begin; i < run->end; ++i) {
+      for (int i = run->end - 1; i >= run->begin; --i) {
         if (!used[first_result_ + i]) continue;
         const bool selects = run->op == Op::kSelect;
         used[a[i]] = true;

@@ -20,8 +20,8 @@ struct Point {
 
 using Registers = std::vector<double>;
 
-// Nodes of a graph as a flat program on registers, which the caller owns. Operations of one kind that do
-// not depend on each other are adjacent, so that a run of them is one plain loop.
+// Nodes of a graph as a flat program on registers, which the caller owns. Operations are sorted by depth and
+// then by kind, so that a run of them is one plain loop.
 class Tape {
  public:
   Tape() = default;
