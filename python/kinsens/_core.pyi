@@ -288,15 +288,3 @@ def simulate_reduced(
 def decompose(
     matrix: Floats, cuts: Sequence[int], /
 ) -> tuple[Floats, Floats, Floats, list[complex], Floats, list[Floats]] | None: ...
-def adjoint_obstacle(model: Model, directions: _Indices) -> str: ...
-def respond_adjoint(
-    model: Model,
-    outputs: Outputs,
-    inputs: Floats,
-    directions: _Indices,
-    times: Floats,
-    settings: Settings,
-    values: Floats,
-    coefficients: Floats,
-    kernel_end: float | None,
-) -> _Stats: ...
