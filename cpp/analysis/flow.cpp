@@ -89,7 +89,7 @@ Path Flow::trace(double time, std::span<const double> state, double end) const {
 Eigen::MatrixXd Flow::transition(double time, std::span<const double> state, double end) const {
   const int count = reduction.size();
   Eigen::MatrixXd matrix(count, count);
-  const Tiling tiling(model, count);
+  const Tiling tiling(count);
   parallel_for(tiling.tiles, settings.threads, cancellation, [&](int tile, int /*worker*/) {
     const int first = tiling.first(tile);
     const int columns = tiling.count(tile);

@@ -50,7 +50,7 @@ RunReport& RunReport::operator+=(const RunReport& other) {
   return *this;
 }
 
-Tiling::Tiling(const Model& /*model*/, int total) : columns(total) {
+Tiling::Tiling(int total) : columns(total) {
   const int fewest = std::max(1, (total + kMaxWidth - 1) / kMaxWidth);
   width = std::max(1, static_cast<int>(padded((total + fewest - 1) / fewest)));
   tiles = std::max(1, (total + width - 1) / width);
@@ -136,7 +136,7 @@ RunReport Responder::run_tile(Start start, int first, std::span<const double> ti
 
 RunReport respond(Responder& responder, const Model& model, const Starter& starter,
                   std::span<const double> times, const ResponseArrays& arrays) {
-  const Tiling tiling(model, arrays.columns);
+  const Tiling tiling(arrays.columns);
   RunReport report;
   std::vector<int> events;
   for (int tile = 0; tile < tiling.tiles; ++tile) {
@@ -151,7 +151,7 @@ RunReport respond(Responder& responder, const Model& model, const Starter& start
 RunReport respond(const Model& model, const Outputs& outputs, const Starter& starter,
                   std::span<const double> times, const Settings& settings, const ResponseArrays& arrays,
                   Cancellation& cancellation) {
-  const Tiling tiling(model, arrays.columns);
+  const Tiling tiling(arrays.columns);
   std::vector<std::optional<Responder>> responders(std::min(settings.threads, tiling.tiles));
   std::vector<RunReport> reports(tiling.tiles);
   std::vector<std::vector<int>> events(tiling.tiles);

@@ -54,7 +54,7 @@ struct RunReport {
 
 // Columns go in tiles, each with its own integration. The partition depends on the problem alone.
 struct Tiling {
-  Tiling(const Model& model, int total);
+  explicit Tiling(int total);
 
   [[nodiscard]] int first(int tile) const { return tile * width; }
   [[nodiscard]] int count(int tile) const { return std::min(width, columns - first(tile)); }

@@ -234,7 +234,7 @@ void steady_response(const Model& model, const Reduction& reduction, const Outpu
   Balance balance(model, reduction, start, Scales(model, start, {}).state);
   if (!state.empty() && !directions.empty() && !balance.factor(state))
     throw Failure("The Jacobian is singular at the steady state");
-  const Tiling tiling(model, arrays.columns);
+  const Tiling tiling(arrays.columns);
   parallel_for(tiling.tiles, threads, cancellation, [&](int tile, int /*worker*/) {
     cancellation.check();
     const size_t count = tiling.count(tile);

@@ -264,7 +264,7 @@ constexpr Kernels tabulate(const char* name, std::integer_sequence<int, 0, Quart
           {kOfWidth<1>, kOfWidth < Quarter == 1 ? 4 : Quarter / 2 * 8 > ...}};
 }
 
-constexpr Kernels make_kernels(const char* name) {
+constexpr Kernels make_kernels(const char* name) noexcept {
   return tabulate(name, std::make_integer_sequence<int, kMaxWidth / 4 + 1>());
 }
 

@@ -152,6 +152,7 @@ void Dynamics::evaluate_parameter_slopes(double time, const double* state,
   };
   if (evaluate_with_care(time, state, evaluate)) return;
   std::vector<int> slots;
+  slots.reserve(slopes.size());
   for (const auto& slope : slopes) slots.push_back(slope.value.core);
   model_.tape.take_limits(registers_, Model::kParameterSlopeStage, slots);
 }

@@ -36,11 +36,13 @@ bool InputGuard::resolves(double from, double to) {
 
 double InputGuard::limit(double time, double step) {
   if (time + step < safe_until_) return safe_until_;
-  for (double length = std::max(8 * step, 1e-9 * time); time + length / 16 > time; length /= 2) {
+  double length = std::max(8 * step, 1e-9 * time);
+  while (time + length / 16 > time) {
     if (resolves(time, time + length)) {
       safe_until_ = time + length;
       return safe_until_;
     }
+    length /= 2;
   }
   return kInfinity;  // a jump, which no step resolves
 }

@@ -129,8 +129,9 @@ std::optional<double> SwitchLocator::bisect(std::vector<Suspect> suspects, doubl
   });
   if (suspects.empty()) return std::nullopt;
   const double resolution = 1e-20 * (to - from);
-  for (double middle = from + (to - from) / 2; from < middle && middle < to && to - from > resolution;
-       middle = from + (to - from) / 2) {
+  while (to - from > resolution) {
+    const double middle = from + (to - from) / 2;
+    if (middle <= from || middle >= to) break;
     move_to(middle);
     const bool all_hold = std::ranges::all_of(suspects, [&](Suspect suspect) {
       // Whether a state lands on its threshold exactly is luck, so it always goes straight to the far side.
