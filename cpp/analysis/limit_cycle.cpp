@@ -54,7 +54,7 @@ class Analysis {
     std::ranges::stable_sort(probes_, {}, &Probe::time);
     if (cycle_.forced) probes_.push_back({2 * cycle_.period, Probe::Use::kEnd, 0, 0});
     if (!cycle_.forced) phase_response();
-    const Tiling tiling(flow_.model, static_cast<int>(columns_));
+    const Tiling tiling(static_cast<int>(columns_));
     parallel_for(columns_ > 0 ? tiling.tiles : 0, flow_.settings.threads, flow_.cancellation,
                  [&](int tile, int /*worker*/) { respond(tiling.first(tile), tiling.count(tile)); });
     return {cycle_.period, cycle_.multipliers, reference_, flow_.steps};
