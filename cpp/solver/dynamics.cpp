@@ -134,6 +134,7 @@ bool Dynamics::linearize(double time, const double* state, const double* panel) 
   };
   if (evaluate_with_care(time, state, evaluate) || mend_slopes(panel)) return true;
   std::vector<int> slots;
+  slots.reserve(model_.state_slopes.size() + model_.parameter_slopes.size());
   for (const auto& slope : model_.state_slopes) slots.push_back(slope.value.core);
   for (const auto& slope : model_.parameter_slopes) slots.push_back(slope.value.core);
   model_.tape.take_limits(registers_, last_stage, slots);
