@@ -7,8 +7,8 @@ from numpy.testing import assert_allclose
 
 import kinsens as ks
 from kinsens import examples
+from kinsens._arity import ARITY
 from kinsens._description import Description, Parameter
-from kinsens._math_tree import ARITY
 from kinsens.io import read, write_sbml
 from sbml_text import NET, decay, math, sbml
 

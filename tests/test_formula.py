@@ -11,6 +11,8 @@ import pytest
 
 from kinsens import KinsensError, ModelError, UnsupportedError
 from kinsens._formula import format_formula, parse_formula
+from kinsens.io._libsbml import libsbml
+from kinsens.io._sbml_math import TreeReader
 
 OPERATIONS = {
     "plus": lambda *terms: sum(terms),
@@ -18,6 +20,13 @@ OPERATIONS = {
     "times": lambda *factors: math.prod(factors),
     "divide": operator.truediv,
     "power": operator.pow,
+    "and": lambda *terms: all(terms),
+    "or": lambda *terms: any(terms),
+    "not": operator.not_,
+    "lt": operator.lt,
+    "geq": operator.ge,
+    "eq": operator.eq,
+    "max": max,
 }
 VALUES = {"a": 1.3, "b": 0.7, "c": 2.1}
 
@@ -116,7 +125,6 @@ def test_a_long_sum_is_flat():
         pytest.param("-" * 15000 + "a", "deeper than the limit", id="signs"),
         pytest.param("a" + "/b" * 9000, "deeper than the limit", id="quotients"),
         pytest.param("a" + "+a" * 10**6, "longer than the limit", id="sum"),
-        pytest.param("a" + "<b>c" * 4000, "chain of comparisons", id="chain"),
         pytest.param("a<(" * 60 + "b" + ")>c" * 60, "chain of comparisons", id="nested chains"),
     ],
 )
@@ -157,9 +165,38 @@ def test_random_tokens_are_read_or_refused():
     assert read > 100
 
 
-def test_parsing_works_where_warnings_are_errors():
-    code = "from kinsens._formula import parse_formula; print(parse_formula('a*b', ()))"
+def random_condition(rng, depth):
+    if depth == 0:
+        return rng.choice(["a", "b", "c", "2", "0", "1"])
+    forms = [
+        "{} + {}",
+        "{} - {}",
+        "{} * {}",
+        "-{} * {}",
+        "!{} + {}",
+        "({}) * {}",
+        "{} < {}",
+        "{} >= {}",
+        "{} == {}",
+    ]
+    forms += ["({} && {})", "({} || {})", "(a && {} || {})", "max({}, {})"]
+    return rng.choice(forms).format(*(random_condition(rng, rng.randrange(depth)) for _ in range(2)))
+
+
+def test_precedence_is_that_of_libsbml():
+    rng = random.Random(3)
+    trees = TreeReader(str, None)
+    for _ in range(1000):
+        text = random_condition(rng, 4)
+        if text.count("<") + text.count("=") < 2:  # libSBML reads (a < b) < c as a chain
+            assert value(parse_formula(text, ())) == pytest.approx(
+                value(trees.read(libsbml.parseL3Formula(text)))
+            )
+
+
+def test_libsbml_is_imported_where_warnings_are_errors():
+    code = "from kinsens.io._libsbml import libsbml; print(libsbml.parseL3Formula('a').getName())"
     run = subprocess.run(
         [sys.executable, "-W", "error", "-c", code], capture_output=True, text=True, check=False
     )
-    assert run.stdout == "('times', 'a', 'b')\n"
+    assert run.stdout == "a\n"

@@ -124,7 +124,6 @@ def test_unsupported_features_are_refused_by_name(saved, old, new, message):
         read(saved(NET.replace(old, new)))
 
 
-def test_plain_rates_do_not_import_libsbml(saved):
-    plain = NET.replace("(1/2)*4", "2").replace("kf*half", "1").replace("if(Total>1,kf,0)*ln(_e)", "kf")
+def test_a_network_does_not_import_libsbml(saved):
     code = "import sys, kinsens.io; kinsens.io.read(sys.argv[1]); print('libsbml' in sys.modules)"
-    assert subprocess.check_output([sys.executable, "-c", code, saved(plain)], text=True) == "False\n"
+    assert subprocess.check_output([sys.executable, "-c", code, saved(NET)], text=True) == "False\n"

@@ -1,20 +1,23 @@
-"""Formulas as users type them, in the infix syntax of SBML level 3."""
+"""Formulas as users type them, in the infix syntax of SBML level 3.
+
+libSBML's parser is not used: it is slow to import, takes no dots in ids, and ignores letter case in built-ins.
+"""
 
 from __future__ import annotations
 
 import math
 import re
 from collections.abc import Callable, Container, Mapping
-from itertools import pairwise
-from typing import Any
+from itertools import islice
+from typing import NamedTuple
 
+from ._arity import ARITY, AVOGADRO, apply
 from ._description import MAX_FORMULA_DEPTH, TIME, Formula
 from ._errors import KinsensError, ModelError, UnsupportedError
-from ._math_tree import ARITY, AVOGADRO, TreeReader, apply
+from ._precedence import Item, Sign, combined
 
 MAX_FORMULA_TOKENS = 20_000
 MAX_BRACKET_DEPTH = 1000
-_MAX_CHAIN = 10
 
 NAME = r"[^\W\d]\w*"
 NUMBER = r"(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
@@ -23,7 +26,6 @@ _TOKEN = re.compile(
     r"|(?P<sign>\*\*|&&|\|\||[<>=!]=|[-+*/^%<>!(),])|\S"
 )
 _ONE_NAME = re.compile(NAME)
-_BRACKET = "plus("
 
 _CONSTANTS: dict[str, Formula] = {
     "time": TIME,
@@ -78,12 +80,14 @@ def _meaning(name: str, known: Container[str]) -> Formula:
     return name if name in known else _CONSTANTS.get(name, name)
 
 
-class _Parser:
-    """libSBML parses the grammar alone: it sees each name and number as a placeholder.
+class _Bracket(NamedTuple):
+    function: str | None
+    arguments: list[Formula]
+    items: list[Item]  # of the argument in hand
 
-    So ids may hold dots, none is taken for a built-in of another letter case, and numbers round correctly.
-    Each pair of brackets becomes a sum of one term, which leaves it visible in the tree.
-    """
+
+class _Parser:
+    """Reads a formula bracket by bracket, with no recursion."""
 
     def __init__(
         self, known: Container[str], functions: Container[str], dialect: Mapping[str, Builder]
@@ -91,95 +95,75 @@ class _Parser:
         self._known = known
         self._functions = functions
         self._dialect = dialect
-        self._values: dict[str, Formula] = {}
-        self._called: dict[str, str] = {}
+        self._open = [_Bracket(None, [], [])]
 
     def parse(self, text: str) -> Formula:
-        from ._libsbml import libsbml
+        tokens = list(islice(_TOKEN.finditer(text), MAX_FORMULA_TOKENS + 1))
+        if len(tokens) > MAX_FORMULA_TOKENS:
+            raise ModelError(
+                f"it is longer than the limit of {MAX_FORMULA_TOKENS:,} names, numbers and signs"
+            )
+        for token in tokens:
+            self._take(token)
+        if len(self._open) > 1 or not tokens:
+            raise ModelError("its brackets do not match" if tokens else "it is empty")
+        return _within_limits(combined(self._open[0].items))
 
-        masked = self._mask(text)
-        settings = libsbml.L3ParserSettings()
-        settings.setParseUnits(False)
-        settings.setParseModuloL3v2(True)
-        tree = libsbml.parseL3FormulaWithSettings(masked, settings)
-        if tree is None and "exhausted" in libsbml.getLastParseL3Error():
-            raise ModelError(f"it is nested deeper than the limit of {MAX_FORMULA_DEPTH} levels")
-        if tree is None:
-            raise ModelError("an operator or an operand is missing (a product needs its *)")
-        if "&&" in masked and "||" in masked:
-            _refuse_ambiguity(tree)
-        return TreeReader(self._values.__getitem__, self._call).read(tree)
-
-    def _mask(self, text: str) -> str:
-        pieces: list[str] = []
-        for token in _TOKEN.finditer(text):
-            pieces.append(self._placeholder(token, f"x{len(pieces)}"))
-            if len(pieces) > MAX_FORMULA_TOKENS:
+    def _take(self, token: re.Match[str]) -> None:
+        function, arguments, items = self._open[-1]
+        if token["call"] or token[0] == "(":
+            if len(self._open) > MAX_BRACKET_DEPTH:
+                raise ModelError(f"its brackets are nested deeper than the limit of {MAX_BRACKET_DEPTH}")
+            self._open.append(_Bracket(token["name"], [], []))
+        elif token[0] == ")":
+            self._close()
+        elif token[0] == ",":
+            if function is None:
                 raise ModelError(
-                    f"it is longer than the limit of {MAX_FORMULA_TOKENS:,} names, numbers and signs"
+                    "a comma stands outside any function's arguments (the decimal mark is a point)"
                 )
-        _check_brackets(pieces)
-        _check_comparisons(pieces)
-        return " ".join(pieces)
-
-    def _placeholder(self, token: re.Match[str], key: str) -> str:
-        if token["sign"]:
-            return {"**": "^", "(": _BRACKET}.get(token[0], token[0])
-        if token["call"]:
-            self._called[key] = token["name"]
-            return f"{key}("
-        if token["number"]:
-            self._values[key] = read_number(token[0])
-        elif token["name"]:
-            self._values[key] = _meaning(token[0], self._known)
+            arguments.append(combined(items))
+            items.clear()
         else:
-            hint = f"; {_HINTS[token[0]]}" if token[0] in _HINTS else ""
-            raise ModelError(f"{token[0]!r} at position {token.start() + 1} has no meaning{hint}")
-        return key
+            items.append(self._item(token))
 
-    def _call(self, key: str, arguments: list[Formula]) -> Formula:
-        name = self._called[key]
+    def _item(self, token: re.Match[str]) -> Item:
+        if token["sign"]:
+            return Sign("^" if token[0] == "**" else token[0])
+        if token["number"]:
+            return read_number(token[0])
+        if token["name"]:
+            return _meaning(token[0], self._known)
+        hint = f"; {_HINTS[token[0]]}" if token[0] in _HINTS else ""
+        raise ModelError(f"{token[0]!r} at position {token.start() + 1} has no meaning{hint}")
+
+    def _close(self) -> None:
+        function, arguments, items = self._open.pop()
+        if not self._open or (function is None and not items):
+            raise ModelError("a pair of brackets is empty" if self._open else "its brackets do not match")
+        if arguments or items:
+            arguments.append(combined(items))
+        self._open[-1].items.append(arguments[0] if function is None else self._call(function, arguments))
+
+    def _call(self, name: str, arguments: list[Formula]) -> Formula:
         if name in self._dialect:
             return self._dialect[name](arguments)
         return ("call", name, *arguments) if name in self._functions else _built_in(name, arguments)
 
 
-def _check_brackets(pieces: list[str]) -> None:
-    opened: list[str] = []
-    for previous, piece in pairwise(["", *pieces]):
-        if piece.endswith("("):
-            opened.append(piece)
-            if len(opened) > MAX_BRACKET_DEPTH:
-                raise ModelError(f"its brackets are nested deeper than the limit of {MAX_BRACKET_DEPTH}")
-        elif piece == ")":
-            if previous == _BRACKET or not opened:
-                raise ModelError("a pair of brackets is empty" if opened else "its brackets do not match")
-            opened.pop()
-        elif piece == "," and (not opened or opened[-1] == _BRACKET):
-            raise ModelError("a comma stands outside any function's arguments (the decimal mark is a point)")
-    if opened or not pieces:
-        raise ModelError("its brackets do not match" if opened else "it is empty")
-
-
-def _check_comparisons(pieces: list[str]) -> None:
-    """libSBML expands a < b <= c by copying b: cubic work for a long chain, and exponential for nested ones."""
-    runs = [
-        (0, 0)
-    ]  # for each open bracket: the comparisons in its latest run, and the chains before that run
-    chains = 0
-    for piece in pieces:
-        if piece.endswith("("):
-            runs.append((0, chains))
-        elif piece == ")":
-            runs.pop()
-        elif piece in ("&&", "||", ","):
-            runs[-1] = (0, chains)
-        elif piece in ("<", "<=", ">", ">=", "==", "!="):
-            count, before = runs[-1]
-            if count >= _MAX_CHAIN or (count and chains > before):
-                raise ModelError("a chain of comparisons is too long, or holds another; join them with &&")
-            chains += count > 0
-            runs[-1] = (count + 1, before + (count > 0))
+def _within_limits(formula: Formula) -> Formula:
+    """a < b < c holds b twice, so nested chains double the work of whatever walks the formula."""
+    level, size = [formula], 0
+    for _ in range(MAX_FORMULA_DEPTH):
+        level = [argument for node in level if isinstance(node, tuple) for argument in node[1:]]
+        size += len(level)
+        if not level:
+            return formula
+        if size > 4 * MAX_FORMULA_TOKENS:
+            raise ModelError(
+                "written out, it is too long; join a chain of comparisons with &&, or name its parts"
+            )
+    raise ModelError(f"it is nested deeper than the limit of {MAX_FORMULA_DEPTH} levels")
 
 
 def _built_in(name: str, arguments: list[Formula]) -> Formula:
@@ -199,19 +183,6 @@ def _built_in(name: str, arguments: list[Formula]) -> Formula:
         return (*_WITH_FIRST_ARGUMENT[name], arguments[0])
     operator = _ALIASES.get(name, name)
     return apply(operator, arguments) if operator in ARITY else ("call", name, *arguments)
-
-
-def _refuse_ambiguity(tree: Any) -> None:
-    """SBML reads a || b && c as (a || b) && c; Python and C read it as a || (b && c)."""
-    from ._libsbml import libsbml
-
-    nodes = [tree]
-    while nodes:
-        node = nodes.pop()
-        children = [node.getChild(i) for i in range(node.getNumChildren())]
-        if node.getType() == libsbml.AST_LOGICAL_AND and children[0].getType() == libsbml.AST_LOGICAL_OR:
-            raise ModelError("languages disagree on what a || b && c means; add brackets")
-        nodes += children
 
 
 # The sign and the binding strength of each infix operator.

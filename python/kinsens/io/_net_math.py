@@ -7,10 +7,10 @@ import operator
 from collections.abc import Callable
 from typing import NoReturn
 
+from .._arity import apply
 from .._description import TIME, Formula
 from .._errors import ModelError, UnsupportedError
 from .._formula import Builder, format_formula, quoted
-from .._math_tree import apply
 
 CONSTANTS = {"_pi": math.pi, "_e": math.e}
 

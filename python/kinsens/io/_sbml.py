@@ -5,10 +5,11 @@ from __future__ import annotations
 import math
 from typing import Any
 
+from .._arity import apply
 from .._description import Compartment, Description, Event, Formula, Function, Parameter, Reaction, Species
 from .._errors import KinsensError, ModelError, UnsupportedError
-from .._math_tree import TreeReader, apply
 from ._sbml_document import read_document
+from ._sbml_math import TreeReader
 from ._sbml_units import UnitLabels
 from ._source import Source
 

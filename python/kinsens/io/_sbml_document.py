@@ -8,7 +8,7 @@ from typing import Any
 
 from .._errors import ModelError, UnsupportedError
 from .._formula import quoted
-from .._libsbml import libsbml
+from ._libsbml import libsbml
 from ._source import Source
 from ._staging import MAIN, Relocate, convert, gather
 from ._xml import Xml, clean_xml, parse_tree

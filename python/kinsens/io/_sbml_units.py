@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from typing import Any
 
-from .._libsbml import libsbml
+from ._libsbml import libsbml
 
 _SYMBOLS = {"mole": "mol", "litre": "L", "liter": "L", "second": "s", "metre": "m", "meter": "m", "gram": "g"}
 _SYMBOLS |= {"kilogram": "kg", "volt": "V", "ampere": "A", "kelvin": "K", "joule": "J", "farad": "F"}

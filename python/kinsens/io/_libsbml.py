@@ -1,4 +1,4 @@
-"""libSBML, which is slow to import: import this module where it is needed, not at the top."""
+"""libSBML, which is slow to import: only the modules that read SBML import this one."""
 
 import warnings
 
