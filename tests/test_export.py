@@ -9,7 +9,8 @@ import kinsens as ks
 from kinsens import examples
 from kinsens._arity import ARITY
 from kinsens._description import Description, Parameter
-from kinsens.io import read, write_sbml
+from kinsens.io._formats import read
+from kinsens.io._sbml_export import write_sbml
 from sbml_text import NET, decay, math, sbml
 
 TIGHT = {"rtol": 1e-10, "atol": 1e-12}

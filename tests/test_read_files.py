@@ -11,7 +11,8 @@ import pytest
 
 from kinsens import ArgumentError, KinsensError, ModelError, UnsupportedError
 from kinsens._description import Parameter
-from kinsens.io import _source, read
+from kinsens.io import _source
+from kinsens.io._formats import read
 from sbml_text import ANTIMONY, DECAY, NET, PART, importing, rule, sbml
 
 SBML_FORMAT = "http://identifiers.org/combine.specifications/sbml.level-2.version-4"

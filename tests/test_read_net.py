@@ -8,7 +8,7 @@ import pytest
 from scipy.optimize import brentq
 
 import kinsens as ks
-from kinsens.io import read
+from kinsens.io._formats import read
 from sbml_text import NET
 
 
@@ -125,5 +125,5 @@ def test_unsupported_features_are_refused_by_name(saved, old, new, message):
 
 
 def test_a_network_does_not_import_libsbml(saved):
-    code = "import sys, kinsens.io; kinsens.io.read(sys.argv[1]); print('libsbml' in sys.modules)"
+    code = "import sys, kinsens; kinsens.load(sys.argv[1]); print('libsbml' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", code, saved(NET)], text=True) == "False\n"

@@ -4,7 +4,7 @@ import pytest
 
 from kinsens import ModelError, UnsupportedError
 from kinsens._description import Compartment, Event, Function, Parameter, Species
-from kinsens.io import read
+from kinsens.io._formats import read
 from sbml_text import COMP, DECAY, PART, decay, importing, math, rule, sbml, submodels
 
 

@@ -3,6 +3,8 @@
 import csv
 import dataclasses
 import pickle
+import subprocess
+import sys
 from pathlib import Path
 from types import MappingProxyType
 
@@ -238,3 +240,8 @@ def test_other_files_are_refused(tmp_path):
     }.items():
         with pytest.raises(ks.KinsensError, match=message):
             ks.load_result(tmp_path / name)
+
+
+def test_a_result_loads_before_its_analysis_is_imported():
+    code = "import sys, kinsens; print(type(kinsens.load_result(sys.argv[1])).__name__)"
+    assert subprocess.check_output([sys.executable, "-c", code, VERSION_1], text=True) == "Response\n"

@@ -18,7 +18,7 @@ from sksundae import cvode
 
 from jobs import TOLERANCE, Answer, Job, NotApplicable, Ways
 from kinsens._description import TIME, Description, Formula
-from kinsens.io import read
+from kinsens.io._formats import read
 
 _H = 1e-100  # the complex step
 _INFIX = {"plus": " + ", "times": " * ", "minus": " - ", "divide": " / ", "power": " ** "}

@@ -5,6 +5,7 @@ from __future__ import annotations
 import dataclasses
 import functools
 import hashlib
+import json
 import math
 import numbers
 import os
@@ -12,7 +13,7 @@ from collections.abc import Callable, Hashable, Mapping
 from types import MappingProxyType
 from typing import Any, ParamSpec
 
-from . import _assembly, _mass_action, io
+from . import _assembly, _mass_action
 from ._description import Compartment, Description, Parameter, Reaction, Species
 from ._errors import ArgumentError
 from ._formula import parse_formula
@@ -20,6 +21,7 @@ from ._lowering import Lowered
 from ._names import listed, quantity
 from ._result import Floats, Origin
 from ._structure import Structure
+from .io._formats import read
 
 _Arguments = ParamSpec("_Arguments")
 
@@ -48,9 +50,10 @@ class _Shared:
             *description.parameters,
         ]
         named: list[Compartment | Species | Parameter | Reaction] = [*quantities, *description.reactions]
+        content = json.dumps([*vars(description).values()], check_circular=False)
         return Origin(
             model_name=description.name,
-            model_hash=hashlib.sha256(repr(description).encode(errors="replace")).hexdigest(),
+            model_hash=hashlib.sha256(content.encode()).hexdigest(),
             display_names={item.id: item.name for item in named if item.name},
             units={item.id: item.unit for item in quantities if item.unit},
             time_unit=description.time_unit,
@@ -147,7 +150,9 @@ class Network:
 
     def to_sbml(self, path: str | os.PathLike[str]) -> None:
         """Writes the network, with its present values, as SBML level 3."""
-        io.write_sbml(self._description, self._overrides, path)
+        from .io._sbml_export import write_sbml
+
+        write_sbml(self._description, self._overrides, path)
 
     @property
     def _overrides(self) -> dict[str, float]:
@@ -183,4 +188,4 @@ class Network:
 
 def load(path: str | os.PathLike[str]) -> Network:
     """Reads SBML (also gzipped), Antimony, a BioNetGen .net file or a COMBINE archive."""
-    return Network(io.read(path))
+    return Network(read(path))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import os
+import sys
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TextIO
@@ -92,6 +93,7 @@ def _decode(dataset: xr.Dataset, path: object) -> Result:
 
     attributes = dataset.attrs
     version, name = attributes["kinsens_format"], attributes.get("kinsens_result")
+    getattr(sys.modules["kinsens"], str(name), None)  # imports the class
     kind = {kind.__name__: kind for kind in _descendants(Result)}.get(str(name))
     if version != FORMAT_VERSION or kind is None:
         raise UnsupportedError(

@@ -12,7 +12,6 @@ from ._sbml import read_sbml
 from ._sbml_document import checked_sbml
 from ._source import Source
 from ._staging import Relocate, convert, gather
-from ._xml import is_xml
 
 _TOKEN = re.compile(
     r"(?P<comment>(?://|#)[^\n]*|/\*.*?\*/)|(?P<notes>```.*?```)"
@@ -35,7 +34,7 @@ def read_antimony(source: Source) -> Description:
 
 def _confined(source: Source, relocate: Relocate) -> str:
     """The text with its imports relocated. Comments and notes are emptied, so that none can hide an import from us."""
-    if is_xml(source.data):
+    if source.is_xml:
         return checked_sbml(source, relocate).text
     text = source.text().replace("\N{NO-BREAK SPACE}", " ")
 

@@ -9,7 +9,6 @@ from pathlib import Path
 from .._description import Description
 from .._errors import ArgumentError, KinsensError, ModelError
 from ._source import Folder, Source
-from ._xml import is_xml
 
 _NET_BLOCK = re.compile(
     rb"(?:^|\r|\xef\xbb\xbf)[ \t]*begin[ \t]+(parameters|species|reactions|model)\b", re.I | re.M
@@ -39,7 +38,7 @@ def _describe(source: Source) -> Description:
         source = archived_model(source)
     if not source.data or source.data.isspace():
         raise ModelError("The file is empty.")
-    if is_xml(source.data):
+    if source.is_xml:
         from ._sbml import read_sbml
 
         return read_sbml(source)

@@ -18,6 +18,8 @@ from .._formula import quoted
 MAX_FILE_BYTES = 128 * 2**20  # of a model and all that it imports, unpacked
 MAX_IMPORTS = 200
 
+_XML_START = re.compile(rb"(\xef\xbb\xbf)?\s*<|\xff\xfe<\0|\xfe\xff\0<")
+
 
 class Folder:
     """The model's folder, on disk or in an archive. `open_file` opens a file by its path in the folder."""
@@ -78,6 +80,10 @@ class Source(NamedTuple):
     @property
     def stem(self) -> str:
         return posixpath.splitext(posixpath.basename(self.name).removesuffix(".gz"))[0]
+
+    @property
+    def is_xml(self) -> bool:
+        return _XML_START.match(self.data) is not None
 
     def text(self) -> str:
         """For the formats of plain text. A byte that is not UTF-8 does no harm in a comment."""

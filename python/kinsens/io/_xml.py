@@ -25,17 +25,12 @@ _NUMBERS = {
     "rational": re.compile(rf"{_INTEGER}<sep\s*></sep>{_INTEGER}"),
 }
 _PREFIX = re.compile(r"(?<=[</])[\w.-]+:")
-_START = re.compile(rb"(\xef\xbb\xbf)?\s*<|\xff\xfe<\0|\xfe\xff\0<")
 
 
 class Xml(NamedTuple):
     text: str
     root: str
     root_attributes: dict[str, str]
-
-
-def is_xml(data: bytes) -> bool:
-    return _START.match(data) is not None
 
 
 def clean_xml(data: bytes, relocate: Callable[[str], str] = str) -> Xml:
