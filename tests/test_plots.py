@@ -47,9 +47,37 @@ def test_curves_show_the_leading_few_of_the_first_output_that_responds():
     ax = response().plot(top=3, ax=given)
     assert ax is given
     assert texts(ax.get_legend().texts) == ["Binding", "k28", "k27"]
-    assert ax.get_legend().get_title().get_text() == "3 of 30"
+    assert ax.get_legend().get_title().get_text() == "3 of 30 shown"
     assert_allclose(ax.lines[0].get_ydata(), -29 * TIMES)
-    assert ax.get_ylabel() == "response of Product"
+    assert ax.get_ylabel() == "unscaled response of Product"
+
+
+def test_coefficients_that_are_only_rounding_are_drawn_only_by_name():
+    r = response()
+    r = dataclasses.replace(r, coefficients=r.coefficients * np.where(np.arange(30) < 3, 1, 1e-15))
+    assert texts(r.plot().get_legend().texts) == ["k0", "k2", "k1"]
+    assert texts(r.plot(wrt="k[3-4]").get_legend().texts) == ["k3", "k4"]
+
+
+def test_a_curve_that_lies_on_another_lets_it_show():
+    values = np.outer(TIMES, [1.0, 0.5, 1.0])
+    ax = ks.Trajectory(times=TIMES, outputs=("A", "B", "C"), values=values).plot(outputs="*")
+    assert [line.is_dashed() for line in ax.lines] == [False, False, True]
+
+
+def test_an_output_that_is_undefined_at_the_start_can_lead():
+    values = np.array([[0, np.nan], [1, 0], [2, 9.0]])
+    ax = ks.Trajectory(times=TIMES, outputs=("A", "B / A"), values=values).plot(top=1)
+    assert ax.get_ylabel() == "B / A"
+
+
+def test_a_sweep_shows_the_output_that_varies_most():
+    net = ks.Network.from_reactions(
+        {"first": ("A ->", "A"), "second": ("B ->", "k*B")},
+        species={"A": 5.0, "B": 1.0},
+        parameters={"k": 1.0},
+    )
+    assert ks.sweep(net, TIMES, {"k": [0.5, 1, 20]}).plot().get_ylabel() == "B"
 
 
 def test_no_two_curves_look_alike():
@@ -98,7 +126,7 @@ def test_shared_and_long_names_carry_their_ids():
     labels = texts(response(origin=origin).plot(wrt=["k1", "k2", "k3"]).get_legend().texts)
     assert labels[:2] == ["k1: rate", "k2: rate"]
     assert labels[2].startswith("k3: xx")
-    assert len(labels[2]) < 40
+    assert len(labels[2]) < 50
 
 
 @pytest.mark.parametrize(

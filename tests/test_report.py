@@ -58,7 +58,7 @@ def test_the_curves_of_a_decay_are_its_closed_forms(written):
     assert page["Model"][1]["rows"] == [["R", "", "A → B"]]
     a = 2 * np.exp(-0.5 * TIMES)
     assert_allclose(first(page["Trajectories"], "lines")["curves"][0]["y"], a, rtol=1e-5)
-    for section, name in (("Parameters", "k"), ("Reactions", "R")):
+    for section, name in (("Parameters", "k"), ("Reactions", "R: A → B")):
         [curve] = first(page[section], "lines")["curves"]
         assert curve["name"] == name
         assert_allclose(curve["y"], -0.5 * TIMES * a / 2, atol=1e-5)
@@ -71,9 +71,17 @@ def test_the_control_at_a_steady_state(written):
     _, page = written(ks.examples.pathway(), outputs="S2")  # S2 = v0 / k2
     chart = first(page["Steady state"], "bars")
     assert {name: value for (name, _), value in zip(chart["names"], chart["values"], strict=True)} == {
-        "J0": 1,
-        "J2": -1,
+        "J0: → S1": 1,
+        "J2: S2 →": -1,
     }
+
+
+def test_time_scales_at_one_time_are_drawn_by_mode(written):
+    _, page = written(ks.examples.pathway(), [0, 1e-3])
+    chart = first(page["Time scales"], "lines")
+    assert chart["x"] == [0, 1]
+    scales = [scale for curve in chart["curves"] for scale in curve["y"] if scale is not None]
+    assert_allclose(scales, [1 / 1.5, 1 / 4], rtol=1e-5)  # of [[-3, 0.5], [3, -2.5]]
 
 
 def test_an_oscillator_has_a_period_and_a_horizon(written):
@@ -81,7 +89,7 @@ def test_an_oscillator_has_a_period_and_a_horizon(written):
     assert not left_out
     assert "It is unstable" in words(page["Steady state"])
     assert "period 2.07" in words(page["Limit cycle"])
-    assert 0 <= first(page["Uncertainty"], "lines")["mark"] < 10
+    assert 0 <= first(page["Uncertainty"], "lines")["horizon"] < 10
 
 
 def test_a_section_that_does_not_apply_says_why_and_the_rest_appears(written):

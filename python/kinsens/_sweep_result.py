@@ -147,7 +147,7 @@ class Sweep(Result):
         time: float | None = None,
         ax: Axes | None = None,
     ) -> Axes:
-        """Draws one `output`, by default the first that varies, or its coefficient by `wrt`. Returns the axes.
+        """Draws one `output`, by default the one that varies most, or its coefficient by `wrt`. Returns the axes.
 
         A "band" is the median and the quantiles of the samples over time. A "scatter" has a point for each sample,
         at the computed time nearest to `time` (by default the last), `against` a swept name (by default the first).

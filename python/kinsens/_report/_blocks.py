@@ -6,7 +6,10 @@ import math
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
+import numpy as np
+
 from .._result import Floats
+from ..plot._charts import covered
 
 Block: TypeAlias = dict[str, Any]
 
@@ -41,10 +44,10 @@ def table(title: str, header: Sequence[str], rows: Sequence[Sequence[str]], *, f
     count = f"{len(rows):,}" if len(rows) <= _MAX_ROWS else f"the first {_MAX_ROWS} of {len(rows):,}"
     return {
         "kind": "table",
-        "title": f"{title} ({count})",
+        "title": f"{title} ({count})" if rows else title,
         "header": header,
         "rows": rows[:_MAX_ROWS],
-        "folded": folded or not rows,
+        "folded": folded,
     }
 
 
@@ -55,16 +58,27 @@ def curve(name: Name | str, values: Floats, style: str = "line") -> Block:
 
 
 def lines(
-    times: Floats, curves: Iterable[Block], axis: str, *, log: bool = False, mark: float | None = None
+    x: Floats,
+    curves: Sequence[Block],
+    axis: str,
+    *,
+    log: bool = False,
+    horizon: float | None = None,
+    across: str | None = None,
 ) -> Block:
-    """Curves over time, with a vertical line at the time `mark`."""
+    """Curves over time, or over what `across` names. Plain ones that would hide others get gaps."""
+    if len(curves) > 1 and all(item["style"] == "line" for item in curves):
+        heights = np.array([item["y"] for item in curves], dtype=float).T
+        hidden = covered(np.log(heights) if log else heights)
+        curves = [item | {"hides": count} for item, count in zip(curves, hidden, strict=True)]
     return {
         "kind": "lines",
-        "x": times.tolist(),
-        "curves": list(curves),
+        "x": x.tolist(),
+        "curves": curves,
         "axis": axis,
+        "across": across,
         "log": log,
-        "mark": mark,
+        "horizon": horizon,
     }
 
 

@@ -16,9 +16,9 @@ from .._result import Labels
 from .._series import Response
 from .._theorems import check_theorems
 from .._uncertainty import Band, Uncertainty
-from ..plot._charts import peaks
+from ..plot._choice import largest, peaks
 from ._blocks import Block, by_output, caution, curve, lines, table, text
-from ._study import LeftOut, Study, largest
+from ._study import LeftOut, Study
 
 _CURVES = 8
 _NEGLIGIBLE = 1e-6  # of an output's peak, for each relative change: the solver's error may be as large
@@ -33,7 +33,7 @@ def affordable_parameters(study: Study) -> tuple[Labels, list[Block]]:
         raise LeftOut("There is no parameter with a finite value other than zero.")
     some = everything[: max(study.columns(), 1)]
     words = f"To save time, only the first {len(some):,} of {len(everything):,} parameters are examined."
-    return some, [caution(f"{words} Choose others with wrt.")] * (len(some) < len(everything))
+    return some, [caution(f"{words} Choose others with --wrt.")] * (len(some) < len(everything))
 
 
 def affordable_reactions(study: Study) -> tuple[Labels, list[Block]]:
@@ -51,9 +51,7 @@ def affordable_reactions(study: Study) -> tuple[Labels, list[Block]]:
 def parameters(study: Study) -> Iterator[Block]:
     wrt, cautions = affordable_parameters(study)
     found = response(study.net, study.times, wrt=wrt, outputs=study.outputs, **study.solver)
-    yield text(
-        "The change in the output, in percent of its peak, for 1% more of a parameter. The largest are shown."
-    )
+    yield text("The change in the output, in percent of its peak, for 1% more of a parameter.")
     yield from cautions
     yield _leading(study, found, "parameter")
 
@@ -80,7 +78,8 @@ def _leading(study: Study, found: Response, what: str) -> Block:
         curves = [curve(names[i], effects[:, i]) for i in largest(sizes, _CURVES) if sizes[i] > _NEGLIGIBLE]
         if not curves:
             return [text(f"No {what} that was examined moves this output.")]
-        return [lines(study.times, curves, "% of the output's peak")]
+        heading = text(f"The {what}s that move {study.name(found.outputs[row])} most:")
+        return [heading, lines(study.times, curves, "% of the output's peak")]
 
     return by_output(view(row, peak) for row, peak in enumerate(peaks(found.values)))
 
@@ -144,6 +143,6 @@ def _band(study: Study, found: Uncertainty, band: Band, row: int) -> list[Block]
     ends = math.isfinite(horizon)
     verdict = (
         f"First order agrees with {found.runs:,} runs of the nonlinear model, to {found.tolerance:g} standard "
-        f"deviations, {f'only up to the horizon at t = {horizon:g}' if ends else 'at all these times'}."
+        f"deviations, {f'only up to the horizon at t = {study.duration(horizon)}' if ends else 'at all these times'}."
     )
-    return [text(verdict), lines(study.times, curves, axis, mark=horizon if ends else None)]
+    return [text(verdict), lines(study.times, curves, axis, horizon=horizon if ends else None)]

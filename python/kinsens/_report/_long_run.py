@@ -9,10 +9,10 @@ import numpy as np
 from .._limit_cycle import limit_cycle
 from .._result import Floats, Labels
 from .._steady_state import SteadyState, steady_state
-from ..plot._charts import peaks
+from ..plot._choice import largest, peaks
 from ._blocks import Block, bars, by_output, curve, lines, table, text
 from ._influence import affordable_reactions
-from ._study import LeftOut, Study, largest
+from ._study import LeftOut, Study
 
 _BARS = 12
 _MULTIPLIERS = 4
@@ -32,7 +32,7 @@ def rest(study: Study) -> Iterator[Block]:
     study.comes_to_rest = bool(found.reached) and found.stable is not False and stopped is None
     if stopped is not None:
         yield text(
-            f"Some rates depend on the time. This is the state with the clock stopped at t = {stopped:g}."
+            f"Some rates depend on the time. This is the state with the clock stopped at t = {study.duration(stopped)}."
         )
     yield text(_stability(found))
     rows = [
@@ -48,14 +48,21 @@ def _control(study: Study, found: SteadyState) -> Iterator[Block]:
     some, cautions = affordable_reactions(study)
     control = found.control(reactions=some).scaled()
     yield from cautions
-    yield by_output(
-        [_ranking(study, some, row, f"scaled control of {name.short} = {value:.4g}")]
-        if abs(value) > _ZERO * peak
-        else [text("This output is zero at the steady state, so it has no scaled control coefficients.")]
-        for name, value, row, peak in zip(
-            study.names(found.outputs), found.values, control.coefficients, peaks(study.values), strict=True
-        )
-    )
+
+    def view(output: str, value: float, coefficients: Floats, peak: float) -> list[Block]:
+        if not abs(value) > _ZERO * peak:
+            return [
+                text("This output is zero at the steady state, so it has no scaled control coefficients.")
+            ]
+        return [
+            text(
+                f"{study.quantity(output)} is {value:.4g} here. "
+                "The bars give its change, in percent, when a reaction is 1% faster."
+            ),
+            _ranking(study, some, coefficients, "scaled control coefficient"),
+        ]
+
+    yield by_output(map(view, found.outputs, found.values, control.coefficients, peaks(study.values)))
 
 
 def _stability(found: SteadyState) -> str:
@@ -96,12 +103,14 @@ def cycle(study: Study) -> Iterator[Block]:
     found = limit_cycle(net, wrt, outputs=study.outputs, **options).scaled()
     moduli = ", ".join(f"{modulus:.4g}" for modulus in np.abs(found.floquet_multipliers[:_MULTIPLIERS]))
     yield text(
-        f"The network settles on a cycle of period {found.period:.6g}. "
+        f"The network settles on a cycle of period {study.duration(found.period)}. "
         f"The largest Floquet multipliers have the moduli {moduli}."
     )
     yield by_output(
         [lines(found.times, [curve(name, values)], study.quantity(key))]
         for key, name, values in zip(found.outputs, study.names(found.outputs), found.values.T, strict=True)
     )
-    yield text(f"What sets the period, among {len(wrt):,} parameters:")
+    yield text(
+        f"The change in the period, in percent, for 1% more of each of the leading among {len(wrt):,} parameters:"
+    )
     yield _ranking(study, wrt, found.period_sensitivity, "scaled response of the period")

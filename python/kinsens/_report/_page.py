@@ -31,8 +31,10 @@ def page(study: Study, sections: Sequence[Section]) -> str:
     files = Path(__file__).parent
     return string.Template((files / "page.html").read_text(encoding="utf-8")).substitute(
         title=html.escape(origin.model_name or "Unnamed model"),
-        summary=f"{len(net.species):,} species, {len(net.reactions):,} reactions and {len(net.parameters):,} "
-        f"parameters, from t = {study.times[0]:g} to {study.times[-1]:g}.",
+        summary=html.escape(
+            f"{len(net.species):,} species, {len(net.reactions):,} reactions and {len(net.parameters):,} "
+            f"parameters, from t = {study.times[0]:g} to {study.duration(study.times[-1])}."
+        ),
         footer=f"kinsens {__version__}, rtol = {study.solver['rtol']:g}, model {origin.model_hash[:12]}",
         # With no "<" in it, no name can end the script element.
         data=json.dumps(data, allow_nan=False, separators=(",", ":")).replace("<", r"\u003c"),

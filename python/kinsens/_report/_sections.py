@@ -7,9 +7,10 @@ from collections.abc import Callable, Iterator
 
 from .._errors import KinsensError, KinsensWarning
 from .._moieties import conservation_laws
+from ..plot._choice import largest
 from . import _influence, _long_run, _time_scales
 from ._blocks import Block, Section, by_output, caution, curve, lines, table, text
-from ._study import LeftOut, Study, largest
+from ._study import LeftOut, Study
 
 _TERMS = 24
 _CURVES = 8
@@ -73,7 +74,7 @@ def _trajectories(study: Study) -> Iterator[Block]:
     if len(names) < study.all_outputs:
         yield text(
             f"The selector has the {len(names)} of {study.all_outputs:,} outputs that move most. "
-            "For others, name them as outputs."
+            "Choose others with --outputs."
         )
     yield by_output(
         [lines(study.times, [curve(name, values)], study.quantity(key))]

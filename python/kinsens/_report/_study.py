@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import textwrap
 from collections.abc import Sequence
 from typing import Any
 
@@ -11,14 +10,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .._arguments import time_grid
-from .._description import Reaction
+from .._equations import equations
 from .._errors import ArgumentError
-from .._formula import format_formula
 from .._names import Names, columns
 from .._network import Network
 from .._response import simulate
-from .._result import Floats, Labels
-from ..plot._charts import peaks
+from .._result import Labels
+from ..plot._choice import largest, moves
 from ..plot._labels import distinct_names
 from ._blocks import Name
 
@@ -30,26 +28,11 @@ _WORK = 3e9
 _MAX_NUMBERS = 2e7  # in one array of coefficients
 _COLUMNS_PER_RUN = 20  # what a step costs without any column
 _LEAST_SIZE = 20  # below this many states and reactions a step gets no cheaper
-_LONGEST_EQUATION = 120
+_LONGEST_IN_LEGEND = 30  # of an equation
 
 
 class LeftOut(Exception):
     """A section does not apply, or would take too long. The message says why."""
-
-
-def largest(sizes: Floats, count: int) -> list[int]:
-    """The positions of the `count` largest sizes, the largest first."""
-    return [int(i) for i in np.argsort(-sizes, kind="stable")[:count]]
-
-
-def _equation(reaction: Reaction) -> str:
-    sides: dict[bool, list[str]] = {False: [], True: []}
-    for name, coefficient in reaction.stoichiometry:
-        if not isinstance(coefficient, int | float):
-            sides[True].append(f"({format_formula(coefficient)}) {name}")
-        else:
-            sides[coefficient > 0].append(name if abs(coefficient) == 1 else f"{abs(coefficient):g} {name}")
-    return textwrap.shorten(" → ".join(" + ".join(side) for side in sides.values()), _LONGEST_EQUATION)
 
 
 class Study:
@@ -75,11 +58,10 @@ class Study:
         self.origin, self.all_outputs = run.origin, len(run.outputs)
         self.wrt, slots = columns(net._lowered.layout, net.parameters if wrt is None else wrt)
         self.nominal = net._lowered.model.initial_point(net._inputs)[1][slots]
-        with np.errstate(invalid="ignore"):
-            moves = peaks(run.values - run.values[0])
-        kept = sorted(largest(moves, MAX_OUTPUTS))
+        distances = moves(run.values)
+        kept = sorted(largest(distances, MAX_OUTPUTS))
         self.outputs = tuple(run.outputs[i] for i in kept)
-        self.values, self.moves = run.values[:, kept], moves[kept]
+        self.values, self.moves = run.values[:, kept], distances[kept]
         self.first = 0 if outputs is not None else int(self.moves.argmax())
         self.states = len(net._lowered.layout.states)
         self.steps = max(int(run.stats["steps"]), 1)
@@ -127,14 +109,26 @@ class Study:
             name, equation = self.origin.display_names.get(key, key), self.equations.get(key)
             return (key if name == key else f"{key}: {name}") + (f" ({equation})" if equation else "")
 
-        return list(map(Name, distinct_names(self.origin, ids), map(full, ids)))
+        def short(key: str, name: str) -> str:
+            # A generated reaction has only a number, which says nothing.
+            equation = self.equations.get(key, "") if name == key else ""
+            return f"{key}: {equation}" if 0 < len(equation) <= _LONGEST_IN_LEGEND else name
+
+        return list(map(Name, map(short, ids, distinct_names(self.origin, ids)), map(full, ids)))
 
     @functools.cached_property
     def equations(self) -> dict[str, str]:
         """Each reaction as, say, "A + 2 B → C"."""
-        return {reaction.id: _equation(reaction) for reaction in self.net._description.reactions}
+        return {key: text.replace("->", "→") for key, text in equations(self.net).items()}
 
-    def quantity(self, key: str) -> str:
+    def name(self, output: str) -> str:
+        return distinct_names(self.origin, [output])[0]
+
+    def quantity(self, output: str) -> str:
         """An axis title such as "ATP (mM)"."""
-        [name], unit = self.names([key]), self.origin.units.get(key)
-        return f"{name.short} ({unit})" if unit else name.short
+        unit = self.origin.units.get(output)
+        return f"{self.name(output)} ({unit})" if unit else self.name(output)
+
+    def duration(self, time: float) -> str:
+        """Such as "2.5 min"."""
+        return f"{time:.6g} {self.origin.time_unit}".strip()

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
 from .._ildm import ildm
 from .._modes import Modes
 from .._reduction import reduction
+from .._result import Floats
 from ._blocks import Block, curve, lines, table, text
 from ._study import LeftOut, Study
 
@@ -31,13 +33,19 @@ def time_scales(study: Study) -> Iterator[Block]:
     found = ildm(study.net, times, arrays=["fast_space", "fast_reaction_pointer"], **study.solver)
     fewest, most = found.n_slow.min(), found.n_slow.max()
     slow = f"{fewest:,}" if fewest == most else f"{fewest:,} to {most:,}"
-    when = f"At {count} times" if count > 1 else f"At t = {times[0]:g}"
+    when = f"At {count} times" if count > 1 else f"At t = {study.duration(times[0])}"
     yield text(
         f"{when}, {slow} of {rank:,} modes are slow. A fast mode has died out, and follows the slow ones."
     )
-    if rank > _MAX_MODES:
-        yield text(f"{_MAX_MODES} modes are drawn, evenly from the slowest to the fastest.")
-    yield lines(times, _curves(found), "time scale, 1 / |Re λ|", log=True)
+    unit = study.origin.time_unit
+    axis = "time scale, 1 / |Re λ|" + (f" ({unit})" if unit else "")
+    if count == 1:
+        curves = list(_split("modes", np.abs(found.time_scales[0]), found.modes < most))
+        yield lines(found.modes.astype(float), curves, axis, log=True, across="mode, the slowest first")
+    else:
+        if rank > _MAX_MODES:
+            yield text(f"{_MAX_MODES} modes are drawn, evenly from the slowest to the fastest.")
+        yield lines(times, list(_curves(found)), axis, log=True)
     span = (float(times[0]), float(times[-1]))
     for what, ids in (
         ("species", found.fast_species(span, share=_SHARE)),
@@ -50,7 +58,10 @@ def time_scales(study: Study) -> Iterator[Block]:
 def _curves(found: Modes) -> Iterator[Block]:
     rank = len(found.modes)
     for mode in np.linspace(0, rank - 1, min(rank, _MAX_MODES)).round().astype(int):
-        scales, slow = np.abs(found.time_scales[:, mode]), mode < found.n_slow
-        for style, where in (("slow", slow), ("fast", ~slow)):
-            if where.any():
-                yield curve(f"mode {mode}", np.where(where, scales, np.nan), style)
+        yield from _split(f"mode {mode}", np.abs(found.time_scales[:, mode]), mode < found.n_slow)
+
+
+def _split(name: str, scales: Floats, slow: np.ndarray[Any, np.dtype[np.bool]]) -> Iterator[Block]:
+    for style, where in (("slow", slow), ("fast", ~slow)):
+        if where.any():
+            yield curve(name, np.where(where, scales, np.nan), style)

@@ -34,6 +34,11 @@ function plain(text) {
   return text.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
 }
 
+// The dashes of a line through which so many others below it are to show.
+function gaps(hidden) {
+  return hidden ? `${12 / hidden}px,${24 - 12 / hidden}px` : "solid";
+}
+
 function add(parent, tag, properties = {}) {
   return parent.appendChild(Object.assign(document.createElement(tag), properties));
 }
@@ -56,6 +61,7 @@ const DRAW = {
   caution: (parent, block) => add(parent, "p", { textContent: block.text, className: "caution" }),
 
   table(parent, block) {
+    if (!block.rows.length) return add(parent, "p", { textContent: `${block.title}: none.` });
     const details = add(parent, "details", { open: !block.folded });
     add(details, "summary", { textContent: block.title });
     const table = add(add(details, "div"), "table");
@@ -74,17 +80,27 @@ const DRAW = {
       name: plain(curve.name),
       hovertext: plain(curve.full),
       hoverinfo: "x+y+text",
-      line: curve.style === "line" ? { color: report.colors[plainLines++] } : {},
+      line: curve.style === "line" ? { color: report.colors[plainLines++], dash: gaps(curve.hides) } : {},
       showlegend: curve.style === "line" || block.curves.findIndex((c) => c.style === curve.style) === i,
       ...STYLES[curve.style],
     }));
-    const horizon = { type: "line", x0: block.mark, x1: block.mark, yref: "paper", y0: 0, y1: 1 };
-    chart(parent, 330, traces, {
-      xaxis: axis(report.time),
-      yaxis: axis(block.axis, { type: block.log ? "log" : "linear" }),
+    const horizon = {
+      type: "line",
+      x0: block.horizon,
+      x1: block.horizon,
+      yref: "paper",
+      y0: 0,
+      y1: 1,
+      line: { dash: "dot", width: 1.5, color: "#222" },
+      name: "horizon",
       showlegend: true,
+    };
+    chart(parent, 330, traces, {
+      xaxis: axis(block.across ?? report.time),
+      yaxis: axis(block.axis, { type: block.log ? "log" : "linear" }),
+      showlegend: traces.length > 1 || block.curves[0]?.name !== block.axis,
       legend: { traceorder: "normal" },
-      shapes: block.mark === null ? [] : [{ ...horizon, line: { dash: "dot", width: 1.5, color: "#222" } }],
+      shapes: block.horizon === null ? [] : [horizon],
     });
   },
 

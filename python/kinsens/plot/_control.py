@@ -9,8 +9,9 @@ import numpy as np
 
 from .._errors import ArgumentError
 from .._result import position
-from ._charts import choose, curves, peaks, share
-from ._labels import name, names, time_label
+from ._charts import covered, curves
+from ._choice import leading, peaks, share
+from ._labels import about, at_time, names, time_label
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -26,14 +27,14 @@ def plot_fundamental(
         raise ArgumentError("There are no independent states to plot.")
     column = 0 if displaced is None else position(displaced, r.independent, "independent states")
     series = r.matrices[:, :, column]
-    shown = choose(r.independent, states, peaks(series), top, "independent states")
+    shown = leading(r.independent, states, peaks(series), top, "independent states")
     return curves(
         ax,
         r.times,
         series[:, shown],
         names(r.origin, [r.independent[i] for i in shown]),
         xlabel=time_label(r.origin),
-        ylabel=f"response to {name(r.origin, r.independent[column])} at t = {r.start:.4g}",
+        ylabel=about("response to", r.origin, r.independent[column], at_time(r.origin, r.start)),
         note=share(len(shown), len(r.independent)),
     )
 
@@ -43,6 +44,7 @@ def plot_residuals(r: TheoremResiduals, ax: Axes | None) -> Axes:
     # A logarithmic axis cannot show zero, so what is exact lies at the level of rounding.
     series = np.maximum(np.column_stack(list(residuals.values())), np.finfo(float).eps)
     labels = [theorem.replace("_", " ") for theorem in residuals]
-    ax = curves(ax, r.times, series, labels, xlabel=time_label(r.origin), ylabel="relative residual")
+    xlabel, hides = time_label(r.origin), covered(np.log(series))
+    ax = curves(ax, r.times, series, labels, xlabel=xlabel, ylabel="relative residual", hides=hides)
     ax.set_yscale("log")
     return ax

@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING
 
 from .._errors import ArgumentError
 from .._series import Trajectory
-from ._charts import choose, curves, peaks, share
-from ._labels import name, names, time_label
+from ._charts import curves
+from ._choice import choose, leading, peaks, share
+from ._labels import about, coefficient_kind, names, time_label
 from ._series import plot_response, plot_trajectory
 from ._steady_state import ranking
 
@@ -43,18 +44,18 @@ def plot_limit_cycle(
         return plot_trajectory(orbit, output, top, ax)
     if kind == "phase_response":
         return _plot_phase_response(r, output, top, ax)
-    quantity = f"{'scaled ' if r.is_scaled else ''}{r.kind} of the {kind}"
+    quantity = f"{coefficient_kind(r.kind, r.is_scaled)} of the {kind}"
     if kind == "period":
         return ranking(ax, r.origin, r.period_sensitivity, r.wrt, quantity, top, wrt)
-    [row] = choose(r.outputs, output, r.amplitude, 1, "outputs")
-    label = f"{quantity} of {name(r.origin, r.outputs[row])}"
+    row = choose(r.outputs, output, r.amplitude, 1, "outputs")[0]
+    label = about(f"{quantity} of", r.origin, r.outputs[row])
     return ranking(ax, r.origin, r.amplitude_sensitivity[row], r.wrt, label, top, wrt)
 
 
 def _plot_phase_response(r: LimitCycle, state: str | None, top: int, ax: Axes | None) -> Axes:
     if r.phase_response is None:
         raise ArgumentError("A forced cycle has no phase response: the forcing sets its phase.")
-    shown = choose(r.independent, state, peaks(r.phase_response), top, "independent states")
+    shown = leading(r.independent, state, peaks(r.phase_response), top, "independent states")
     return curves(
         ax,
         r.times,

@@ -9,8 +9,9 @@ import numpy as np
 
 from .._errors import ArgumentError, suggestion
 from .._modes import TABLES
-from ._charts import COLORS, axes, choose, heatmap, nearest_time, peaks, share
-from ._labels import names, plain, time_label, with_unit
+from ._charts import COLORS, axes, heatmap, legend
+from ._choice import choose, leading, moves, nearest_time, peaks, share
+from ._labels import at_time, names, time_label
 from ._series import plot_trajectory
 
 if TYPE_CHECKING:
@@ -48,9 +49,8 @@ def _spectrum(r: Modes, ax: Axes) -> Axes:
         ax.fill_between(r.times, lower, upper, color=COLORS[-1], alpha=0.25, lw=0, label="gap")
     if np.isfinite(scales).any():
         ax.set_yscale("log")
-    ax.set(xlabel=time_label(r.origin), ylabel=with_unit("time scale", r.origin.time_unit))
-    ax.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False, fontsize="small")
-    return ax
+    ax.set(xlabel=time_label(r.origin), ylabel=time_label(r.origin, "time scale"))
+    return legend(ax)
 
 
 def _table(r: Modes, kind: str, time: float | None, top: int, ax: Axes | None) -> Axes:
@@ -62,32 +62,29 @@ def _table(r: Modes, kind: str, time: float | None, top: int, ax: Axes | None) -
     if is_matrix:
         table = table[moment] if dimensions[0] == "mode" else table[moment].T
     shown = sorted(
-        choose(ids, None, peaks(table), top, "reactions" if dimension == "reaction" else "species")
+        leading(ids, None, peaks(table), top, "reactions" if dimension == "reaction" else "species")
     )
     is_pointer = kind.endswith("pointer")
-    when = f"{r.times[moment]:.4g} {plain(r.origin.time_unit)}".strip()
+    by_mode = f"mode {at_time(r.origin, r.times[moment])}, slowest first"
     ax = heatmap(
         ax,
-        [str(mode) for mode in r.modes] if is_matrix else r.times,
+        range(len(r.modes)) if is_matrix else r.times,
         table[:, shown],
         names(r.origin, [ids[i] for i in shown]),
-        xlabel=f"mode at t = {when}, slowest first" if is_matrix else time_label(r.origin),
+        xlabel=by_mode if is_matrix else time_label(r.origin),
         colorbar=kind.replace("_", " ") + ("" if is_pointer else " (%)"),
         note=share(len(shown), len(ids)),
         signed=is_pointer,
     )
-    if is_matrix:
-        ticks = r.modes[:: 1 + len(r.modes) // 25]
-        ax.set_xticks(ticks, map(str, ticks), rotation=0)
-        if r.n_slow[moment] < len(r.modes):
-            ax.axvline(r.n_slow[moment] - 0.5, color=COLORS[1], linewidth=2)
+    if is_matrix and r.n_slow[moment] < len(r.modes):
+        ax.axvline(r.n_slow[moment] - 0.5, color=COLORS[1], linewidth=2)
     return ax
 
 
 def plot_reduced(
     r: ReducedTrajectory, outputs: str | Sequence[str] | None, top: int, ax: Axes | None
 ) -> Axes:
-    shown = choose(r.outputs, outputs, peaks(r.values - r.values[:1]), top, "outputs")
+    shown = choose(r.outputs, outputs, moves(r.values), top, "outputs")
     ax = plot_trajectory(r, [r.outputs[i] for i in shown], top, ax)
     for line, column in zip(list(ax.lines)[-len(shown) :], shown, strict=True):
         ax.plot(r.times, r.full_values[:, column], color=line.get_color(), alpha=0.25, linewidth=5)

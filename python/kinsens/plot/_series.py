@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING
 
 from .._errors import ArgumentError
 from .._result import position
-from ._charts import bars, choose, curves, heatmap, nearest_time, peaks, share
-from ._labels import name, names, plain, time_label, with_unit
+from ._charts import bars, curves, heatmap
+from ._choice import choose, leading, moves, nearest_time, peaks, share
+from ._labels import about, at_time, coefficient_kind, names, time_label, value_label, with_unit, with_units
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -16,17 +17,12 @@ if TYPE_CHECKING:
     from .._series import Response, Trajectory
 
 _SERIES_SHOWN = {"curves": 8, "heatmap": 25, "ranking": 15}
-_LONGEST_INLINE_NAME = 16
 
 
 def plot_trajectory(r: Trajectory, outputs: str | Sequence[str] | None, top: int, ax: Axes | None) -> Axes:
-    shown = choose(r.outputs, outputs, peaks(r.values - r.values[:1]), top, "outputs")
-    ids = [r.outputs[i] for i in shown]
-    labels, units = names(r.origin, ids), [r.origin.units.get(key) for key in ids]
-    if len(set(units)) == 1:
-        ylabel = with_unit(labels[0] if len(ids) == 1 else "value", units[0])
-    else:
-        ylabel, labels = "value", list(map(with_unit, labels, units))
+    shown = choose(r.outputs, outputs, moves(r.values), top, "outputs")
+    labels, unit = with_units(r.origin, [r.outputs[i] for i in shown])
+    ylabel = value_label(r.origin, r.outputs[shown[0]]) if len(shown) == 1 else with_unit("value", unit)
     note = share(len(shown), len(r.outputs))
     return curves(
         ax, r.times, r.values[:, shown], labels, xlabel=time_label(r.origin), ylabel=ylabel, note=note
@@ -50,15 +46,17 @@ def plot_response(
     row = _output_row(r, output)
     moment = nearest_time(r.times, time)
     series = r.coefficients[[moment] if kind == "ranking" else slice(None), row]
-    shown = choose(r.wrt, wrt, peaks(series), _SERIES_SHOWN[kind] if top is None else top, "wrt")
+    shown = leading(r.wrt, wrt, peaks(series), _SERIES_SHOWN[kind] if top is None else top, "wrt")
     series, labels = series[:, shown], names(r.origin, [r.wrt[i] for i in shown])
     quantity, note = _quantity(r, r.outputs[row]), share(len(shown), len(r.wrt))
+    is_kernel = r.kind == "control kernel"
     if kind == "ranking":
-        when = f"{r.times[moment]:.4g} {plain(r.origin.time_unit)}".strip()
-        return bars(ax, series[0], labels, xlabel=f"{quantity} at t = {when}", note=note)
+        when = f"{'for a push ' if is_kernel else ''}{at_time(r.origin, r.times[moment])}"
+        return bars(ax, series[0], labels, xlabel=f"{quantity}\n{when}", note=note)
+    xlabel = time_label(r.origin, "time of the push" if is_kernel else "time")
     if kind == "heatmap":
-        return heatmap(ax, r.times, series, labels, xlabel=time_label(r.origin), colorbar=quantity, note=note)
-    return curves(ax, r.times, series, labels, xlabel=time_label(r.origin), ylabel=quantity, note=note)
+        return heatmap(ax, r.times, series, labels, xlabel=xlabel, colorbar=quantity, note=note)
+    return curves(ax, r.times, series, labels, xlabel=xlabel, ylabel=quantity, note=note)
 
 
 def _output_row(r: Response, output: str | None) -> int:
@@ -71,9 +69,10 @@ def _output_row(r: Response, output: str | None) -> int:
 
 
 def _quantity(r: Response, output: str) -> str:
-    label = name(r.origin, output)
-    gap = "\n" if len(label) > _LONGEST_INLINE_NAME else " "
-    what = f"{'scaled ' if r.is_scaled else ''}{r.kind} of{gap}{label}"
-    unit = r.origin.units.get(output)
-    # Only relative control has the output's own unit; the others divide it by that of each column.
-    return with_unit(what, unit) if r.kind == "relative control" and not r.is_scaled else what
+    more = []
+    if r.kind == "control kernel" and "at" in r.stats:
+        more = [at_time(r.origin, r.stats["at"])]
+    elif r.kind == "relative control" and not r.is_scaled:
+        # Only this has the output's own unit; the others divide it by that of each column.
+        more = [with_unit("", r.origin.units.get(output)).strip()]
+    return about(f"{coefficient_kind(r.kind, r.is_scaled)} of", r.origin, output, *more)

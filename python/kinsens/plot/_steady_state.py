@@ -9,8 +9,9 @@ import numpy as np
 
 from .._errors import ArgumentError
 from .._result import Floats, Labels, Origin
-from ._charts import COLORS, axes, bars, choose, heatmap, peaks, share
-from ._labels import name, names
+from ._charts import COLORS, axes, bars, heatmap
+from ._choice import choose, leading, peaks, share
+from ._labels import about, coefficient_kind, names, with_unit, with_units
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -27,19 +28,24 @@ def ranking(
     xlabel: str,
     top: int,
     named: str | Sequence[str] | None = None,
-    what: str = "wrt",
 ) -> Axes:
-    """Bars of the `named` values, or of the `top` largest."""
-    shown = choose(ids, named, peaks(values[None]), top, what)
+    """Bars of the `named` coefficients, or of the `top` largest."""
+    shown = leading(ids, named, peaks(values[None]), top, "wrt")
     labels = names(origin, [ids[i] for i in shown])
     return bars(ax, values[shown], labels, xlabel=xlabel, note=share(len(shown), len(ids)))
 
 
+def _levels(r: SteadyState, is_flux: bool, top: int, ax: Axes | None) -> Axes:
+    ids, values = (r.reactions, r.fluxes) if is_flux else (r.outputs, r.values)
+    shown = choose(ids, None, peaks(values[None]), top, "reactions" if is_flux else "outputs")
+    labels, unit = with_units(r.origin, [ids[i] for i in shown])
+    xlabel = f"{'flux' if is_flux else 'value'} at the {'unstable ' if r.stable is False else ''}steady state"
+    return bars(ax, values[shown], labels, xlabel=with_unit(xlabel, unit), note=share(len(shown), len(ids)))
+
+
 def plot_steady_state(r: SteadyState, kind: str, top: int, ax: Axes | None) -> Axes:
-    if kind == "values":
-        return ranking(ax, r.origin, r.values, r.outputs, "value at the steady state", top, what="outputs")
-    if kind == "fluxes":
-        return ranking(ax, r.origin, r.fluxes, r.reactions, "flux at the steady state", top, what="reactions")
+    if kind in ("values", "fluxes"):
+        return _levels(r, kind == "fluxes", top, ax)
     if kind != "eigenvalues":
         raise ArgumentError(f"kind must be 'values', 'fluxes' or 'eigenvalues', not {kind!r}.")
     if r.eigenvalues is None or not r.eigenvalues.size:
@@ -53,7 +59,8 @@ def plot_steady_state(r: SteadyState, kind: str, top: int, ax: Axes | None) -> A
     real = r.eigenvalues.real
     ax.scatter(real, r.eigenvalues.imag, c=[COLORS[0] if part < 0 else COLORS[1] for part in real])
     ax.axvline(0, color="black", linewidth=0.8)
-    ax.set(xlabel="real part of the eigenvalue", ylabel="imaginary part")
+    rate = r.origin.time_unit and f"1/{r.origin.time_unit}"
+    ax.set(xlabel=with_unit("real part of the eigenvalue", rate), ylabel=with_unit("imaginary part", rate))
     return ax
 
 
@@ -62,13 +69,13 @@ def plot_coefficients(
 ) -> Axes:
     if kind not in ("heatmap", "ranking"):
         raise ArgumentError(f"kind must be 'heatmap' or 'ranking', not {kind!r}.")
-    quantity = f"{'scaled ' if r.is_scaled else ''}{r.kind}"
-    rows = choose(r.outputs, output, peaks(r.coefficients.T), top, "outputs")
+    quantity = coefficient_kind(r.kind, r.is_scaled)
+    rows = leading(r.outputs, output, peaks(r.coefficients.T), top, "outputs")
     if kind == "ranking":
-        label = f"{quantity} of {name(r.origin, r.outputs[rows[0]])}"
+        label = about(f"{quantity} of", r.origin, r.outputs[rows[0]])
         return ranking(ax, r.origin, r.coefficients[rows[0]], r.wrt, label, top, wrt)
     rows = sorted(rows)
-    shown = choose(r.wrt, wrt, peaks(r.coefficients[rows]), top, "wrt")
+    shown = leading(r.wrt, wrt, peaks(r.coefficients[rows]), top, "wrt")
     shown = sorted(shown) if wrt is None else shown
     return heatmap(
         ax,

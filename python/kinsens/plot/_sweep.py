@@ -8,15 +8,16 @@ import numpy as np
 
 from .._errors import ArgumentError
 from .._result import Floats, position
-from ._charts import COLORS, axes, nearest_time
-from ._labels import name, plain, time_label, with_unit
+from ._charts import COLORS, axes, legend
+from ._choice import nearest_time, peaks
+from ._labels import about, at_time, coefficient_kind, name, time_label, value_label
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
     from .._sweep_result import Sweep
 
-_SAMPLES_COMPARED = 8  # to find an output that varies
+_SAMPLES_COMPARED = 8  # to find the output that varies most
 _LOGARITHMIC_RATIO = 50
 
 
@@ -38,10 +39,10 @@ def plot_sweep(
         raise ArgumentError("There is nothing to plot: no sample is done, or there is no output.")
     output = _varying_output(r) if output is None else output
     series = (r[output] if wrt is None else r[output, wrt])[r.ok]
-    label = with_unit(name(r.origin, output), r.origin.units.get(output))
+    label = value_label(r.origin, output)
     if wrt is not None:
-        what = f"{'scaled ' if r.is_scaled else ''}{r.kind}"
-        label = f"{what} of {name(r.origin, output)} by {name(r.origin, wrt)}"
+        what = about(f"{coefficient_kind(r.kind, r.is_scaled)} of", r.origin, output)
+        label = f"{what}\nby {name(r.origin, wrt)}"
     note = f"{len(series):,} samples" if r.ok.all() else f"{len(series):,} of {len(r.ok):,} samples"
     if kind == "band":
         ax = _band(axes(ax), r.times, series, note)
@@ -51,8 +52,8 @@ def plot_sweep(
     moment, x = nearest_time(r.times, time), r.samples[r.ok, column]
     ax = axes(ax)
     ax.scatter(x, series[:, moment], s=10, color=COLORS[0], linewidths=0, rasterized=len(x) > 1000)
-    when = f"{r.times[moment]:.4g} {plain(r.origin.time_unit)}".strip()
-    ax.set(xlabel=name(r.origin, r.swept[column]), ylabel=f"{label} at t = {when}")
+    ax.set_xlabel(value_label(r.origin, r.swept[column]))
+    ax.set_ylabel(f"{label}\n{at_time(r.origin, r.times[moment])}")
     ax.set_title(note, loc="right", fontsize="small")
     if 0 < _LOGARITHMIC_RATIO * x.min() <= x.max():
         ax.set_xscale("log")
@@ -62,7 +63,8 @@ def plot_sweep(
 def _varying_output(r: Sweep) -> str:
     done = np.flatnonzero(r.ok)
     some = r.values[done[:: -(-len(done) // _SAMPLES_COMPARED)]]
-    return r.outputs[np.argmax((some > some[0]).any(axis=(0, 1)) | (some < some[0]).any(axis=(0, 1)))]
+    with np.errstate(invalid="ignore"):
+        return r.outputs[peaks(np.ptp(some, axis=0)).argmax()]
 
 
 def _band(ax: Axes, times: Floats, series: Floats, note: str) -> Axes:
@@ -74,5 +76,4 @@ def _band(ax: Axes, times: Floats, series: Floats, note: str) -> Axes:
     ax.fill_between(times, lower, upper, color=color, alpha=0.35, linewidth=0, label="25 to 75%")
     ax.fill_between(times, low, high, color=color, alpha=0.15, linewidth=0, label="5 to 95%")
     ax.margins(x=0)
-    ax.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False, fontsize="small", title=note)
-    return ax
+    return legend(ax, note)

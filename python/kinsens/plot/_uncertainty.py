@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-import matplotlib as mpl
 import numpy as np
 
 from .._errors import ArgumentError
@@ -12,8 +11,9 @@ from .._names import Names, listed
 from .._nonlinear import CheckedUncertainty
 from .._result import Floats
 from .._uncertainty import Uncertainty, VarianceShares, correlations, half_width
-from ._charts import COLORS, UNDEFINED, axes, cell_edges, choose, curves, legend, peaks, share
-from ._labels import name, names, time_label, with_unit
+from ._charts import COLORS, axes, cell_edges, curves, legend, paint
+from ._choice import choose, leading, peaks, share
+from ._labels import about, names, time_label, with_unit, with_units
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -44,11 +44,10 @@ def plot_uncertainty(
 def _bands(r: Uncertainty, rows: list[int], level: float, ax: Axes | None) -> Axes:
     ids = [r.outputs[row] for row in rows]
     lower, upper = r.band(level, outputs=ids)
-    labels = [
-        with_unit(*pair) for pair in zip(names(r.origin, ids), map(r.origin.units.get, ids), strict=True)
-    ]
-    ylabel = f"mean and {100 * level:.4g}% band"
-    ax = curves(ax, r.times, r.mean[:, rows], labels, xlabel=time_label(r.origin), ylabel=ylabel)
+    labels, unit = with_units(r.origin, ids)
+    xlabel, ylabel = time_label(r.origin), with_unit(f"mean and {100 * level:.4g}% band", unit)
+    # No line has gaps, because dashes mark the nonlinear model here.
+    ax = curves(ax, r.times, r.mean[:, rows], labels, xlabel=xlabel, ylabel=ylabel, hides=[0] * len(rows))
     colors = [line.get_color() for line in ax.lines[-len(rows) :]]
     for i, color in enumerate(colors):
         ax.fill_between(r.times, lower[:, i], upper[:, i], color=color, alpha=0.22, linewidth=0.5)
@@ -70,18 +69,9 @@ def _correlation(r: Uncertainty, first: int, second: int, ax: Axes | None) -> Ax
     moments = np.linspace(0, len(r.times) - 1, min(len(r.times), _MAP_SIDE)).round().astype(int)
     across, up = (r._parameters.loadings(r.coefficients[moments, row]) for row in (first, second))
     ax, edges = axes(ax), cell_edges(r.times[moments])
-    mesh = ax.pcolormesh(
-        edges,
-        edges,
-        np.ma.masked_invalid(correlations(up, across)),
-        cmap=mpl.colormaps["RdBu_r"].with_extremes(bad=UNDEFINED),
-        vmin=-1,
-        vmax=1,
-        rasterized=True,
-    )
-    ax.figure.colorbar(mesh, ax=ax, label="correlation")
+    paint(ax, edges, edges, correlations(up, across), "correlation", -1, 1)
     xlabel, ylabel = (
-        f"{time_label(r.origin)} of {name(r.origin, r.outputs[row])}" for row in (first, second)
+        about(f"{time_label(r.origin)} for", r.origin, r.outputs[row]) for row in (first, second)
     )
     ax.set(xlabel=xlabel, ylabel=ylabel, aspect="equal")
     return ax
@@ -91,7 +81,7 @@ def plot_shares(r: VarianceShares, output: str | None, top: int, ax: Axes | None
     uncertain = np.sign(peaks(r.shares).max(axis=1))
     [row, *_] = choose(r.outputs, output, uncertain, 1, "outputs")
     series = r.shares[:, row]
-    shown = choose(r.wrt, None, np.nansum(abs(series), axis=0), top, "wrt")
+    shown = leading(r.wrt, None, np.nansum(abs(series), axis=0), top, "wrt")
     layers: list[Floats] = list(series[:, shown].T)
     labels = names(r.origin, [r.wrt[j] for j in shown])
     colors = [COLORS[i % (len(COLORS) - 1)] for i in range(len(shown))]
@@ -99,11 +89,11 @@ def plot_shares(r: VarianceShares, output: str | None, top: int, ax: Axes | None
         layers.append(np.delete(series, shown, axis=1).sum(axis=1))
         labels.append(f"{len(r.wrt) - len(shown)} more")
         colors.append(COLORS[-1])
-    ax = axes(ax, len(labels))
+    ax = axes(ax, labels)
     ax.stackplot(r.times, np.maximum(layers, 0), labels=labels, colors=colors, linewidth=0)
     if (np.array(layers) < 0).any():
         ax.stackplot(r.times, np.minimum(layers, 0), colors=colors, linewidth=0)
         ax.axhline(0, color="black", linewidth=0.8)
-    ax.set(xlabel=time_label(r.origin), ylabel=f"share of the variance of {name(r.origin, r.outputs[row])}")
+    ax.set(xlabel=time_label(r.origin), ylabel=about("share of the variance of", r.origin, r.outputs[row]))
     ax.margins(0)
     return legend(ax)
