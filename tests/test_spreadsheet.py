@@ -41,10 +41,14 @@ def test_a_lone_column_may_have_decimal_commas(saved):
         (",a,b\na,1,2\nb,3,4\n", ("a", "b")),
         ("case;a;b\nwt;1;2\nko 2;3;4", ("wt", "ko 2")),
         (",a,b\n0,1,2\n1,3,4", ("0", "1")),
+        ("a,strain,b\n1,wt,2\n3,ko,4", ("wt", "ko")),
+        ("a,b,strain,note\n1,2,wt\n3,4,ko,from the old batch", ("wt", "ko")),
+        ('a,b,note\n1,2\n3,4,"old; repeat"', None),
+        ("Sample ID,a,b\n7,1,2\n10 µM,3,4", ("7", "10 µM")),
     ],
 )
-def test_a_first_column_of_names_labels_the_rows(saved, content, labels):
-    table = read_table(saved(content))
+def test_a_column_of_words_labels_the_rows(saved, content, labels):
+    table = read_table(saved(content), numeric={"a", "b"})
     assert (table.columns, table.row_labels) == (("a", "b"), labels)
     assert_array_equal(table.values, [[1, 2], [3, 4]])
 
@@ -56,12 +60,15 @@ def test_a_first_column_of_names_labels_the_rows(saved, content, labels):
         ("a,b\n", "row of names"),
         ("1,2\n3,4\n", "row of names"),
         ("a,b\n1,2\n3\n", "line 3, 'b' is empty"),
-        ("a,b\n\n1,x\n", "line 3, 'b' is 'x'"),
+        ("a,known\n\n1,x\n", "line 3, 'known' is 'x'"),
+        ("a,b\n1,2\n1,x\n", "line 3, 'b' is 'x'"),
         ("a,b\n1 mM,2\n3 mM,4\n", "line 2, 'a' is '1 mM'"),
         ("a,b\n1,2\n#DIV/0!,4\n", "'a' is '#DIV/0!'"),
         ("a,b\n1,2\n#N/A,4\n", "'a' is '#N/A'"),
         ("a,b\n1,2\n#BEZUG!,4\n", "'a' is '#BEZUG!'"),
         ("known,b\nNA,2\n", "'known' is 'NA'"),
+        ("a,b\n1,NA\n2,NaN\n", "'b' is 'NA'"),
+        ("a,dose\n1,5x\n2,10x\n", "start each label with a letter"),
         ("known\nNA\n2\n", "line 2, 'known' is 'NA'"),
         ("known,b\n1/s,mM\n1,2\n", "line 2, 'known' is '1/s'"),
         ("case,b\nwt,1\nko,2\nTotal,3\n", "line 4, 'Total', seems to sum up"),
@@ -79,6 +86,14 @@ def test_a_first_column_of_names_labels_the_rows(saved, content, labels):
 def test_doubt_is_refused_with_its_cause(saved, content, cause):
     with pytest.raises(ks.ArgumentError, match=cause):
         read_table(saved(content), numeric={"known"})
+
+
+def test_posterior_samples_may_be_numbered_and_labelled(saved):
+    net = ks.examples.pathway()
+    r = ks.propagate(net, [1], samples=saved("sample,k1,chain\n1,2,hot\n2,4,cold\n"))
+    assert (r.wrt, r.nominal.tolist()) == (("k1",), [3])
+    with pytest.raises(ks.ArgumentError, match="'k2' is 'low'"):
+        ks.propagate(net, [1], samples=saved("k1,k2\n2,low\n4,high\n"))
 
 
 def test_random_tables_come_back_exactly(saved):

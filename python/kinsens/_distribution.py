@@ -7,7 +7,7 @@ import math
 import numbers
 import os
 import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike
 
 from ._arguments import allocate
 from ._errors import ArgumentError, KinsensWarning, suggestion
-from ._names import Names, columns
+from ._names import Names, columns, headings
 from ._network import Network
 from ._result import Floats, Labels, abridged
 
@@ -110,7 +110,7 @@ def from_sizes(
 
 
 def from_samples(net: Network, wrt: Names | None, samples: Tabular, scale: Scale) -> Distribution:
-    _, labels, table = _labelled(samples, "samples")
+    _, labels, table = _labelled(samples, "samples", headings(net._lowered.layout))
     names = _names(net, wrt, labels)
     if labels is not None:
         table = table[:, _positions(names, labels, "samples")]
@@ -259,12 +259,14 @@ def _square(source: Any, what: str) -> tuple[Labels | None, Floats]:
     return labels, matrix[_positions(labels, rows or labels, f"the rows of {what}")]
 
 
-def _labelled(source: Any, what: str) -> tuple[Labels | None, Labels | None, Floats]:
+def _labelled(
+    source: Any, what: str, numeric: Container[str] = ()
+) -> tuple[Labels | None, Labels | None, Floats]:
     """The labels of the rows and of the columns, where there are any, and the numbers."""
     if isinstance(source, str | os.PathLike):
         from ._spreadsheet import read_table
 
-        table = read_table(source)
+        table = read_table(source, numeric)
         numbered = all(label.isdigit() for label in table.row_labels or ())
         return None if numbered else table.row_labels, table.columns, table.values
     if hasattr(source, "to_pandas") or isinstance(source, Mapping):

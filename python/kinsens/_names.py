@@ -20,6 +20,11 @@ def settable_names(layout: Layout) -> Iterator[str]:
     return map(layout.settable_name, layout.slots)
 
 
+def headings(layout: Layout) -> set[str]:
+    """The headings under which a table means a quantity of the model."""
+    return {*layout.slots, *(f"{name}(0)" for name in layout.slots)}
+
+
 def quantity(layout: Layout, name: object) -> str:
     """The id that a name such as "k1", "J1.k" or "S1(0)" sets."""
     if not isinstance(name, str):

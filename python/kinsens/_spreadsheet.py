@@ -19,6 +19,10 @@ from ._result import Floats, Labels
 _NUMBER = re.compile(r"[-+−]?(\d+([.,]\d*)?|[.,]\d+)([eE][-+−]?\d+)?", re.ASCII)
 _GROUPED = re.compile(r"[-+−]?[1-9]\d{0,2}[.,]\d{3}")  # 1,234 may be a thousand and more
 _SUMMARY = re.compile(r"((grand |sub)?totals?|sum|summe|gesamt|mean|average):?", re.IGNORECASE)
+_MISSING = re.compile(r"n[./]?[ad]\.?|nan|inf(inity)?|null|none|true|false", re.IGNORECASE)
+_ROW_HEADING = re.compile(
+    r"(sample|run|case|row)([ _]?(id|name|no\.?|number))?|id|index|label|name", re.IGNORECASE
+)
 _PLAIN = str.maketrans(",−", ".-")
 
 
@@ -36,8 +40,9 @@ class _Row(NamedTuple):
 def read_table(path: str | os.PathLike[str], numeric: Container[str] = ()) -> Table:
     """Cells are separated by commas, semicolons or tabs, and numbers have a decimal point or a decimal comma.
 
-    Titles above the header, comments after `#`, and empty rows and columns are passed over. The first column
-    labels the rows if it has no heading, or holds names under a heading that is not in `numeric`.
+    Titles above the header, comments after `#`, and empty rows and columns are passed over. Columns of words,
+    and a first column with no heading, are not data: the first of them labels the rows, and the others are notes.
+    `numeric` has the headings that must have numbers, where the caller knows them.
     """
     try:
         text = Path(path).expanduser().read_text(encoding="utf-8-sig", errors="replace")
@@ -53,21 +58,25 @@ def _parse(text: str, numeric: Container[str]) -> Table:
         raise ValueError("it is not UTF-8 text. Save it as 'CSV UTF-8'")
     lines = [line if not _is_comment(line) else "" for line in text.split("\n")]
     last = next((line for line in reversed(lines) if line.strip(" \t")), "")
-    separator = next((mark for mark in ";\t" if mark in last.strip()), ",")
+    unquoted = re.sub(r'"[^"]*"', "", last.strip())
+    separator = next((mark for mark in ";\t" if mark in unquoted), ",")
     header, *body = _from_header(_rows(lines, separator), numeric)
     if separator == "," and len(header.cells) == 1 and any(len(row.cells) > 1 for row in body):
         # In a lone column, a comma can only be a decimal comma.
         header, *body = _from_header(_rows(lines, ";"), numeric)
     columns = _columns(header, body)
+    is_text = [
+        _holds_text(heading, cells, numeric) or (i == 0 and not heading)
+        for i, (heading, cells) in enumerate(columns)
+    ]
     labels = None
-    if len(columns) > 1 and _holds_labels(*columns[0], numeric):
-        labels = tuple(columns.pop(0)[1])
+    if any(is_text) and not all(is_text):
+        texts = [cells for (_, cells), text in zip(columns, is_text, strict=True) if text]
+        labels = next((tuple(cells) for cells in texts if is_text[0] or all(cells)), None)
+        _check_no_summary(texts, [heading for heading, _ in columns], body[-1].line)
+        columns = [column for column, text in zip(columns, is_text, strict=True) if not text]
     names = tuple(name for name, _ in columns)
     _check_names(names, header.line)
-    if labels and labels[-1] not in names and _SUMMARY.fullmatch(labels[-1]):
-        raise ValueError(
-            f"line {body[-1].line}, {labels[-1]!r}, seems to sum up the others. Delete it or rename it"
-        )
     _check_numbers(columns, body, separator)
     values = np.array([[float(cell.translate(_PLAIN)) for cell in cells] for _, cells in columns]).T
     for row, column in np.argwhere(np.isinf(values))[:1]:
@@ -127,11 +136,20 @@ def _columns(header: _Row, body: list[_Row]) -> list[tuple[str, list[str]]]:
     return [(name, cells) for name, *cells in columns if name or any(cells)]
 
 
-def _holds_labels(heading: str, cells: list[str], numeric: Container[str]) -> bool:
-    if not heading:
+def _holds_text(heading: str, cells: list[str], numeric: Container[str]) -> bool:
+    """Numbers with units, and marks for missing numbers, are not text: their column must not go unnoticed."""
+    if heading in numeric:
+        return False
+    if numeric and _ROW_HEADING.fullmatch(heading):
         return True
-    has_words = any(cell[:1].isalpha() or cell[:1] == "_" for cell in cells)
-    return has_words and heading not in numeric and not any(map(_NUMBER.fullmatch, cells))
+    has_words = any(re.match(r"[^\W\d]", cell) and not _MISSING.fullmatch(cell) for cell in cells)
+    return has_words and not any(map(_NUMBER.fullmatch, cells))
+
+
+def _check_no_summary(texts: list[list[str]], headings: Container[str], line: int) -> None:
+    for *_, last in texts:
+        if last not in headings and _SUMMARY.fullmatch(last):
+            raise ValueError(f"line {line}, {last!r}, seems to sum up the others. Delete it or rename it")
 
 
 def _check_names(names: Labels, line: int) -> None:
@@ -152,7 +170,8 @@ def _check_numbers(columns: list[tuple[str, list[str]]], body: list[_Row], separ
                 found = f"is {cell[:40]!r}" if cell else "is empty"
                 raise ValueError(
                     f"on line {row.line}, {name!r} {found}. "
-                    "Write a plain number, with no unit or thousands separator, or delete the row or the column"
+                    "Write a plain number, with no unit or thousands separator, or delete the row or the column. "
+                    "If the column labels the rows, start each label with a letter"
                 )
             if mark := "," if "," in cell else "." if "." in cell else "":
                 if mark not in first:

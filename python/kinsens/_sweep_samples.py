@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ._errors import ArgumentError
-from ._names import quantity
+from ._names import headings, quantity
 from ._quantities import Layout
 from ._result import Floats
 from ._spreadsheet import Table, read_table
@@ -21,7 +21,7 @@ Samples: TypeAlias = Mapping[str, ArrayLike] | str | os.PathLike[str] | Any  # o
 def sample_table(layout: Layout, samples: Samples) -> Table:
     """A private copy of the samples, whose columns each name another quantity of the model."""
     if isinstance(samples, str | os.PathLike):
-        table = read_table(samples, numeric={*layout.slots, *(f"{name}(0)" for name in layout.slots)})
+        table = read_table(samples, numeric=headings(layout))
     elif hasattr(samples, "items"):
         table = _from_columns(list(samples.items()))
     else:
