@@ -1,6 +1,7 @@
 """The commands, on A -> B at the rate k A, whose solution is A = 2 exp(-k t)."""
 
 import io
+import shlex
 import subprocess
 import sys
 import warnings
@@ -49,6 +50,7 @@ def table(line, *more):
 def test_info_lists_the_model_and_its_laws():
     text = run("info decay.net --set k=3,S1(0)=4").stdout
     assert "Species (2)\n  S1  A()\n" in text
+    assert "R1: S1 -> S2 + S2\n" in text
     assert "k = 3\n" in text
     assert "2 S1 + S2 = 8\n" in text
 
@@ -107,7 +109,28 @@ def test_response_writes_files(folder):
         ("response decay.net --end 1 --plot absent/r.png", 1, "no folder"),
         ("response decay.net --end 1 --set K=2", 1, "Did you mean 'k'"),
         ("response decay.net --end 1 --wrt unusd", 1, "Did you mean 'unused'"),
-        ("response decay.net --end 100 --max-steps 2 --out r.csv", 1, "steps"),
+        (
+            "response decay.net --end 100 --max-steps 2 --out r.csv",
+            1,
+            "Raise --max-steps, or loosen --rtol or --atol",
+        ),
+        (
+            "simulate decay.net --end 1 --change k=2",
+            1,
+            "--change needs --from-steady-state. Otherwise use --set.",
+        ),
+        ("simulate decay.net --end 1 --outputs S1,S1", 1, "--outputs names 'S1' twice"),
+        ("response decay.net --end 1 --wrt R1", 1, "use kinsens control."),
+        ("response decay.net --end 1 --wrt max_steps", 1, "'max_steps' is no parameter"),
+        (
+            "response decay.net --end 1 --plot r.png --plot-time 1",
+            1,
+            "--plot-time applies only to --plot-kind ranking;",
+        ),
+        ("response rtol.xml --end 1", 1, " rtol.xml"),
+        ("limit-cycle decay.net", 1, "Use kinsens steady-state"),
+        ("ildm decay.net --end 1 --plot r.png --plot-output S1", 2, "--plot-output needs --reduce"),
+        ("sweep decay.net k.csv --end 1 --scaled", 2, "needs --analysis"),
     ],
 )
 def test_a_mistake_gets_a_message_and_writes_nothing(line, status, message, folder):
@@ -138,6 +161,37 @@ def test_every_command_explains_every_option(command):
     assert all(option.help for option in options)
 
 
+def test_a_sweep_keeps_its_labels_as_text_and_scales(folder):
+    (folder / "k.csv").write_text("k,strain\n1,wt\n2,=cmd()\n")
+    outcome = run(
+        "sweep decay.net k.csv --end 1 --points 2 --analysis response --wrt k --outputs S1 --scaled"
+    )
+    rows = pd.read_csv(io.StringIO(outcome.stdout)).query("time == 1")
+    assert rows["sample"].tolist() == ["wt", "'=cmd()"]
+    assert_allclose(rows.coefficients, [-1, -2], rtol=1e-5)
+
+
+def test_ctrl_c_leaves_the_old_file(folder, monkeypatch):
+    def interrupt(_table, path, **_options):
+        path.write_text("half")
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(pd.DataFrame, "to_csv", interrupt)
+    (folder / "r.csv").write_text("old")
+    assert run("simulate decay.net --end 1 --out r.csv").exit_code == 130
+    assert (folder / "r.csv").read_text() == "old"
+    assert len(list(folder.iterdir())) == 2
+
+
+@pytest.mark.parametrize(
+    ("ending", "message"),
+    [("--points 99999 | head -1", ""), ("> /dev/full", "Error: [Errno 28] No space left on device.\n")],
+)
+def test_standard_output_may_fail_without_a_traceback(ending, message):
+    line = f"{shlex.quote(sys.executable)} -m kinsens simulate decay.net --end 1 {ending}"
+    assert subprocess.run(line, shell=True, capture_output=True, text=True, check=False).stderr == message
+
+
 def test_the_module_runs_as_a_program():
     done = subprocess.run(
         [sys.executable, "-m", "kinsens", "--version"], capture_output=True, text=True, check=True
@@ -153,9 +207,18 @@ def test_importing_the_package_loads_no_library_but_numpy():
 
 
 @pytest.mark.parametrize(
-    "line", ["steady-state decay.net --show response", "uncertainty decay.net --end 1 --cv 0.01"]
+    "line",
+    [
+        "simulate decay.net --end 1",
+        "response decay.net --end 1 --plot-wrt k* --plot-kind HeatMap",
+        "steady-state decay.net --show response",
+        "ildm decay.net --end 1 --reduce modes --plot-top 1",
+        "uncertainty decay.net --end 1 --cv 0.01",
+        "sweep decay.net k.csv --end 1 --analysis response --plot-kind scatter --plot-wrt k --plot-against k",
+    ],
 )
 def test_plot_output_has_one_name_in_every_command(line, folder):
+    (folder / "k.csv").write_text("k\n1\n2\n")
     assert run(f"{line} --plot drawn.svg --plot-output S2").exit_code == 0
     assert "B()" in (folder / "drawn.svg").read_text()
     assert "A()" not in (folder / "drawn.svg").read_text()

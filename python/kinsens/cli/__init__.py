@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import contextlib
+import errno
 import importlib
+import sys
 import warnings
 from typing import Any
 
@@ -10,6 +13,8 @@ import click
 
 from .. import __version__
 from .._errors import KinsensError, suggestion
+from ._options import INTERRUPTED
+from ._terms import restated
 
 __all__ = ["main"]
 
@@ -45,20 +50,30 @@ class _Commands(click.Group):
         return command
 
     def invoke(self, ctx: click.Context) -> Any:
+        def in_our_terms(message: object) -> str:
+            return restated(str(message), self.get_command(ctx, str(ctx.invoked_subcommand)) or self)
+
         with warnings.catch_warnings():
-            warnings.showwarning = _show_warning
+            warnings.showwarning = lambda text, *_, **__: click.echo(
+                f"Warning: {in_our_terms(text)}", err=True
+            )
             try:
                 return super().invoke(ctx)
             except KinsensError as error:
-                raise click.ClickException(str(error)) from error
+                raise click.ClickException(in_our_terms(error)) from error
             except MemoryError as error:
                 raise click.ClickException(
                     "Out of memory. Ask for fewer points, outputs or columns."
                 ) from error
-
-
-def _show_warning(message: Warning | str, *_where: Any, **_more: Any) -> None:
-    click.echo(f"Warning: {message}", err=True)
+            except OSError as error:
+                if error.errno == errno.EPIPE:  # the reader has seen enough, and click ends quietly
+                    raise
+                with contextlib.suppress(OSError):
+                    sys.stdout.close()  # or else Python tries the rest again as it exits
+                raise click.ClickException(f"{error}.") from error
+            except KeyboardInterrupt:
+                click.echo("\nInterrupted.", err=True)
+                ctx.exit(INTERRUPTED)
 
 
 @click.group(
@@ -68,5 +83,9 @@ def _show_warning(message: Warning | str, *_where: Any, **_more: Any) -> None:
 def main() -> None:
     """Analyse a reaction network along its trajectory.
 
-    MODEL is a file: SBML (also .gz), Antimony, BioNetGen .net or a COMBINE archive.
+    MODEL is a file: SBML (also .gz), Antimony, BioNetGen .net or a COMBINE archive. Start with:
+
+    \b
+    kinsens info model.xml
+    kinsens report model.xml --end 100
     """

@@ -12,7 +12,7 @@ from . import _options, _output
 @click.command("control")
 @_options.model
 @_options.times
-@_options.perturbations
+@_options.perturbations()
 @_options.outputs
 @_options.start
 @_options.method

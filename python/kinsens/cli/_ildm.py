@@ -23,23 +23,25 @@ from . import _options, _output
 @_options.names_option(
     "--arrays", "The tables to compute, such as 'fast_space' or '*_pointer'. Default: all."
 )
-@click.option(
+@_options.choice_option(
     "--reduce",
+    ["modes", "species"],
+    "Simulate the model in which the fast modes, or the fast species, are algebraic.",
     "method",
-    type=click.Choice(["modes", "species"]),
-    help="Simulate the model in which the fast modes, or the fast species, are algebraic.",
 )
 @_options.names_option("--fast-species", "Simulate the model in which these species are algebraic.")
 @_options.outputs
 @_options.solver
 @_output.result
-@click.option(
+@_options.choice_option(
     "--plot-kind",
-    type=click.Choice(["time_scales", *TABLES]),
+    ["time_scales", *TABLES],
+    f"time_scales (the default), {', '.join(TABLES)}.",
     metavar="NAME",
-    help="time_scales, the default, or the name of a table.",
 )
-@click.option("--plot-time", type=float, metavar="T", help="The time of a matrix. Default: the last.")
+@_output.plot_outputs("those that move most, in a reduced model")
+@_output.plot_time("a matrix")
+@_output.plot_top
 def command(**options: Any) -> Result:
     """Separate slow from fast modes, or simulate a reduced model.
 
@@ -48,15 +50,11 @@ def command(**options: Any) -> Result:
     kinsens ildm model.xml --end 100 --reduce modes --out reduced.csv
     """
     if options.keys().isdisjoint({"method", "fast_species"}):
-        if "outputs" in options:
-            raise click.UsageError("--outputs needs --reduce or --fast-species.")
+        _output.refuse(["outputs", "plot_outputs"], "needs --reduce or --fast-species")
         modes = ildm(**options)
         _describe(modes)
         return modes
-    given = click.get_current_context().params
-    for name in ("arrays", "plot_kind", "plot_time"):
-        if given[name] is not None:
-            raise click.UsageError(f"--{name.replace('_', '-')} does not apply to a reduced model.")
+    _output.refuse(["arrays", "plot_kind", "plot_time"], "does not apply to a reduced model")
     run = simulate_reduced(**options)
     sizes = f"{run.n_slow.min()} to {run.n_slow.max()} of {run.rank}"
     click.echo(

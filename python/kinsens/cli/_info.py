@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 import click
 
+from .._equations import equations
 from .._errors import UnsupportedError
 from .._moieties import conservation_laws
 from .._network import Network
@@ -22,7 +23,7 @@ _TERMS_SHOWN = 12
 )
 def command(net: Network, everything: bool) -> None:
     """List species, reactions, parameters and conservation laws."""
-    origin = net._origin()
+    origin, species = net._origin(), set(net.species)
 
     def described(key: str, value: str = "") -> str:
         name, unit = origin.display_names.get(key, key), origin.units.get(key)
@@ -33,7 +34,10 @@ def command(net: Network, everything: bool) -> None:
         click.echo(f"Unit of time: {origin.time_unit}")
     rows = None if everything else _ROWS_SHOWN
     _section("Species", [described(key) for key in net.species], rows)
-    _section("Reactions", [described(key) for key in net.reactions], rows)
+    _section("Reactions", [described(key, f": {text}") for key, text in equations(net).items()], rows)
+    ruled = [*net._description.assignment_rules, *net._description.rate_rules]
+    if variables := [described(key) for key in ruled if key not in species]:
+        _section("Other outputs, set by rules", variables, rows)
     _section(
         "Parameters", [described(key, f" = {value:.10g}") for key, value in net.parameters.items()], rows
     )

@@ -12,12 +12,14 @@ from . import _options, _output
 @click.command("kernel")
 @_options.model
 @_options.times
-@_options.perturbations
-@_options.outputs
+@_options.perturbations("additive")
+@_options.names_option("--outputs", "Ids, patterns such as 'S*', or formulas. Required.")
 @_options.solver
 @_output.response
 def command(**options: Any) -> Response:
-    """Compute when a brief push on each reaction matters for the outputs at the end.
+    """Compute when a brief push on each reaction matters.
+
+    The times are those of the push, and the outputs are read at the end.
 
     \b
     kinsens kernel model.xml --end 100 --outputs ATP --plot kernel.png --plot-kind heatmap

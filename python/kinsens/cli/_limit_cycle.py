@@ -12,7 +12,7 @@ from . import _options, _output
 @_options.model
 @_options.wrt
 @click.option("--control", is_flag=True, help="Perturb reactions in place of parameters.")
-@_options.perturbations
+@_options.perturbations()
 @_options.outputs
 @click.option(
     "--period", metavar="FORMULA", help="The period of a forcing: a number, or a formula such as 2*pi/w."
@@ -23,12 +23,11 @@ from . import _options, _output
 @_options.solver
 @_output.scaled
 @_output.result
-@click.option(
-    "--plot-kind",
-    type=click.Choice(["orbit", "period", "amplitude", "phase_response", "curves", "heatmap"]),
-    help="Default: orbit.",
-)
-@click.option("--plot-output", metavar="NAME", help="The output to draw.")
+@_output.plot_kind("orbit", "period", "amplitude", "phase_response", "curves", "heatmap", "ranking")
+@_output.plot_output("the leading one, or several for an orbit")
+@_output.plot_wrt
+@_output.plot_time("a ranking")
+@_output.plot_top
 def command(control: bool, **options: Any) -> LimitCycle:
     """Find the limit cycle, and what sets its period and shape.
 
@@ -41,6 +40,5 @@ def command(control: bool, **options: Any) -> LimitCycle:
     own = {name: options.pop(name) for name in ("perturbation", "reactions") if name in options}
     if not control and not own:
         return limit_cycle(**options)
-    if "wrt" in options:
-        raise click.UsageError("--wrt names parameters, and does not go with the control of reactions.")
+    _output.refuse(["wrt"], "names parameters, and does not go with the control of reactions")
     return limit_cycle(wrt=(), **options).control(**own)

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import functools
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -21,6 +21,7 @@ from .._network import load
 Function: TypeAlias = Callable[..., Any]
 Decorator: TypeAlias = Callable[[Function], Function]
 
+INTERRUPTED = 130  # the status that shells give to Ctrl-C
 _MAX_POINTS = 1_000_000
 
 
@@ -75,6 +76,19 @@ def _positive(_context: click.Context, _option: click.Parameter, number: float |
 def names_option(flag: str, description: str, *aliases: str) -> Decorator:
     """An option that takes names, with commas between them or by coming again."""
     return click.option(flag, *aliases, multiple=True, metavar="NAMES", callback=_names, help=description)
+
+
+def choice_option(
+    flag: str, choices: Sequence[str], description: str, *names: str, **settings: Any
+) -> Decorator:
+    """An option that takes one of a few words, in any letter case."""
+    words = click.Choice(choices, case_sensitive=False)
+    return click.option(flag, *names, type=words, help=description, **settings)
+
+
+def count_option(flag: str, description: str, least: int = 1) -> Decorator:
+    """An option that takes a whole number."""
+    return click.option(flag, type=click.IntRange(least), metavar="N", help=description)
 
 
 def positive_option(flag: str, description: str, metavar: str = "NUMBER", **settings: Any) -> Decorator:
@@ -135,19 +149,24 @@ wrt = names_option(
     "Parameters, or initial values such as 'S1(0)'; patterns such as 'k*' work. Default: all parameters.",
 )
 outputs = names_option("--outputs", "Ids, patterns such as 'S*', or formulas. Default: the species.")
-perturbations = stack(
-    click.option(
-        "--perturbation",
-        type=click.Choice(["relative", "additive"], case_sensitive=False),
-        help="Whether a rate v becomes v (1 + e) or v + e. Default: relative, but additive for a kernel.",
-    ),
-    names_option("--reactions", "The reactions to perturb; patterns such as 'J*' work. Default: all."),
-)
-method = click.option(
+
+
+def perturbations(default: str = "relative") -> Decorator:
+    """--perturbation and --reactions. `default` is only for the help."""
+    return stack(
+        choice_option(
+            "--perturbation",
+            ["relative", "additive"],
+            f"Whether a rate v becomes v (1 + e) or v + e. Default: {default}.",
+        ),
+        names_option("--reactions", "The reactions to perturb; patterns such as 'J*' work. Default: all."),
+    )
+
+
+method = choice_option(
     "--method",
-    type=click.Choice(["auto", "forward", "adjoint"]),
-    default="auto",
-    help="The adjoint suits a few outputs at a few times. Default: the cheaper.",
+    ["auto", "forward", "adjoint"],
+    "The adjoint suits a few outputs at a few times. Default: the cheaper.",
 )
 start = stack(
     click.option(
@@ -169,8 +188,6 @@ start = stack(
 solver = stack(
     positive_option("--rtol", "The relative tolerance. Default: 1e-8, and 1e-10 for a limit cycle."),
     positive_option("--atol", "The absolute tolerance. Default: it follows the size of each state."),
-    click.option(
-        "--threads", type=click.IntRange(1), metavar="N", help="The number of threads. Default: all cores."
-    ),
-    click.option("--max-steps", type=click.IntRange(1), metavar="N", help="Give up after this many steps."),
+    count_option("--threads", "The number of threads. Default: all cores."),
+    count_option("--max-steps", "Give up after this many steps."),
 )

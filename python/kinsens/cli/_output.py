@@ -4,16 +4,19 @@ from __future__ import annotations
 
 import functools
 import sys
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 import click
 
 from .._files import replacing
+from .._result import Result
 from .._storage import SUFFIXES, write_csv
-from ._options import Function, file_option, stack
+from ._options import Decorator, Function, choice_option, count_option, file_option, names_option, stack
 
-_PICTURES = (".png", ".svg", ".pdf")
+plot = file_option("--plot", (".png", ".svg", ".pdf"), "Draw the result into a .png, .svg or .pdf file.")
+scaled = click.option("--scaled", is_flag=True, help="Report relative change per relative change.")
 
 
 def result(function: Function) -> Function:
@@ -23,32 +26,56 @@ def result(function: Function) -> Function:
     """
 
     @file_option("--out", SUFFIXES, "Write a .csv table or a .nc (NetCDF) file, in place of printing CSV.")
-    @file_option("--plot", _PICTURES, "Draw the result into a .png, .svg or .pdf file.")
+    @plot
     @functools.wraps(function)
     def delivered(
         out: Path | None = None, plot: Path | None = None, scaled: bool = False, **options: Any
     ) -> None:
-        style = {
-            name.removeprefix("plot_"): options.pop(name)
-            for name in list(options)
-            if name.startswith("plot_")
-        }
-        if style and not plot:
-            raise click.UsageError(f"--plot-{next(iter(style))} needs --plot FILE.")
+        style = take_style(options, plot)
         answer = function(**options)
         if scaled:
             answer = answer.scaled()
         if out:
             answer.save(out)
         if plot:
-            _draw(answer, plot, style)
+            draw(answer, plot, style)
         if not out and not plot:
-            write_csv(answer, sys.stdout)
+            print_table(answer)
 
     return delivered
 
 
-def _draw(answer: Any, path: Path, style: dict[str, Any]) -> None:
+def take_style(options: dict[str, Any], plot: Path | None) -> dict[str, Any]:
+    """Takes the options `--plot-x` out of `options`, and returns them as the arguments of `.plot()`."""
+    style = {
+        name.removeprefix("plot_"): options.pop(name) for name in list(options) if name.startswith("plot_")
+    }
+    if style and not plot:
+        raise click.UsageError(f"{flag_of(f'plot_{next(iter(style))}')} needs --plot FILE.")
+    return style
+
+
+def flag_of(name: str) -> str:
+    """The running command's flag for the argument `name`."""
+    return next(
+        option.opts[0] for option in click.get_current_context().command.params if option.name == name
+    )
+
+
+def refuse(names: Iterable[str], reason: str) -> None:
+    """Ends the command if any of these options was given."""
+    for name in names:
+        value = click.get_current_context().params[name]
+        if value is not None and value is not False:
+            raise click.UsageError(f"{flag_of(name)} {reason}.")
+
+
+def print_table(answer: Result) -> None:
+    write_csv(answer, sys.stdout)
+    sys.stdout.flush()  # now, while a full disk can still be reported
+
+
+def draw(answer: Any, path: Path, style: dict[str, Any]) -> None:
     import matplotlib as mpl
     import matplotlib.pyplot as plt
 
@@ -59,14 +86,36 @@ def _draw(answer: Any, path: Path, style: dict[str, Any]) -> None:
     plt.close(figure)
 
 
-scaled = click.option("--scaled", is_flag=True, help="Report relative change per relative change.")
+def plot_kind(*kinds: str) -> Decorator:
+    """The kinds of plot, the default first."""
+    return choice_option("--plot-kind", kinds, f"Default: {kinds[0]}.")
+
+
+def plot_output(default: str) -> Decorator:
+    """For a plot of one output."""
+    return click.option("--plot-output", metavar="NAME", help=f"The output to draw. Default: {default}.")
+
+
+def plot_outputs(default: str) -> Decorator:
+    """The same flag, for a plot of several."""
+    return names_option("--plot-output", f"The outputs to draw. Default: {default}.", "plot_outputs")
+
+
+def plot_time(what: str) -> Decorator:
+    return click.option(
+        "--plot-time", type=float, metavar="T", help=f"The time of {what}. Default: the last."
+    )
+
+
+plot_wrt = names_option("--plot-wrt", "The parameters or reactions to draw. Default: the largest.")
+plot_top = count_option("--plot-top", "How many series to draw, where they are not named.")
 # For the commands that return a `Response`.
 response = stack(
     scaled,
     result,
-    click.option("--plot-kind", type=click.Choice(["curves", "heatmap", "ranking"]), help="Default: curves."),
-    click.option(
-        "--plot-output", metavar="NAME", help="The output to draw. Default: the first that responds."
-    ),
-    click.option("--plot-time", type=float, metavar="T", help="The time of a ranking. Default: the last."),
+    plot_kind("curves", "heatmap", "ranking"),
+    plot_output("the first that responds"),
+    plot_wrt,
+    plot_time("a ranking"),
+    plot_top,
 )

@@ -16,6 +16,8 @@ from . import _options, _output
 @_options.start
 @_options.solver
 @_output.result
+@_output.plot_outputs("those that move most")
+@_output.plot_top
 def command(**options: Any) -> Trajectory:
     """Compute the outputs over time.
 

@@ -19,19 +19,19 @@ _TABLES = {
 
 @click.command("steady-state")
 @_options.model
-@click.option(
+@_options.choice_option(
     "--show",
-    type=click.Choice(list(_TABLES), case_sensitive=False),
+    list(_TABLES),
+    "The state with its fluxes, totals and eigenvalues (the default), or coefficients at it.",
     default="state",
-    help="The state with its fluxes, totals and eigenvalues (the default), or coefficients at it.",
 )
 @_options.wrt
-@_options.perturbations
+@_options.perturbations()
 @_options.outputs
-@click.option(
+@_options.choice_option(
     "--method",
-    type=click.Choice(["auto", "newton"], case_sensitive=False),
-    help="newton keeps the state that Newton's method finds, even if the trajectory goes elsewhere.",
+    ["auto", "newton"],
+    "newton keeps the state that Newton's method finds, even if the trajectory goes elsewhere.",
 )
 @click.option("--time", type=float, metavar="T", help="Stop the model's clock at T, and let no event fire.")
 @click.option(
@@ -40,28 +40,30 @@ _TABLES = {
     help="Compute them. Default: for up to 500 independent states.",
 )
 @_options.solver
-@click.option("--scaled", "relative", is_flag=True, help="Report relative change per relative change.")
+@_output.scaled
 @_output.result
-@click.option(
+@_options.choice_option(
     "--plot-kind",
-    type=click.Choice(["values", "fluxes", "eigenvalues", "heatmap", "ranking"]),
-    help="The first three draw the state, and the others coefficients.",
+    ["values", "fluxes", "eigenvalues", "heatmap", "ranking"],
+    "The first three draw the state, and the others coefficients.",
 )
-@click.option("--plot-output", metavar="NAME", help="The output whose coefficients to draw.")
-def command(show: str, relative: bool, **options: Any) -> Result:
+@_output.plot_output("a heat map of the coefficients of all")
+@_output.plot_wrt
+@_output.plot_top
+def command(show: str, **options: Any) -> Result:
     """Find the steady state, and what controls it.
 
     \b
     kinsens steady-state model.xml --show control --outputs 'J*' --scaled --plot control.png
     """
     own = {name: options.pop(name) for name in _TABLES[show] if name in options}
-    for name in sorted(options.keys() & {"wrt", "perturbation", "reactions"}):
-        raise click.UsageError(f"--{name} does not go with --show {show}.")
+    _output.refuse(
+        sorted(options.keys() & {"wrt", "perturbation", "reactions"}), f"does not go with --show {show}"
+    )
     if show == "state":
-        if relative or click.get_current_context().params["plot_output"] is not None:
-            flag = "--scaled" if relative else "--plot-output"
-            raise click.UsageError(f"{flag} needs --show response, control or elasticities.")
+        _output.refuse(
+            ["scaled", "plot_output", "plot_wrt"], "needs --show response, control or elasticities"
+        )
         return steady_state(**options)
-    coefficients = getattr(steady_state(**options), show)(**own)
-    result: Result = coefficients.scaled() if relative else coefficients
-    return result
+    coefficients: Result = getattr(steady_state(**options), show)(**own)
+    return coefficients

@@ -11,45 +11,47 @@ import click
 
 from .._errors import Interrupted
 from .._files import destination
-from .._storage import SUFFIXES, write_csv
+from .._storage import SUFFIXES
 from .._sweep import sweep
 from .._sweep_result import Sweep
 from . import _options, _output
+from ._options import INTERRUPTED
 
 _SOME_FAILED = 3
-_INTERRUPTED = 130
 
 
 @click.command("sweep")
 @_options.model
 @click.argument("samples")
 @_options.times
-@click.option("--analysis", type=click.Choice(["simulate", "response", "control"]), help="Default: simulate.")
+@_options.choice_option(
+    "--analysis", ["simulate", "response", "control"], "What to compute. Default: simulate."
+)
 @_options.outputs
 @_options.wrt
-@click.option(
-    "--perturbation", type=click.Choice(["relative", "additive"]), help="For control. Default: relative."
-)
-@_options.names_option("--reactions", "For control. Default: all reactions.")
+@_options.perturbations()
 @_options.solver
+@_output.scaled
 @click.option(
     "--out",
-    metavar="DIR",
-    help="Stream to a Zarr store, where the same command resumes; or write a .csv or .nc file at the end.",
+    metavar="PATH",
+    help="A .csv or .nc file, written at the end; or else a folder, a Zarr store in which the same command resumes.",
 )
 @click.option("--scheduler", metavar="ADDRESS", help="Run on the workers of this Dask scheduler.")
+@_options.count_option("--chunk", "The samples in a file of the store, and in a task.")
+@_output.plot
+@_output.plot_kind("band", "scatter")
+@_output.plot_output("the one that varies most")
 @click.option(
-    "--chunk", type=click.IntRange(1), metavar="N", help="The samples in a file of the store, and in a task."
+    "--plot-wrt", metavar="NAME", help="Draw the output's coefficient by this parameter or reaction."
 )
-@_options.file_option(
-    "--plot", _output._PICTURES, "Draw the spread of one output into a .png, .svg or .pdf file."
-)
-@click.option("--plot-output", metavar="NAME", help="The output to draw. Default: the first that varies.")
+@click.option("--plot-against", metavar="NAME", help="The swept name of a scatter. Default: the first.")
+@_output.plot_time("a scatter")
 def command(
+    scaled: bool,
     out: str | None = None,
     scheduler: str | None = None,
     plot: Path | None = None,
-    plot_output: str | None = None,
     **options: Any,
 ) -> None:
     """Run an analysis for each row of a table of values.
@@ -59,18 +61,23 @@ def command(
     \b
     kinsens sweep model.xml samples.csv --end 100 --out results.zarr
     """
-    if plot_output and not plot:
-        raise click.UsageError("--plot-output needs --plot FILE.")
+    style = _output.take_style(options, plot)
+    if options.get("analysis", "simulate") == "simulate":
+        _output.refuse(["scaled", "plot_wrt"], "needs --analysis response or control")
     file = destination(out, SUFFIXES) if out and Path(out).suffix.lower() in SUFFIXES else None
+    if out and not file:
+        _output.refuse(["scaled"], "does not go with a Zarr store, which keeps the coefficients unscaled")
     result, status = _run(scheduler, store=None if file else out, **options)
+    if scaled:
+        result = result.scaled()
     if file:
         result.save(file)
-    elif not out and (not plot or status == _INTERRUPTED):
-        write_csv(result, sys.stdout)
-    resume = " Run the same command again to resume." if status == _INTERRUPTED and result.store else ""
+    elif not out and (not plot or status == INTERRUPTED):
+        _output.print_table(result)
+    resume = " Run the same command again to resume." if status == INTERRUPTED and result.store else ""
     click.echo(f"{result._tally()}.{resume}", err=True)
-    if plot and status != _INTERRUPTED:
-        _output._draw(result, plot, {"output": plot_output})
+    if plot and status != INTERRUPTED:
+        _output.draw(result, plot, style)
     sys.exit(status)
 
 
@@ -83,5 +90,5 @@ def _run(scheduler: str | None, **options: Any) -> tuple[Sweep, int]:
         try:
             result = sweep(**options)
         except Interrupted as interruption:
-            return interruption.partial, _INTERRUPTED
+            return interruption.partial, INTERRUPTED
     return result, 0 if result.ok.all() else _SOME_FAILED

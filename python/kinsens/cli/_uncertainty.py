@@ -40,22 +40,23 @@ def _sizes_option(flag: str, description: str) -> _options.Decorator:
 @click.option(
     "--samples", metavar="CSV", help="A row for each posterior sample, under the parameters' names."
 )
-@click.option("--scale", type=click.Choice(["linear", "log"]), help="Of the parameters. Default: linear.")
+@_options.choice_option("--scale", ["linear", "log"], "Normal or log-normal parameters. Default: linear.")
 @_options.wrt
 @_options.outputs
-@click.option(
+@_options.choice_option(
     "--check",
-    type=click.Choice(["sigma", "sobol", "samples"]),
-    help="Compare with the nonlinear model, and find each output's horizon.",
+    ["sigma", "sobol", "samples"],
+    "Compare with the nonlinear model, and find each output's horizon.",
 )
 @_options.positive_option("--tolerance", "The error that ends the horizon, in deviations. Default: 0.1.")
-@click.option("--runs", type=click.IntRange(1), metavar="N", help="For --check sobol or samples.")
-@click.option("--seed", type=click.IntRange(0), metavar="N", help="For --check sobol or samples.")
+@_options.count_option("--runs", "The number of runs of --check sobol or samples.")
+@_options.count_option("--seed", "The seed that draws those runs. Default: 0.", least=0)
 @click.option("--shares", is_flag=True, help="Report each parameter's share of the variance instead.")
 @_options.solver
 @_output.result
-@click.option("--plot-kind", type=click.Choice(["bands", "correlation", "shares"]), help="Default: bands.")
-@_options.names_option("--plot-outputs", "The outputs to draw. Default: the most uncertain.", "--plot-output")
+@_output.plot_kind("bands", "correlation", "shares")
+@_output.plot_outputs("the most uncertain")
+@_output.plot_top
 @click.option(
     "--plot-level",
     type=click.FloatRange(0, 1, min_open=True, max_open=True),
@@ -72,8 +73,8 @@ def command(shares: bool, check: Any = None, **options: Any) -> Uncertainty | Va
     given = {name for name, value in click.get_current_context().params.items() if value is not None}
     if len(given.intersection(_WAYS)) != 1:
         raise click.UsageError("Give one of --cv, --std, --covariance and --samples.")
-    if not check and (stray := given.intersection(_CHECK_OPTIONS)):
-        raise click.UsageError(f"--{min(stray)} needs --check.")
+    if not check:
+        _output.refuse(_CHECK_OPTIONS, "needs --check")
     if shares and (check or any(name.startswith("plot_") for name in given)):
         raise click.UsageError("--shares goes with neither --check nor --plot-*. Try --plot-kind shares.")
     checking = {key: options.pop(name) for name, key in _CHECK_OPTIONS.items() if name in options}
