@@ -187,10 +187,10 @@ def test_arrays_on_different_grids_are_stacked():
 
 
 def test_names_stay_text(tmp_path):
-    r = decay(("=cmd()", '<script>,"\n'))
+    r = decay(("=cmd()", '<script>,"\n$\\frac$'))
     r.save(tmp_path / "r.csv")
     with open(tmp_path / "r.csv", newline="") as file:
-        assert {row["output"] for row in csv.DictReader(file)} == {"'=cmd()", '<script>,"\n'}
+        assert {row["output"] for row in csv.DictReader(file)} == {"'=cmd()", '<script>,"\n$\\frac$'}
     assert "&lt;script&gt;" in r._repr_html_()
     assert "<script>" not in r._repr_html_()
 
@@ -201,6 +201,16 @@ def test_the_repr_is_short_however_large_the_result():
     assert "11 from 0 to 5" in text
     assert "[time: 11, output: 1000]" in text
     assert len(text) < 200
+
+
+def test_a_repr_shows_the_first_numbers_of_a_vector():
+    assert "values: [output: 2] 1.667, 2\n" in repr(ks.steady_state(ks.examples.pathway()))
+
+
+def test_a_replaced_file_keeps_its_permissions(tmp_path):
+    (path := tmp_path / "r.csv").touch(mode=0o600)
+    decay().save(path)
+    assert path.stat().st_mode & 0o777 == 0o600
 
 
 def test_a_failed_save_leaves_the_old_file(tmp_path, monkeypatch):

@@ -25,6 +25,7 @@ def destination(path: str | os.PathLike[str], suffixes: Collection[str]) -> Path
 @contextlib.contextmanager
 def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
     """Yields a scratch file of the same name, which takes the place of `path` if the block ends well."""
+    import shutil
     import tempfile
 
     target = Path(os.path.realpath(path))
@@ -32,6 +33,8 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
         with tempfile.TemporaryDirectory(dir=target.parent, prefix=".kinsens-") as folder:
             scratch = Path(folder, Path(path).name)
             yield scratch
+            if target.exists():
+                shutil.copymode(target, scratch)
             scratch.replace(target)
     except OSError as error:
         raise ArgumentError(f"Cannot write '{path}': {error.strerror or error}.") from error

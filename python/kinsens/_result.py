@@ -29,6 +29,8 @@ if TYPE_CHECKING:
 Floats: TypeAlias = np.ndarray[Any, np.dtype[np.float64]]
 Labels: TypeAlias = tuple[str, ...]
 
+_NUMBERS_SHOWN = 4  # of a vector, in a repr
+
 
 @dataclasses.dataclass(frozen=True)
 class Origin:
@@ -181,7 +183,8 @@ class Result(_Frozen):
 
     def _summary(self) -> dict[str, str]:
         rows = {"model": self.origin.model_name} if self.origin.model_name else {}
-        return rows | {field.name: _describe(getattr(self, field.name), field) for field in own_fields(self)}
+        present = [field for field in own_fields(self) if getattr(self, field.name) is not None]
+        return rows | {field.name: _describe(getattr(self, field.name), field) for field in present}
 
     def __repr__(self) -> str:
         rows = "".join(f"\n  {name}: {text}" for name, text in self._summary().items())
@@ -230,5 +233,9 @@ def _describe(value: object, field: dataclasses.Field[Any]) -> str:
         return f"{value:.6g}" if isinstance(value, float | complex) else str(value)
     if "axis" in field.metadata and value.size and value.dtype.kind == "f":
         return f"{value.size} from {value[0]:.6g} to {value[-1]:.6g}"
-    sizes = zip(dimensions_of(field, value.ndim), value.shape, strict=True)
-    return f"[{', '.join(f'{dimension}: {size}' for dimension, size in sizes)}]"
+    dimensions = dimensions_of(field, value.ndim)
+    shape = ", ".join(f"{name}: {size}" for name, size in zip(dimensions, value.shape, strict=True))
+    if value.ndim != 1 or dimensions == ("time",) or value.dtype.kind not in "fc":
+        return f"[{shape}]"
+    first = ", ".join(f"{number:.4g}" for number in value[:_NUMBERS_SHOWN])
+    return f"[{shape}] {first}{', ...' if len(value) > _NUMBERS_SHOWN else ''}".rstrip()
