@@ -226,6 +226,16 @@ def test_an_infinite_slope_is_refused_with_the_times_before_it():
     assert_allclose(failure.value.partial.time_scales, [[6]])
 
 
+def test_a_removable_singularity_has_the_slope_of_its_limit():
+    """At A = 0 the rate of J1 is 0 / 0 as written, and has the slope 50 / 0.5."""
+    reactions = {"J0": ("-> A", "0"), "J1": ("A -> B", "50/(1 + 0.5/A)"), "J2": ("B ->", "2*B")}
+    net = ks.Network.from_reactions(reactions, species={"A": 0.0, "B": 0.0})
+    r = ks.ildm(net, 0)
+    assert_allclose(r.eigenvalues, [[-2, -100]])
+    assert_allclose(r.fast_reaction_pointer, [[0, 1, 0]], atol=1e-12)
+    assert_allclose(ks.steady_state(net).eigenvalues, [-2, -100])
+
+
 def test_too_large_a_network_is_refused():
     names = [f"A{i}" for i in range(2001)]
     net = ks.Network.from_reactions(

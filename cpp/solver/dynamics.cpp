@@ -132,7 +132,9 @@ bool Dynamics::linearize(double time, const double* state, const double* panel) 
     for (int stage = 0; stage <= last_stage; ++stage) model_.tape.run(registers_, stage);
     return evaluate_slopes(panel != nullptr);
   };
-  if (evaluate_with_care(time, state, evaluate) || mend_slopes(panel)) return true;
+  // Without a panel every slope could be mended, but analyses that read J itself need those that have a
+  // limit.
+  if (evaluate_with_care(time, state, evaluate) || (panel != nullptr && mend_slopes(panel))) return true;
   std::vector<int> slots;
   slots.reserve(model_.state_slopes.size() + model_.parameter_slopes.size());
   for (const auto& slope : model_.state_slopes) slots.push_back(slope.value.core);
