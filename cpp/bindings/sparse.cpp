@@ -23,6 +23,17 @@ void register_sparse(py::module_& module) {
       },
       py::arg("matrix"));
   module.def(
+      "left_null_space",
+      [](const SparseMatrix& matrix) {
+        return interruptible([&](Cancellation& cancellation) {
+          return left_null_space(matrix, [&](double /*work*/) {
+            cancellation.check();
+            return false;
+          });
+        });
+      },
+      py::arg("matrix"));
+  module.def(
       "dependent_rows",
       [](const SparseMatrix& matrix) {
         return interruptible([&](Cancellation& cancellation) {

@@ -117,8 +117,7 @@ class Structure:
     @property
     def kernel(self) -> csr_array:
         """K[reaction, mode]: a basis of the solutions of N K = 0."""
-        modes, free = self._modes
-        return to_scipy(modes)[np.argsort(free)].T.tocsr()
+        return to_scipy(self._modes).T.tocsr()
 
     def __repr__(self) -> str:
         return f"<Structure: {len(self.species)} species, {len(self.reactions)} reactions>"
@@ -137,13 +136,13 @@ class Structure:
         return _dependencies(self._matrix)
 
     @cached_property
-    def _modes(self) -> tuple[_core.SparseMatrix, list[int]]:
-        """Any basis will do, so it is enough to check its size against the rank."""
-        transposed = self.stoichiometry.T
-        modes, free = _core.row_dependencies(to_core(transposed))
-        if len(free) + len(self._independent_rows) == len(self.reactions):
-            return modes, free
-        return _dependencies(to_core(transposed))
+    def _modes(self) -> _core.SparseMatrix:
+        """Any basis will do, so it needs no echelon form, and it is enough to check its size against the rank."""
+        transposed = to_core(self.stoichiometry.T)
+        modes = _core.left_null_space(transposed)
+        if len(modes.start) - 1 + len(self._independent_rows) == len(self.reactions):
+            return modes
+        return _dependencies(transposed)[0]
 
     @cached_property
     def _independent_rows(self) -> list[int]:
