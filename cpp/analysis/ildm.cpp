@@ -30,13 +30,8 @@ SampledRun::SampledRun(const Model& model, std::span<const double> inputs, std::
 
 RunReport report_of(const Integrator& integrator, const Scales& scales, const Settings& settings) {
   RunReport report;
-  report.counts = integrator.counts();
   report.tiles = 1;
-  const std::vector<double> floors = scales.tolerances(settings).floor;
-  for (size_t i = 0; i < floors.size(); ++i) {
-    report.smallest_atol = std::min(report.smallest_atol, floors[i] / scales.unit[i]);
-    report.largest_atol = std::max(report.largest_atol, floors[i] / scales.unit[i]);
-  }
+  report.add_run(integrator, scales, scales.tolerances(settings));
   return report;
 }
 

@@ -28,6 +28,13 @@ constexpr double kResolved = 1e-7;
 
 using Complex = std::complex<double>;
 
+std::vector<Complex> largest_first(const Eigen::MatrixXd& monodromy) {
+  auto values = eigenvalues(monodromy);
+  if (!values) throw Failure("the monodromy matrix has no eigenvalues");
+  std::ranges::stable_sort(*values, std::greater(), [](Complex z) { return std::abs(z); });
+  return std::move(*values);
+}
+
 // Newton's method on x(T) = x(0), which remembers why it failed.
 class Shooter {
  public:
@@ -54,26 +61,17 @@ class Shooter {
   [[nodiscard]] std::string diagnosis() const {
     if (neutral_ > 0) {
       return "The trajectory nearly repeats, but not on an isolated cycle: a further Floquet multiplier is "
-             "1. "
-             "A product that piles up, a total that only rate rules conserve, or a family of orbits does "
-             "this; " +
+             "1. A product that piles up, a total that only rate rules conserve, or a family of orbits "
+             "does this; " +
              flow_.model.state_names[least_periodic_] +
              " repeats least. Make such a product a boundary species";
     }
     return std::string("No stable cycle was found") + (unstable_ ? ", only an unstable one" : "") +
            ". The trajectory may be chaotic or quasi-periodic, grow without bound, or need a larger "
-           "max_steps "
-           "to settle. Look at it with kinsens.simulate";
+           "max_steps to settle. Look at it with kinsens.simulate";
   }
 
  private:
-  [[nodiscard]] std::vector<Complex> eigenvalues(const Eigen::MatrixXd& matrix) const {
-    auto schur = ordered_schur(matrix, [&] { flow_.cancellation.check(); });
-    if (!schur) throw Failure("the monodromy matrix has no eigenvalues");
-    std::ranges::stable_sort(schur->eigenvalues, std::greater(), [](Complex z) { return std::abs(z); });
-    return std::move(schur->eigenvalues);
-  }
-
   // Sets the inverse, and the multipliers across the orbit. Returns the multiplier along it.
   double linearize(Cycle& cycle, const Eigen::VectorXd& velocity) const {
     const Eigen::MatrixXd monodromy = flow_.transition(cycle.start, cycle.state, cycle.start + cycle.period);
@@ -81,13 +79,13 @@ class Shooter {
     Eigen::MatrixXd matrix = monodromy - Eigen::MatrixXd::Identity(count, count);
     double along = 1;
     if (cycle.forced) {
-      cycle.multipliers = eigenvalues(monodromy);
+      cycle.multipliers = largest_first(monodromy);
     } else {
       // The return map to the plane across the orbit has the other multipliers, and a zero.
       const Eigen::VectorXd normal = velocity.normalized();
       const Eigen::RowVectorXd ahead = normal.transpose() * monodromy;
       along = ahead.dot(normal);
-      cycle.multipliers = eigenvalues(monodromy - normal * ahead);
+      cycle.multipliers = largest_first(monodromy - normal * ahead);
       cycle.multipliers.pop_back();
       matrix.conservativeResizeLike(Eigen::MatrixXd::Zero(count + 1, count + 1));
       matrix.col(count).head(count) = cycle.period * velocity;

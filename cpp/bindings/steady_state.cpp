@@ -1,5 +1,6 @@
 #include "analysis/steady_state.hpp"
 
+#include "analysis/linearization.hpp"
 #include "bindings/convert.hpp"
 
 namespace kinsens::bindings {
@@ -31,38 +32,6 @@ void respond_steadily(const Model& model, const Reduction& reduction, const Outp
   });
 }
 
-Snapshot snapshot_at(const Model& model, const Array<double>& inputs, const Array<double>& state) {
-  Snapshot snapshot = initial_snapshot(model, as_span(inputs), {});
-  std::ranges::copy(as_span(state), snapshot.data.begin());
-  snapshot.modes = modes_at(model, snapshot.point());
-  return snapshot;
-}
-
-SparseMatrix reduced_jacobian(const Model& model, const Reduction& reduction, const Array<double>& inputs,
-                              const Array<double>& state) {
-  const Snapshot snapshot = snapshot_at(model, inputs, state);
-  Dynamics dynamics(model);
-  dynamics.hold(snapshot);
-  if (!dynamics.linearize(0, state.data(), nullptr)) throw Failure("The Jacobian is not finite");
-  return reduction.sparse_jacobian(dynamics.jacobian());
-}
-
-SparseMatrix state_slopes(const Model& model, const Outputs& outputs, const Array<double>& inputs,
-                          const Array<double>& state) {
-  Evaluator evaluator(outputs.functions);
-  evaluator.evaluate(snapshot_at(model, inputs, state).point());
-  evaluator.differentiate();
-  SparseMatrix slopes;
-  slopes.columns = model.state_count();
-  for (int k = 0; k < outputs.functions.size(); ++k) {
-    for (const auto& slope : outputs.functions.slopes(k)) {
-      if (slope.kind == Op::kState) slopes.add(slope.index, evaluator.slope(slope));
-    }
-    slopes.end_row();
-  }
-  return slopes;
-}
-
 }  // namespace
 
 void register_steady_state(py::module_& module) {
@@ -72,9 +41,20 @@ void register_steady_state(py::module_& module) {
   module.def("steady_response", &respond_steadily, arg("model"), arg("reduction"), arg("outputs"),
              arg("inputs"), arg("state"), arg("directions"), arg("threads"), arg("values").noconvert(),
              arg("coefficients").noconvert(), "Fills the last two arrays.");
-  module.def("reduced_jacobian", &reduced_jacobian, arg("model"), arg("reduction"), arg("inputs"),
-             arg("state"));
-  module.def("state_slopes", &state_slopes, arg("model"), arg("outputs"), arg("inputs"), arg("state"));
+  module.def(
+      "reduced_jacobian",
+      [](const Model& model, const Reduction& reduction, const Array<double>& inputs,
+         const Array<double>& state) {
+        return reduced_jacobian(model, reduction, as_span(inputs), as_span(state));
+      },
+      arg("model"), arg("reduction"), arg("inputs"), arg("state"));
+  module.def(
+      "state_slopes",
+      [](const Model& model, const Outputs& outputs, const Array<double>& inputs,
+         const Array<double>& state) {
+        return state_slopes(model, outputs, as_span(inputs), as_span(state));
+      },
+      arg("model"), arg("outputs"), arg("inputs"), arg("state"));
   module.def(
       "respond_carrying",
       [](const Model& model, const Outputs& outputs, const Array<double>& inputs,

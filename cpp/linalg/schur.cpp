@@ -183,6 +183,16 @@ std::optional<OrderedSchur> ordered_schur(MatrixXd matrix, const std::function<v
   return schur;
 }
 
+std::optional<std::vector<std::complex<double>>> eigenvalues(MatrixXd matrix) {
+  if (matrix.size() == 0) return std::vector<std::complex<double>>();
+  if (!std::isfinite(matrix.lpNorm<1>())) return std::nullopt;
+  balance(matrix);
+  const std::vector<int> order = triangular_order(matrix);
+  const Eigen::RealSchur<MatrixXd> schur(MatrixXd(matrix(order, order)), /*computeU=*/false);
+  if (schur.info() != Eigen::Success) return std::nullopt;
+  return eigenvalues_of(schur.matrixT());
+}
+
 MatrixXd unbalanced_basis(const OrderedSchur& schur) {
   if ((schur.balance.array() == 1).all()) return schur.q;
   // Householder's method keeps small rows accurate if they come last.

@@ -27,6 +27,9 @@ struct OrderedSchur {
 // throw.
 std::optional<OrderedSchur> ordered_schur(Eigen::MatrixXd matrix, const std::function<void()>& poll);
 
+// The eigenvalues alone, in no order, at a fraction of the cost.
+std::optional<std::vector<std::complex<double>>> eigenvalues(Eigen::MatrixXd matrix);
+
 // The Q of a QR factorization of D Q: an orthogonal matrix that gives A itself the same ordered form.
 Eigen::MatrixXd unbalanced_basis(const OrderedSchur& schur);
 
