@@ -192,6 +192,16 @@ def test_what_has_no_regular_steady_state_is_refused(net, message):
         ks.steady_state(net)
 
 
+def test_a_singular_start_is_refused_with_a_way_out():
+    """The ligand binds for good in two ways, so where it ends depends on the path."""
+    reactions = {"J": ("L + R -> B", "k*L*R"), "K": ("L + R -> C", "3*L*R")}
+    net = network(reactions, {"L": 1.0, "R": 2.0, "B": 0.0, "C": 0.0}, {"k": 1.0})
+    with pytest.raises(
+        ks.IntegrationError, match=r"cannot start from a steady.*singular.*event at a late time"
+    ):
+        ks.response(net, [50], start="steady_state")
+
+
 def test_time_has_to_be_stopped():
     net = one_species("piecewise(1, time < 5, 4) - X", 0.0)
     with pytest.raises(ks.UnsupportedError, match="time=0"):

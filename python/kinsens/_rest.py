@@ -99,7 +99,14 @@ def started(
     changed = {quantity(layout, name): float(value) for name, value in (changes or {}).items()}
     _require_effect(net, changed)
     depends_on_time = net._description.events or net._lowered.model.rates_read_time
-    rest, reached, _ = find_rest(frozen(net, 0.0) if depends_on_time else net, settings, confirm=True)
+    try:
+        rest, reached, _ = find_rest(frozen(net, 0.0) if depends_on_time else net, settings, confirm=True)
+    except IntegrationError as error:
+        raise IntegrationError(
+            f"The run cannot start from a steady state. {error} If the model's values hold the stimulus, take it "
+            "out of them and give it as a change. Otherwise apply the change by an event at a late time.",
+            error.time,
+        ) from None
     if not reached:
         message = (
             "The run starts from a steady state that the network was not seen to reach from its initial "
