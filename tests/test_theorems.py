@@ -26,7 +26,7 @@ def test_the_matrix_is_in_own_units_and_keeps_the_totals():
         compartments={"small": (0.5, ["A"]), "large": (4.0, ["B", "C"])},
     )
     jacobian = np.array([[-6, 2], [(3 - 2 * 0.5 / 4) / 4, -1]])  # with C = (total - 0.5 A - 4 B) / 4
-    r = ks.fundamental_matrix(net, TIMES + 1, start=1)
+    r = ks.fundamental_matrix(net, TIMES + 1, since=1)
     assert r.independent == ("A", "B")
     assert_allclose(r.matrices, [expm(jacobian * t) for t in TIMES], atol=1e-6)
 
@@ -34,7 +34,7 @@ def test_the_matrix_is_in_own_units_and_keeps_the_totals():
 def test_matrices_compose():
     net = ks.examples.oscillator()
     whole = ks.fundamental_matrix(net, TIMES, rtol=1e-10).matrices
-    later = ks.fundamental_matrix(net, TIMES[3:], start=TIMES[3], rtol=1e-10).matrices
+    later = ks.fundamental_matrix(net, TIMES[3:], since=TIMES[3], rtol=1e-10).matrices
     assert_allclose(later @ whole[3], whole[3:], atol=1e-6)
 
 
@@ -50,14 +50,14 @@ def test_a_growing_compartment_is_a_state():
 def test_a_later_start_keeps_a_pending_event():
     event = {"when": "time > 1", "delay": 2, "set": {"A": "3*A"}, "values_from_trigger_time": False}
     net = ks.Network.from_reactions({"J": ("A ->", "A")}, species={"A": 1.0}, events={"E": event})
-    r = ks.fundamental_matrix(net, [2, 2.5, 4], start=2)
+    r = ks.fundamental_matrix(net, [2, 2.5, 4], since=2)
     assert_allclose(r["A", "A"], [1, np.exp(-0.5), 3 * np.exp(-2)], rtol=1e-6)
 
 
 @pytest.mark.parametrize("start", [-1, 1, np.nan, "steady"])
 def test_a_bad_start_is_refused(start):
-    with pytest.raises(ks.ArgumentError, match="start"):
-        ks.fundamental_matrix(chain(), TIMES, start=start)
+    with pytest.raises(ks.ArgumentError, match="since"):
+        ks.fundamental_matrix(chain(), TIMES, since=start)
 
 
 @pytest.mark.parametrize(("seed", "unit"), [(0, 1.0), (1, 1.0), (2, 1e-18), (3, 1e9)])
@@ -139,3 +139,46 @@ def test_the_command(tmp_path):
     assert "time_stretch does not apply" in run.stderr
     run = CliRunner().invoke(main, ["theorems", model, "--end", "2", "--plot", str(tmp_path / "r.svg")])
     assert (run.exit_code, (tmp_path / "r.svg").exists()) == (0, True)
+
+
+def trickle():
+    """X, Y and W stay 25 decades below A. A displacement of X at the cost of W cancels in the rate of Y."""
+    reactions = {
+        "leak": ("A -> X", "1e-25*A"),
+        "XW": ("X -> W", "0.7*X"),
+        "XY": ("X -> Y", "0.3*X"),
+        "WY": ("W -> Y", "0.3*W"),
+    }
+    return ks.Network.from_reactions(reactions, species={"A": 1.0, "X": 0.0, "Y": 0.0, "W": 0.0})
+
+
+def test_displacements_of_states_that_stay_tiny_do_not_stall():
+    with pytest.warns(ks.KinsensWarning, match="atol is 1e-14"):
+        r = ks.fundamental_matrix(trickle(), TIMES)
+    reduced = np.array([[0, 0, 0], [0, -1, 0], [-0.3, 0, -0.3]])
+    assert_allclose(r.matrices, [expm(reduced * time) for time in TIMES], atol=1e-6)
+    assert ks.check_theorems(trickle(), TIMES).control_matrix.max() < 1e-6
+
+
+def test_a_rate_without_a_slope_gives_an_error_and_no_nan():
+    """No column of relative control moves B from zero, where its rate has no slope. An additive push does."""
+    reactions = {"J0": ("-> A", "1"), "J1": ("A ->", "A"), "J2": ("B ->", "sqrt(B)")}
+    with pytest.raises(ks.IntegrationError, match="'J2' has no derivative"):
+        ks.check_theorems(ks.Network.from_reactions(reactions, species={"A": 3.0, "B": 0.0}), TIMES)
+
+
+def test_a_run_that_rounding_stalls_is_left_out_and_the_others_stay():
+    """Pushes on three coupled equilibria subtract terms of 1e10 from each other."""
+    reactions = {
+        "in": ("-> A", "1"),
+        "F": ("A <-> B", "1e10*(A - B/30)"),
+        "G": ("A + B <-> C", "1e10*(A*B - C/7)"),
+        "H": ("C <-> D", "1e10*(C - 900*D)"),
+        "out": ("B ->", "B"),
+    }
+    net = ks.Network.from_reactions(reactions, species={"A": 0.7, "B": 1.5, "C": 1.0, "D": 0.1})
+    r = ks.check_theorems(net, TIMES)
+    assert r.connectivity is None
+    assert "its run failed" in r.not_applicable["connectivity"]
+    assert r.time_stretch.max() < 1e-3
+    assert ks.check_theorems(net, TIMES, rtol=1e-5).connectivity.max() < 1e-2

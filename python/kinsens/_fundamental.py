@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import numbers
+import warnings
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Literal, TypeVar
 
@@ -11,12 +12,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from . import _core
-from ._arguments import MAX_STEPS, RTOL, allocate, settings, time_grid
-from ._errors import ArgumentError, IntegrationError, UnsupportedError
+from ._arguments import MAX_STEPS, RTOL, allocate, time_grid
+from ._errors import ArgumentError, IntegrationError, KinsensWarning, UnsupportedError
 from ._network import Network
+from ._options import Options, within_rounding
 from ._reduction import reduction
 from ._result import Floats, Labels, Result, array, axis, position
-from ._run import Arrays, compiled_outputs, explained, require_network
+from ._run import Arrays, compiled_outputs, explained, require_network, run
 from ._structure import to_core, to_scipy
 
 if TYPE_CHECKING:
@@ -27,7 +29,7 @@ _Result = TypeVar("_Result")
 
 
 class FundamentalMatrix(Result):
-    """`matrices[time, i, j]`: the derivative of state i at a time by state j at `start`, in their own units.
+    """`matrices[time, i, j]`: the derivative of state i at a time by state j at `since`, in their own units.
 
     The states are the `independent` species, and then the variables of rate rules. `r["S2", "S1"]` is one series.
     """
@@ -35,7 +37,7 @@ class FundamentalMatrix(Result):
     times: Floats = axis("time")
     independent: Labels = axis("state")
     matrices: Floats = array("time", "state", "state")
-    start: float
+    since: float
 
     def __getitem__(self, key: tuple[str, str]) -> Floats:
         if not isinstance(key, tuple) or len(key) != 2:
@@ -64,25 +66,25 @@ def fundamental_matrix(
     net: Network,
     times: ArrayLike,
     *,
-    start: float = 0.0,
+    since: float = 0.0,
     rtol: float = RTOL,
     atol: float | None = None,
     threads: int | None = None,
     max_steps: int = MAX_STEPS,
     linear_solver: Literal["auto", "exact"] = "auto",
 ) -> FundamentalMatrix:
-    """Φ(t, start) along the trajectory that begins at t = 0: `matrices[time, i, j]`, the identity at `start`.
+    """Φ(t, since) along the trajectory that begins at t = 0: `matrices[time, i, j]`, the identity at `since`.
 
-    A displacement keeps the conserved totals, and comes after any event at `start`. No time may be earlier than
-    `start`. The other arguments are those of `simulate`.
+    A displacement keeps the conserved totals, and comes after any event at `since`. No time may be earlier than
+    `since`. The other arguments are those of `simulate`.
     """
     require_network(net)
     grid = time_grid(times)
-    if not isinstance(start, numbers.Real) or not 0 <= float(start) < math.inf:
-        raise ArgumentError(f"start must be a time, 0 or later, not {start!r}.")
-    if grid[0] < start:
+    if not isinstance(since, numbers.Real) or not 0 <= float(since) < math.inf:
+        raise ArgumentError(f"since must be a time, 0 or later, not {since!r}.")
+    if grid[0] < since:
         raise ArgumentError(
-            f"times holds {grid[0]:g}, which is before start = {start:g}. Leave out such times."
+            f"times holds {grid[0]:g}, which is before since = {since:g}. Leave out such times."
         )
     names, link = _coordinates(net)
     _, outputs = compiled_outputs(net, names)
@@ -92,13 +94,28 @@ def fundamental_matrix(
             times=arrays.times[1:],
             independent=names,
             matrices=_in_own_units(arrays.coefficients),
-            start=float(start),
+            since=float(since),
             stats=arrays.stats,
             origin=net._origin(),
         )
 
-    solver = settings(rtol, atol, threads, max_steps, linear_solver)
-    return displace(net, np.append(float(start), grid), outputs, link, solver, finish)
+    options = Options(rtol, atol, threads, max_steps, linear_solver)
+    try:
+        simulation = run(net, grid[-1:], outputs, (), options.settings(), lambda arrays: arrays.stats)
+    except IntegrationError:
+        simulation = {}  # the run itself says why, and gives the partial result
+    moments = np.append(float(since), grid)
+    result = within_rounding(
+        net, simulation, options, lambda solver: displace(net, moments, outputs, link, solver, finish)
+    )
+    if result.stats.atol != atol:
+        warnings.warn(
+            f"Some states stay too small to be followed beside a displacement, so atol is {result.stats.atol:.1g}. "
+            "If the rates respond to smaller values than that, give a smaller atol.",
+            KinsensWarning,
+            stacklevel=2,
+        )
+    return result
 
 
 def displace(

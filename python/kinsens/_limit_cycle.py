@@ -9,10 +9,11 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple, Self, Type
 import numpy as np
 
 from . import _core
-from ._arguments import allocate, count, positive, settings
+from ._arguments import allocate, count, positive
 from ._errors import ArgumentError, IntegrationError, UnsupportedError
 from ._names import Names, chosen, columns, output_nodes
 from ._network import Network
+from ._options import Options
 from ._perturbation import Perturbation, perturbed
 from ._reduction import reduction, require_fixed_laws
 from ._result import Floats, Labels, array, axis, unsaved
@@ -40,7 +41,7 @@ class _Job(NamedTuple):
     reference: str | None
     points: int
     harmonics: int
-    solver: tuple[float, float | None, int | None, int]
+    options: Options
 
 
 class LimitCycle(Response):
@@ -166,7 +167,7 @@ def limit_cycle(
         reference,
         _bounded("points", points, 2, _MAX_POINTS),
         _bounded("harmonics", harmonics, 1, _MAX_HARMONICS),
-        (rtol, atol, threads, max_steps),
+        Options(rtol, atol, threads, max_steps),
     )
     _require_fit(job)
     labels, slots = columns(net._lowered.layout, net.parameters if wrt is None else wrt)
@@ -183,7 +184,7 @@ def _bounded(name: str, value: int, least: int, most: int) -> int:
 
 def _require_fit(job: _Job) -> None:
     net = job.net
-    if settings(*job.solver).rtol > _LOOSEST_RTOL:
+    if job.options.settings().rtol > _LOOSEST_RTOL:
         raise ArgumentError(f"rtol must be {_LOOSEST_RTOL:g} or less, to tell a cycle from a slow spiral.")
     if net._description.events:
         raise UnsupportedError(
@@ -267,7 +268,7 @@ def _analyse(job: _Job, outputs: Labels, slots: list[int], nominal: float = 0.0)
     system = net._lowered.model, reduced, formulas, net._inputs
     try:
         period, multipliers, marker, stats = _core.limit_cycle(
-            *system, slots, nominal, _forcing(job), marker, settings(*job.solver), arrays
+            *system, slots, nominal, _forcing(job), marker, job.options.settings(), arrays
         )
     except IntegrationError as error:
         raise explained(net, error) from None

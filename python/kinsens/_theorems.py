@@ -10,11 +10,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from . import _core
-from ._arguments import MAX_STEPS, RTOL, settings, time_grid
+from ._arguments import MAX_STEPS, RTOL, time_grid
 from ._description import TIME, Formula
 from ._errors import IntegrationError, UnsupportedError
 from ._fundamental import displace
 from ._network import Network
+from ._options import Options, within_rounding
 from ._perturbation import Perturbation, perturbed, pushed, small_unit
 from ._result import Floats, Result, array, axis
 from ._run import Arrays, require_network, run
@@ -33,7 +34,7 @@ _SURVEY = np.concatenate([np.linspace(0, 1, 65), np.geomspace(1e-8, 1, 49)])
 class TheoremResiduals(Result):
     """For each theorem, the largest gap between its two sides at each time, relative to the size of its terms.
 
-    A theorem that does not apply to the model is None, and `not_applicable` gives the reason under its name.
+    A theorem that does not apply, or whose run fails, is None, and `not_applicable` gives the reason under its name.
     """
 
     times: Floats = axis("time")
@@ -76,26 +77,26 @@ def check_theorems(
     """
     require_network(net)
     grid = time_grid(times)
-    solver = settings(rtol, atol, threads, max_steps, linear_solver)
-    reference = settings(min(rtol, _REFERENCE_RTOL), None, threads, max_steps, "exact")
     if not net.reactions:
         raise UnsupportedError("The theorems are about reactions, and this model has none.")
-    residuals: dict[str, Floats | None] = dict.fromkeys(THEOREMS)
-    try:
-        check = _Check(net, grid, solver)
-        reasons = _obstacles(net, check.survey.stats)
-        if "summation" not in reasons:
-            residuals["summation"] = check.summation()
-        if "connectivity" not in reasons:
-            residuals["connectivity"], residuals["control_matrix"] = check.connectivity()
-        if "time_stretch" not in reasons:
-            residuals["time_stretch"] = check.time_stretch(reference)
-    except IntegrationError as error:
-        raise IntegrationError(str(error), error.time) from None  # a part of one side is no partial result
+    check = _Check(net, grid, Options(rtol, atol, threads, max_steps, linear_solver))
+    reasons = _obstacles(net, check.survey.stats)
     if len(reasons) == len(THEOREMS):
         raise UnsupportedError(
             f"No theorem applies to this model: {'; '.join(dict.fromkeys(reasons.values()))}."
         )
+    residuals: dict[str, Floats | None] = dict.fromkeys(THEOREMS)
+    for name in THEOREMS:
+        try:
+            residuals[name] = None if name in reasons else getattr(check, name)()
+        except IntegrationError as error:
+            reason = f"its run failed ({str(error).partition('. ')[0].removesuffix('.')})"
+            # The control matrix is made of the first two, and would only repeat their run.
+            failed = (name,) if name == "time_stretch" else (name, "control_matrix")
+            reasons = dict.fromkeys(failed, reason) | reasons
+            if len(reasons) == len(THEOREMS):
+                message = f"No theorem was checked. For the last, {reason}. A looser rtol may help."
+                raise IntegrationError(message, error.time) from None
     return TheoremResiduals(
         times=grid, **residuals, not_applicable=reasons, stats=check.stats, origin=net._origin()
     )
@@ -168,26 +169,56 @@ def _largest(matrices: Floats) -> Floats:
 class _Check:
     """Each side of a theorem has a run of its own. The rows are the species' amounts, and then the rates."""
 
-    def __init__(self, net: Network, times: Floats, solver: _core.Settings) -> None:
+    def __init__(self, net: Network, times: Floats, options: Options) -> None:
         self._net = net
         self._times = times
-        self._solver = solver
         self._species = net._lowered.layout.reacting
         self._rows: list[Formula] = [*(("amount", name) for name in self._species), *net.reactions]
-        self.survey = self._run(net, self._rows, [], times=np.sort(np.append(times, _SURVEY * times[-1])))
+        try:
+            moments = np.sort(np.append(times, _SURVEY * times[-1]))
+            self.survey = self._run(net, self._rows, [], options.settings(), times=moments)
+        except IntegrationError as error:
+            raise IntegrationError(str(error), error.time) from None  # a simulation is no partial result
         self.stats = self.survey.stats
-        self._amount = small_unit(net) if solver.atol is None else 1.0
-        self._rate = small_unit(net, times[-1]) if solver.atol is None else 1.0
+        self._options = options.impatient(self.stats)
+        self._reference = Options(
+            min(options.rtol, _REFERENCE_RTOL), None, options.threads, options.max_steps, "exact"
+        )
+        self._amount = small_unit(net) if options.atol is None else 1.0
+        self._rate = small_unit(net, times[-1]) if options.atol is None else 1.0
 
     def summation(self) -> Floats:
         """C^s K = 0 and C^J K = K, with the matrices of additive coefficients."""
         return _residual(*self._summed)
 
-    def connectivity(self) -> tuple[Floats, Floats]:
-        """The operator on (K, -eps L) is (0, L (I - Phi)) for the species and (K, -eps L Phi) for the rates.
+    def connectivity(self) -> Floats:
+        """The operator on -eps L is L (I - Phi) for the species, and -eps L Phi for the rates."""
+        return self._operator[1]
 
-        Returns the residuals of the second block, which is connectivity, and of both.
-        """
+    def control_matrix(self) -> Floats:
+        """The same beside the operator on K, which is 0 for the species and K for the rates."""
+        on_kernel, connectivity = self._operator
+        return np.maximum(connectivity, _residual(on_kernel, self._summed[1]))
+
+    def time_stretch(self) -> Floats:
+        """Speeding up every reaction speeds up time: relative coefficients sum to t ds/dt, or v + t dv/dt."""
+        changes = self._net._lowered.layout.changes
+        expected: list[Formula] = [
+            *(("times", TIME, ("plus", *changes.get(name, ()))) for name in self._species),
+            *(("plus", name, ("times", TIME, ("rateOf", name))) for name in self._net.reactions),
+        ]
+        control = self._control("relative", self._options.settings())
+        right = self._run(self._net, expected, [], self._reference.settings()).values
+        for at, row in np.argwhere(~np.isfinite(right))[:1]:
+            name, time = (*self._species, *self._net.reactions)[row], float(self._times[at])
+            raise IntegrationError(f"At t = {time:g}, {name!r} has no derivative in time.", time)
+        terms = np.array([np.abs(matrix).sum(axis=1) for matrix in control])
+        sizes = terms.max(axis=0) + np.abs(self.survey.values).max(axis=0)
+        return _residual(np.abs(control.sum(axis=2) - right), sizes)
+
+    @functools.cached_property
+    def _operator(self) -> tuple[Floats, Floats]:
+        """The gaps[time, row] of the operator on K, and the residual of that on -eps L."""
         from scipy.sparse import csr_array, eye_array
 
         net, count = self._net, len(self._species)
@@ -196,40 +227,28 @@ class _Check:
         for (row, mode), value in kernel.todok().items():
             modes[mode][net.reactions[row]] = float(value) * self._rate
         variant, slots = pushed(net, [*modes, *self._minus_elasticities()], {})
-        on_kernel, on_slopes = np.split(
-            self._run(variant, self._rows, slots).coefficients, [len(modes)], axis=2
-        )
+        padded = csr_array(eye_array(len(net._lowered.layout.states), count) @ link)
+        outputs, moments = self._outputs(net, self._rows), np.append(0.0, self._times)
+
+        def both_sides(solver: _core.Settings) -> tuple[Floats, Floats]:
+            left = self._run(variant, self._rows, slots, solver)
+            return left.coefficients, displace(net, moments, outputs, padded, solver, _arrays).coefficients
+
+        operated, carried = within_rounding(net, self.survey.stats, self._options, both_sides)
+        on_kernel, on_slopes = np.split(operated, [len(modes)], axis=2)
         on_kernel /= self._rate
         on_slopes /= self._amount
-        padded = csr_array(eye_array(len(net._lowered.layout.states), count) @ link)
-        outputs = self._outputs(net, self._rows)
-        carried = displace(
-            net, np.append(0.0, self._times), outputs, padded, self._solver, _arrays
-        ).coefficients
         sizes = np.maximum(_largest(carried).max(axis=0), _largest(on_slopes).max(axis=0))
         on_kernel[:, count:] -= kernel.toarray()
         on_slopes[:, :count] -= link.toarray()
         on_slopes += carried[1:]
-        connectivity = _residual(_largest(on_slopes), sizes)
-        return connectivity, np.maximum(connectivity, _residual(_largest(on_kernel), self._summed[1]))
-
-    def time_stretch(self, reference: _core.Settings) -> Floats:
-        """Speeding up every reaction speeds up time: relative coefficients sum to t ds/dt, or v + t dv/dt."""
-        changes = self._net._lowered.layout.changes
-        expected: list[Formula] = [
-            *(("times", TIME, ("plus", *changes.get(name, ()))) for name in self._species),
-            *(("plus", name, ("times", TIME, ("rateOf", name))) for name in self._net.reactions),
-        ]
-        control = self._control("relative")
-        right = self._run(self._net, expected, [], solver=reference).values
-        terms = np.array([np.abs(matrix).sum(axis=1) for matrix in control])
-        sizes = terms.max(axis=0) + np.abs(self.survey.values).max(axis=0)
-        return _residual(np.abs(control.sum(axis=2) - right), sizes)
+        return _largest(on_kernel), _residual(_largest(on_slopes), sizes)
 
     @functools.cached_property
     def _summed(self) -> tuple[Floats, Floats]:
         """The gaps[time, row] of summation, and the sizes[row] of its terms."""
-        control, kernel = self._control("additive"), self._net.structure.kernel
+        additive, kernel = functools.partial(self._control, "additive"), self._net.structure.kernel
+        control = within_rounding(self._net, self.survey.stats, self._options, additive)
         gaps, dense = np.zeros(control.shape[:2]), kernel.toarray()
         for gap, matrix in zip(gaps, control, strict=True):
             product = matrix @ kernel
@@ -237,10 +256,10 @@ class _Check:
             gap[:] = np.abs(product).max(axis=1, initial=0.0)
         return gaps, _largest(control).max(axis=0) * np.abs(dense).max(initial=0.0)
 
-    def _control(self, perturbation: Perturbation) -> Floats:
+    def _control(self, perturbation: Perturbation, solver: _core.Settings) -> Floats:
         unit = self._rate if perturbation == "additive" else 1.0
         variant = perturbed(self._net, perturbation, unit=unit)
-        arrays = self._run(variant.net, self._rows, variant.slots, nominal=variant.nominal)
+        arrays = self._run(variant.net, self._rows, variant.slots, solver, nominal=variant.nominal)
         self.stats = arrays.stats
         arrays.coefficients[...] /= unit
         return arrays.coefficients
@@ -273,15 +292,13 @@ class _Check:
         net: Network,
         formulas: list[Formula],
         slots: list[int],
+        solver: _core.Settings,
         *,
         nominal: float = 0.0,
         times: Floats | None = None,
-        solver: _core.Settings | None = None,
     ) -> Arrays:
         at = self._times if times is None else times
-        return run(
-            net, at, self._outputs(net, formulas), slots, solver or self._solver, _arrays, nominal=nominal
-        )
+        return run(net, at, self._outputs(net, formulas), slots, solver, _arrays, nominal=nominal)
 
 
 def _arrays(arrays: Arrays) -> Arrays:

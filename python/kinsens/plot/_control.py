@@ -34,7 +34,7 @@ def plot_fundamental(
         series[:, shown],
         names(r.origin, [r.independent[i] for i in shown]),
         xlabel=time_label(r.origin),
-        ylabel=about("response to", r.origin, r.independent[column], at_time(r.origin, r.start)),
+        ylabel=about("response to", r.origin, r.independent[column], at_time(r.origin, r.since)),
         note=share(len(shown), len(r.independent)),
     )
 
