@@ -206,6 +206,24 @@ def test_response_warns_of_drift_and_only_of_that():
     ks.response(ks.examples.pathway(), times)
 
 
+@pytest.mark.parametrize("cycles", [2.2, 4, 25])
+@pytest.mark.parametrize("per_cycle", [9, 50])
+def test_only_what_changes_the_period_is_warned_of(cycles, per_cycle):
+    """Without shear the period is 2 pi / w, whatever mu is."""
+    net, times = hopf(mu=1.0, shear=0.0), np.linspace(0, cycles * np.pi, int(cycles * per_cycle))
+    ks.response(net, times, wrt=["mu", "x(0)", "y(0)"])
+    with pytest.warns(ks.KinsensWarning, match="to 'w' swings") as said:
+        ks.response(net, times, wrt=["mu", "w"])
+    assert said[0].filename == __file__
+    ks.propagate(net, times, cv={"w": 0.01})
+
+
+@pytest.mark.parametrize("slope", ["w*cos(w*time^2/9)", "w*cos(w*time)*exp(-time/5)", "w*cos(w*time) + 1.5"])
+def test_swings_that_do_not_repeat_are_no_drift(slope):
+    net = system({"x": slope}, x=0.0, w=2.0)
+    ks.response(net, np.linspace(0, 12, 201), wrt="w")
+
+
 def test_results_pickle_save_and_plot(tmp_path):
     c = pickle.loads(pickle.dumps(ks.limit_cycle(ks.examples.oscillator(), points=11)))
     c.save(tmp_path / "c.nc")

@@ -6,9 +6,6 @@ import pytest
 import kinsens as ks
 from oracles import assert_columns_close, central_differences, network
 
-# Repeated doses make some of these networks oscillate.
-pytestmark = pytest.mark.filterwarnings("ignore:The response of .* swings ever wider")
-
 TIMES = np.linspace(0, 6, 8)
 LAWS = [
     "{k}*{a}",

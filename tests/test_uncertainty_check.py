@@ -2,6 +2,7 @@
 
 import io
 import pickle
+import warnings
 
 import numpy as np
 import pandas as pd
@@ -110,16 +111,16 @@ def test_an_output_without_a_first_order_effect_fails_at_once():
     assert_array_equal(r.horizon, [0, np.inf])
 
 
-def lorenz_horizon(std, rtol):
+def lorenz(std, rtol):
     rules = {"x": "10*(y - x)", "y": "x*(28 - z) - y", "z": "x*y - 8/3*z"}
     net = ks.Network.from_reactions({}, species={"x": -9.4, "y": -8.4, "z": 29.4}, rate_rules=rules)
-    return ks.propagate(net, np.linspace(0, 25, 251), wrt="*(0)", std=std, rtol=rtol).check().horizon.min()
+    return ks.propagate(net, np.linspace(0, 25, 251), wrt="*(0)", std=std, rtol=rtol)
 
 
 def test_the_lorenz_horizon_grows_with_the_logarithm_of_the_precision():
     """Errors grow as exp(0.906 t), so each factor of ten buys ln(10) / 0.906 = 2.5 units of time."""
     decades = np.arange(1, 6)
-    horizons = [lorenz_horizon(10.0**-decade, 1e-12) for decade in decades]
+    horizons = [lorenz(10.0**-decade, 1e-12).check().horizon.min() for decade in decades]
     assert np.isfinite(horizons).all()
     assert (np.diff(horizons) > 0).all()
     assert_allclose(np.polyfit(decades, horizons, 1)[0], np.log(10) / 0.906, rtol=0.3)
@@ -127,7 +128,20 @@ def test_the_lorenz_horizon_grows_with_the_logarithm_of_the_precision():
 
 def test_a_horizon_that_the_solvers_error_ends_is_warned_of():
     with pytest.warns(ks.KinsensWarning, match="solver's own error.*Lower rtol"):
-        lorenz_horizon(1e-5, 1e-8)
+        lorenz(1e-5, 1e-8).check()
+
+
+@pytest.mark.parametrize("std", [1e-2, 3e-3, 1e-3, 3e-4])
+def test_a_horizon_is_that_of_a_tight_run_or_is_warned_of(std):
+    with warnings.catch_warnings(action="ignore"):
+        tight, usual = lorenz(std, 1e-12).check(), lorenz(std, 1e-8).check()
+    for tolerance in np.geomspace(0.05, 0.8, 13):
+        with warnings.catch_warnings(action="ignore"):
+            right = tight.horizon_at(tolerance)
+        with warnings.catch_warnings(record=True, action="always") as said:
+            found = usual.horizon_at(tolerance)
+        for output in np.flatnonzero(found != right):
+            assert f"{usual.outputs[output]} (" in str(said[0].message)
 
 
 def test_a_run_that_fails_is_refused_and_not_left_out():

@@ -11,9 +11,7 @@ from typing import Any
 from ._description import Compartment, Description, Event, Formula, Function, Parameter, Reaction, Species
 from ._errors import ArgumentError, KinsensError, suggestion
 from ._formula import NAME, parse_formula, quoted
-from ._mass_action import checked_id, describe_stoichiometry
-
-__all__ = ["describe_reactions", "describe_stoichiometry"]
+from ._mass_action import checked_id
 
 _ARROW = re.compile(r"(<->|<=>|->|=>)")
 # An exponent has to be set off by a space: "2E1" is two of the species E1.

@@ -14,7 +14,8 @@ from ._arguments import allocate, count, positive
 from ._errors import ArgumentError, IntegrationError, KinsensWarning
 from ._result import Floats, Labels, abridged, array
 from ._sweep import sweep
-from ._uncertainty import Uncertainty, generator
+from ._sweep_samples import generator
+from ._uncertainty import Uncertainty
 
 _STEP = math.sqrt(3)  # of the sigma points, in deviations: it matches a Gaussian's fourth moment
 _POINTS = 1024
@@ -23,15 +24,15 @@ _GROUPS = 8  # independent estimates, whose scatter is the sampling error
 _BATCH = 2**22  # numbers that one sweep may return; only sums are kept
 _MARGIN = 10  # by which a deviation has to exceed the solver's error to be judged by its own size
 _LOOSER = 4
-_LOOSEST = {"rtol": 0.99, "atol": math.inf}
+_LOOSEST_RTOL = 0.99
 
 
 class CheckedUncertainty(Uncertainty):
     """An `Uncertainty` beside the moments of the nonlinear model.
 
     `mean_error` and `std_error` are first order minus nonlinear, in nonlinear standard deviations, as are their
-    sampling errors, which sigma points lack. `horizon[output]` is the last time up to which both errors stay within
-    `tolerance`, and infinite if they do at all the computed times.
+    sampling errors, which sigma points lack, and the estimated `solver_error`. `horizon[output]` is the last time up
+    to which both errors stay within `tolerance`, and infinite if they do at all the computed times.
     """
 
     nonlinear_mean: Floats = array("time", "output")
@@ -40,6 +41,7 @@ class CheckedUncertainty(Uncertainty):
     std_error: Floats = array("time", "output")
     mean_sampling_error: Floats | None = array("time", "output")
     std_sampling_error: Floats | None = array("time", "output")
+    solver_error: Floats = array("time", "output")
     horizon: Floats = array("output")
     tolerance: float
     method: str
@@ -52,7 +54,9 @@ class CheckedUncertainty(Uncertainty):
 
     def horizon_at(self, tolerance: float) -> Floats:
         """The horizon of each output for another tolerance, from the same runs."""
-        return _horizon(self.times, self.mean_error, self.std_error, positive("tolerance", tolerance))
+        tolerance = positive("tolerance", tolerance)
+        _warn_of_doubt(self, tolerance, stacklevel=3)
+        return _horizon(self.times, _worst(self.mean_error, self.std_error), tolerance)
 
 
 class _Moments(NamedTuple):
@@ -88,29 +92,29 @@ def check(r: Uncertainty, method: str, tolerance: float, n: int | None, seed: in
         std_error=std_error,
         mean_sampling_error=scatter[0] if scatter else None,
         std_sampling_error=scatter[1] if scatter else None,
-        horizon=_horizon(r.times, mean_error, std_error, tolerance),
+        solver_error=_ratio(noise, unit),
+        horizon=_horizon(r.times, _worst(mean_error, std_error), tolerance),
         tolerance=tolerance,
         method=method,
         runs=found.runs,
     )
-    if scatter:
-        cause = f"the sampling error of {found.runs:,} runs"
-        _warn_of_doubt(checked, np.maximum(scatter[0], scatter[1]), cause, "Use more runs")
-    _warn_of_doubt(checked, _ratio(noise, unit), "the solver's own error", "Lower rtol in propagate")
+    _warn_of_doubt(checked, tolerance, stacklevel=4)
     return checked
 
 
-def _run(r: Uncertainty, points: Floats, **tolerances: float | None) -> Floats:
-    """The outputs [point, time, output] of the nonlinear model at points[point, wrt]."""
-    if r._network is None or r._solver is None:
+def _run(r: Uncertainty, points: Floats, looser: float = 1.0) -> Floats:
+    """The outputs [point, time, output] of the nonlinear model at points[point, wrt], with `looser` tolerances."""
+    if r._network is None or r._options is None:
         raise ArgumentError(
             "A result from a file holds no model to run. Call propagate again, and check that."
         )
+    rtol, atol = r._options.rtol, r._options.atol
+    options = r._options._replace(
+        rtol=min(looser * rtol, max(rtol, _LOOSEST_RTOL)), atol=atol and looser * atol
+    )
     table = dict(zip(r.wrt, points.T, strict=True))
     with warnings.catch_warnings(action="ignore", category=KinsensWarning):  # a failure is an error here
-        runs = sweep(
-            r._network, r.times, table, outputs=r.outputs, progress=False, **{**r._solver, **tolerances}
-        )
+        runs = sweep(r._network, r.times, table, outputs=r.outputs, progress=False, **options._asdict())
     # Moments of the runs that survive would be biased, by an amount that nothing here could tell.
     for row in np.flatnonzero(~np.isfinite(runs.values).all(axis=(1, 2)))[:1]:
         flipped = points[row] * r.nominal < 0
@@ -198,9 +202,7 @@ def _solver_error(r: Uncertainty, centre: Floats) -> Floats:
 
     The response and the plain run can take the very same steps, so a third run has looser tolerances.
     """
-    solver = r._solver or {}
-    looser = {key: min(_LOOSER * solver[key], limit) for key, limit in _LOOSEST.items() if solver.get(key)}
-    [loose] = _run(r, r.nominal[None], **looser)
+    [loose] = _run(r, r.nominal[None], _LOOSER)
     return np.asarray(np.maximum(abs(centre - r.mean), abs(loose - centre) / _LOOSER))
 
 
@@ -211,7 +213,7 @@ def _resolution(r: Uncertainty, noise: Floats) -> Floats:
     tolerance, where only the measured `noise` shows it. Chaos amplifies that without bound, hence the cap.
     """
     so_far = r._noise * np.maximum.accumulate(abs(r.mean))
-    cap = np.maximum(so_far[-1], _MARGIN * ((r._solver or {}).get("atol") or 0.0))
+    cap = np.maximum(so_far[-1], _MARGIN * (r.stats["atol"] or 0.0))
     return np.asarray(_MARGIN * np.clip(_MARGIN * np.maximum.accumulate(noise), so_far, cap))
 
 
@@ -221,22 +223,31 @@ def _ratio(difference: Floats, unit: Floats) -> Floats:
         return np.asarray(np.divide(difference, unit, out=np.zeros(unit.shape), where=difference != 0))
 
 
-def _horizon(times: Floats, mean_error: Floats, std_error: Floats, tolerance: float) -> Floats:
-    fails = ~(np.maximum(abs(mean_error), abs(std_error)) <= tolerance)
+def _worst(first: Floats, second: Floats) -> Floats:
+    return np.asarray(np.maximum(abs(first), abs(second)))
+
+
+def _horizon(times: Floats, errors: Floats, tolerance: float) -> Floats:
+    fails = ~(errors <= tolerance)
     before = np.concatenate([[0.0], times])
     return np.where(fails.any(axis=0), before[fails.argmax(axis=0)], np.inf)
 
 
-def _warn_of_doubt(r: CheckedUncertainty, doubt: Floats, cause: str, advice: str) -> None:
-    """Warns where `doubt` in the errors may have decided the verdict, up to the time that ends the horizon."""
-    last = np.searchsorted(r.times, r.horizon, side="right")
-    worst = np.maximum(abs(r.mean_error), abs(r.std_error))
-    unsure = (doubt > r.tolerance / 2) & (worst - r.tolerance < 2 * doubt)
-    unsure &= np.arange(len(r.times))[:, None] <= last
-    if names := [r.outputs[i] for i in np.flatnonzero(unsure.any(axis=0))]:
-        warnings.warn(
-            f"The horizon of {abridged(names)} is in doubt: {cause} is over half the tolerance, "
-            f"{r.tolerance:g}. {advice}, or widen the tolerance.",
-            KinsensWarning,
-            stacklevel=4,
-        )
+def _warn_of_doubt(r: CheckedUncertainty, tolerance: float, stacklevel: int) -> None:
+    """Warns of a horizon that would be another if the errors were off by twice their own uncertainty."""
+    doubts = {"the solver's own error. Lower rtol in propagate": r.solver_error}
+    if r.mean_sampling_error is not None and r.std_sampling_error is not None:
+        # Sampling always blurs a horizon a little, which is news only if it could end one by itself.
+        scatter = _worst(r.mean_sampling_error, r.std_sampling_error)
+        cause = f"the sampling error of {r.runs:,} runs. Use more runs"
+        doubts[cause] = np.where(scatter > tolerance / 2, scatter, 0.0)
+    errors = _worst(r.mean_error, r.std_error)
+    for cause, doubt in doubts.items():
+        earliest, latest = (_horizon(r.times, errors + sign * 2 * doubt, tolerance) for sign in (1, -1))
+        unsure = np.flatnonzero(earliest < latest)
+        if names := [f"{r.outputs[i]} ({earliest[i]:g} to {latest[i]:g})" for i in unsure]:
+            warnings.warn(
+                f"At the tolerance {tolerance:g}, the horizon of {abridged(names)} is in doubt because of {cause}.",
+                KinsensWarning,
+                stacklevel=stacklevel,
+            )

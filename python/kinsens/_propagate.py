@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import inspect
 from typing import Any, Literal
 
 import numpy as np
@@ -14,7 +13,8 @@ from ._distribution import Distribution, Scale, Sizes, Tabular
 from ._errors import ArgumentError, IntegrationError
 from ._names import Names, quantity
 from ._network import Network
-from ._response import response
+from ._options import Options
+from ._response import respond
 from ._result import Floats
 from ._run import require_network
 from ._series import Response
@@ -52,8 +52,7 @@ def propagate(
     stated = {"covariance": covariance, "std": std, "cv": cv, "samples": samples}
     given = _read(net, wrt, stated, correlation, scale)
     net = _centred(net, given)
-    solver: dict[str, Any] = {"rtol": rtol, "atol": atol, "threads": threads, "max_steps": max_steps}
-    solver["linear_solver"] = linear_solver
+    options = Options(rtol, atol, threads, max_steps, linear_solver)
 
     def finish(linear: Response) -> Uncertainty:
         return Uncertainty(
@@ -66,12 +65,12 @@ def propagate(
             stats=linear.stats,
             origin=linear.origin,
             _network=net,
-            _solver=solver,
+            _options=options,
         )
 
     try:
         # Without the warning on oscillators: here `check` says how long first order holds.
-        return finish(inspect.unwrap(response)(net, times, wrt=given.wrt, outputs=outputs, **solver))
+        return finish(respond(net, times, given.wrt, outputs, options.settings()))
     except IntegrationError as error:
         if error.partial is not None:
             error.partial = finish(error.partial)

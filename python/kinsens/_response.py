@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from . import _core
 from ._arguments import MAX_STEPS, RTOL, allocate, settings, time_grid
-from ._drift import warns_of_drift
+from ._drift import warn_of_drift
 from ._errors import IntegrationError
 from ._names import Names, chosen, columns
 from ._network import Network
@@ -50,7 +50,6 @@ def simulate(
     return run(running, times, compiled, (), solver, finish, carried=carried)
 
 
-@warns_of_drift
 def response(
     net: Network,
     times: ArrayLike,
@@ -72,9 +71,25 @@ def response(
     `net.parameters`. The other arguments are those of `simulate`; `atol` applies to p ds/dp. `method` is
     "forward", "adjoint" (for a few outputs at a few times against many names), or "auto" for the cheaper.
     """
+    solver = settings(rtol, atol, threads, max_steps, linear_solver)
+    result = respond(net, times, wrt, outputs, solver, start, changes, method)
+    warn_of_drift(result)
+    return result
+
+
+def respond(
+    net: Network,
+    times: ArrayLike,
+    wrt: Names | None,
+    outputs: Names | None,
+    solver: _core.Settings,
+    start: Start = "initial",
+    changes: Mapping[str, float] | None = None,
+    method: Method = "auto",
+) -> Response:
+    """`response`, without its warning on oscillators."""
     names, compiled = compiled_outputs(net, outputs)
     labels, slots = columns(net._lowered.layout, net.parameters if wrt is None else wrt)
-    solver = settings(rtol, atol, threads, max_steps, linear_solver)
     running, carried = started(net, start, changes, slots, solver, stacklevel=4)
 
     def finish(arrays: Arrays) -> Response:

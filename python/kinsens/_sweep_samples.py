@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping
+from numbers import Integral
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -51,6 +52,12 @@ def numbers(name: object, column: ArrayLike) -> Floats:
             f"The values of {name!r} must be a list of one number or more, but have the shape {values.shape}."
         )
     return np.asarray(values)
+
+
+def generator(seed: int) -> np.random.Generator:
+    if not isinstance(seed, Integral) or int(seed) < 0:
+        raise ArgumentError(f"seed must be a whole number, at least 0, not {seed!r}.")
+    return np.random.default_rng(seed)
 
 
 def _from_columns(items: list[tuple[Any, Any]]) -> Table:

@@ -15,7 +15,9 @@ from ._arguments import RTOL, allocate, count
 from ._distribution import Distribution, Scale, real_numbers
 from ._errors import ArgumentError, KinsensWarning
 from ._names import Names, listed
+from ._options import Options
 from ._result import Floats, Labels, Result, abridged, array, axis, position, unsaved
+from ._sweep_samples import generator
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -73,7 +75,7 @@ class Uncertainty(Result):
     samples: Floats | None = array("sample", "wrt")
     scale: Scale
     _network: Network | None = unsaved()
-    _solver: Mapping[str, Any] | None = unsaved()
+    _options: Options | None = unsaved()
 
     _tabulated: ClassVar[Labels] = ("mean", "std")
 
@@ -253,12 +255,6 @@ def half_width(level: float) -> float:
     if not isinstance(level, numbers.Real) or not 0 < float(level) < 1:
         raise ArgumentError(f"level must lie between 0 and 1, such as 0.95, not {level!r}.")
     return -NormalDist().inv_cdf((1 - level) / 2)
-
-
-def generator(seed: int) -> np.random.Generator:
-    if not isinstance(seed, numbers.Integral) or int(seed) < 0:
-        raise ArgumentError(f"seed must be a whole number, at least 0, not {seed!r}.")
-    return np.random.default_rng(seed)
 
 
 def correlations(first: Floats, second: Floats) -> Floats:

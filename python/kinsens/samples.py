@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 import warnings
 from collections.abc import Iterable, Mapping
-from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -15,7 +14,7 @@ from ._arguments import allocate, count
 from ._errors import ArgumentError
 from ._names import chosen
 from ._result import Floats
-from ._sweep_samples import numbers
+from ._sweep_samples import generator, numbers
 
 __all__ = ["grid", "log_uniform", "sobol"]
 
@@ -61,13 +60,12 @@ def _draw(
     items = _items(bounds, "(0.1, 10)")
     logarithmic = set(bounds if log is True else chosen(log or (), "names with bounds", bounds))
     limits = [_limits(name, pair, name in logarithmic) for name, pair in items]
-    if not isinstance(seed, Integral) or seed < 0:
-        raise ArgumentError(f"seed must be a whole number, at least 0, not {seed!r}.")
+    random = generator(seed)
     table = allocate(names=len(items), samples=count("n", n))
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "The balance properties")
         try:
-            unit = getattr(qmc, engine)(len(items), seed=seed).random(table.shape[1])
+            unit = getattr(qmc, engine)(len(items), seed=random).random(table.shape[1])
         except ValueError as error:
             raise ArgumentError(f"Cannot draw these samples: {error}") from None
     for row, name, (low, high), u in zip(table, bounds, limits, unit.T, strict=True):
