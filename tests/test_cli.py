@@ -171,6 +171,12 @@ def test_a_sweep_keeps_its_labels_as_text_and_scales(folder):
     assert_allclose(rows.coefficients, [-1, -2], rtol=1e-5)
 
 
+def test_standard_output_is_utf_8_in_any_locale(folder):
+    (folder / "k.csv").write_text("strain,k\nΔras,1\n", encoding="utf-8")
+    outcome = CliRunner(charset="latin-1").invoke(main, ["sweep", "decay.net", "k.csv", "--end", "1"])
+    assert "Δras".encode() in outcome.stdout_bytes
+
+
 def test_ctrl_c_leaves_the_old_file(folder, monkeypatch):
     def interrupt(_table, path, **_options):
         path.write_text("half")

@@ -44,6 +44,7 @@ def test_a_lone_column_may_have_decimal_commas(saved):
         ("a,strain,b\n1,wt,2\n3,ko,4", ("wt", "ko")),
         ("a,b,strain,note\n1,2,wt\n3,4,ko,from the old batch", ("wt", "ko")),
         ('a,b,note\n1,2\n3,4,"old; repeat"', None),
+        ("note,a,b\n,1,2\n,3,4", None),
         ("Sample ID,a,b\n7,1,2\n10 µM,3,4", ("7", "10 µM")),
     ],
 )

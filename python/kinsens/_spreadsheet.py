@@ -72,7 +72,7 @@ def _parse(text: str, numeric: Container[str]) -> Table:
     labels = None
     if any(is_text) and not all(is_text):
         texts = [cells for (_, cells), text in zip(columns, is_text, strict=True) if text]
-        labels = next((tuple(cells) for cells in texts if is_text[0] or all(cells)), None)
+        labels = next((tuple(cells) for cells in texts if all(cells) or (is_text[0] and any(cells))), None)
         _check_no_summary(texts, [heading for heading, _ in columns], body[-1].line)
         columns = [column for column, text in zip(columns, is_text, strict=True) if not text]
     names = tuple(name for name, _ in columns)
@@ -140,7 +140,7 @@ def _holds_text(heading: str, cells: list[str], numeric: Container[str]) -> bool
     """Numbers with units, and marks for missing numbers, are not text: their column must not go unnoticed."""
     if heading in numeric:
         return False
-    if numeric and _ROW_HEADING.fullmatch(heading):
+    if numeric and (_ROW_HEADING.fullmatch(heading) or not any(cells)):
         return True
     has_words = any(re.match(r"[^\W\d]", cell) and not _MISSING.fullmatch(cell) for cell in cells)
     return has_words and not any(map(_NUMBER.fullmatch, cells))

@@ -51,22 +51,18 @@ def affordable_reactions(study: Study) -> tuple[Labels, list[Block]]:
 def parameters(study: Study) -> Iterator[Block]:
     wrt, cautions = affordable_parameters(study)
     found = response(study.net, study.times, wrt=wrt, outputs=study.outputs, **study.solver)
-    yield text("The change in the output, in percent of its peak, for 1% more of a parameter.")
     yield from cautions
-    yield _leading(study, found, "parameter")
+    yield _leading(study, found, "parameter", "for 1% more of a parameter")
 
 
 def reactions(study: Study) -> Iterator[Block]:
     some, cautions = affordable_reactions(study)
     found = control(study.net, study.times, reactions=some, outputs=study.outputs, **study.solver)
-    yield text(
-        "The change in the output, in percent of its peak, when a reaction is 1% faster from the start."
-    )
     yield from cautions
-    yield _leading(study, found, "reaction")
+    yield _leading(study, found, "reaction", "when a reaction is 1% faster from the start")
 
 
-def _leading(study: Study, found: Response, what: str) -> Block:
+def _leading(study: Study, found: Response, what: str, cause: str) -> Block:
     """Scaled by the output's peak. By its present value, the times when it is nearly zero would set the ranks."""
     names = study.names(found.wrt)
 
@@ -78,7 +74,8 @@ def _leading(study: Study, found: Response, what: str) -> Block:
         curves = [curve(names[i], effects[:, i]) for i in largest(sizes, _CURVES) if sizes[i] > _NEGLIGIBLE]
         if not curves:
             return [text(f"No {what} that was examined moves this output.")]
-        heading = text(f"The {what}s that move {study.name(found.outputs[row])} most:")
+        name = study.name(found.outputs[row])
+        heading = text(f"The change in {name}, in percent of its peak, {cause}. The largest are shown.")
         return [heading, lines(study.times, curves, "% of the output's peak")]
 
     return by_output(view(row, peak) for row, peak in enumerate(peaks(found.values)))

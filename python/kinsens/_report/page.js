@@ -45,7 +45,8 @@ function add(parent, tag, properties = {}) {
 
 function axis(title, more) {
   const style = { automargin: true, exponentformat: "power", hoverformat: ".5~g", gridcolor: "#eee" };
-  return { title: { text: plain(title), standoff: 10 }, zerolinecolor: "#bbb", ...style, ...more };
+  const font = { size: title.length > 32 ? 11 : 14 };
+  return { title: { text: plain(title), standoff: 10, font }, zerolinecolor: "#bbb", ...style, ...more };
 }
 
 function chart(parent, height, traces, layout) {
@@ -98,7 +99,7 @@ const DRAW = {
     chart(parent, 330, traces, {
       xaxis: axis(block.across ?? report.time),
       yaxis: axis(block.axis, { type: block.log ? "log" : "linear" }),
-      showlegend: traces.length > 1 || block.curves[0]?.name !== block.axis,
+      showlegend: traces.length > 1 || !block.axis.startsWith(block.curves[0]?.name),
       legend: { traceorder: "normal" },
       shapes: block.horizon === null ? [] : [horizon],
     });

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import errno
 import importlib
+import io
 import sys
 import warnings
 from typing import Any
@@ -53,6 +54,8 @@ class _Commands(click.Group):
         def in_our_terms(message: object) -> str:
             return restated(str(message), self.get_command(ctx, str(ctx.invoked_subcommand)) or self)
 
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(encoding="utf-8")  # as in files, whatever the locale
         with warnings.catch_warnings():
             warnings.showwarning = lambda text, *_, **__: click.echo(
                 f"Warning: {in_our_terms(text)}", err=True
