@@ -114,6 +114,30 @@ def test_a_fold_of_the_manifold_falls_back_and_says_so():
     assert_allclose(run["x"], run.full_values[:, 0], rtol=0.02)
 
 
+@pytest.mark.parametrize("rtol", [1e-8, 1e-4])
+def test_a_rejected_step_does_not_move_the_solution_to_another_branch(rtol):
+    """x = y + 2 pi n is stable for every n, and long steps meet the sudden rise of y."""
+    rules = {"x": "-30*sin(x - y)", "y": "piecewise(0, time < 1, 10)"}
+    net = ks.Network.from_reactions({}, species={}, parameters={"x": 0.0, "y": 0.0}, rate_rules=rules)
+    times = np.linspace(0, 3, 16)
+    run = ks.simulate_reduced(net, times, fast_species="x", rtol=rtol)
+    assert_allclose(run["x"], 10 * np.maximum(times - 1, 0), atol=1e-3)
+
+
+def test_rounding_in_an_output_that_is_always_zero_is_no_error():
+    net = ks.Network.from_reactions(
+        {
+            "binding": ("E + S <-> C", "100*E*S - 50*C"),
+            "catalysis": ("C -> E + P", "C"),
+            "inhibition": ("E + I <-> D", "70*E*I - 30*D"),
+        },
+        species={"S": 1.0, "C": 0.0, "I": 0.0, "D": 0.0, "E": 0.5, "P": 0.0},
+    )
+    run = ks.simulate_reduced(net, np.linspace(0, 4, 9), outputs=["I", "D"])
+    assert_allclose(run.values, 0, atol=1e-15)
+    assert_array_equal(run.error, 0)
+
+
 def test_a_manifold_that_moves_too_fast_is_given_up():
     net = ks.Network.from_reactions(
         {"in": ("-> A", "100*(2 + sin(time^4))"), "on": ("A -> B", "100*A"), "out": ("B ->", "B")},
