@@ -8,7 +8,8 @@ from scipy.integrate import solve_ivp
 
 import kinsens as ks
 from kinsens import examples
-from kinsens._assembly import describe_reactions, describe_stoichiometry
+from kinsens._assembly import describe_reactions
+from kinsens._mass_action import describe_stoichiometry
 
 TIGHT = {"rtol": 1e-10, "atol": 1e-12}
 DECAY = {"reactions": {"J": ("A ->", "k * A")}, "species": {"A": 1, "B": 0, "E1": 0}, "parameters": {"k": 2}}

@@ -162,7 +162,7 @@ def test_a_push_may_have_an_infinite_slope():
     ],
 )
 def test_a_bad_y_is_refused(y, message, monkeypatch):
-    monkeypatch.setattr("kinsens._sampling.MAX_FITS", 300)
+    monkeypatch.setattr("kinsens._piecewise.MAX_FITS", 300)
     with pytest.raises(ks.ArgumentError, match=message):
         ks.control_operator(LEAK, TIMES, y)
 

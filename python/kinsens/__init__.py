@@ -20,13 +20,14 @@ _NAMES_IN = {
         "UnsupportedError",
     ),
     "_fundamental": ("FundamentalMatrix", "fundamental_matrix"),
-    "_ildm": ("ildm", "simulate_reduced"),
+    "_ildm": ("ildm",),
     "_kernel": ("control_kernel",),
     "_limit_cycle": ("LimitCycle", "limit_cycle"),
-    "_modes": ("Modes", "ReducedTrajectory"),
+    "_modes": ("Modes",),
     "_network": ("Network", "load"),
     "_nonlinear": ("CheckedUncertainty",),
     "_propagate": ("propagate",),
+    "_reduced_model": ("ReducedTrajectory", "simulate_reduced"),
     "_report": ("report",),
     "_response": ("elasticities", "response", "simulate"),
     "_result": ("Result",),
@@ -56,16 +57,16 @@ if _typing.TYPE_CHECKING:
     from ._fundamental import FundamentalMatrix as FundamentalMatrix
     from ._fundamental import fundamental_matrix as fundamental_matrix
     from ._ildm import ildm as ildm
-    from ._ildm import simulate_reduced as simulate_reduced
     from ._kernel import control_kernel as control_kernel
     from ._limit_cycle import LimitCycle as LimitCycle
     from ._limit_cycle import limit_cycle as limit_cycle
     from ._modes import Modes as Modes
-    from ._modes import ReducedTrajectory as ReducedTrajectory
     from ._network import Network as Network
     from ._network import load as load
     from ._nonlinear import CheckedUncertainty as CheckedUncertainty
     from ._propagate import propagate as propagate
+    from ._reduced_model import ReducedTrajectory as ReducedTrajectory
+    from ._reduced_model import simulate_reduced as simulate_reduced
     from ._report import report as report
     from ._response import elasticities as elasticities
     from ._response import response as response

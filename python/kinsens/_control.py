@@ -12,11 +12,11 @@ from ._arguments import MAX_STEPS, RTOL, settings, time_grid
 from ._names import Names
 from ._network import Network
 from ._perturbation import Perturbation, perturbed, pushed, small_unit
+from ._piecewise import Interpolation
 from ._pushes import Pushes, read_pushes
 from ._rest import Start, started
 from ._result import Floats
 from ._run import Arrays, Method, compiled_outputs, require_network, run
-from ._sampling import Interpolation
 from ._series import Response
 
 

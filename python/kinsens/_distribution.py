@@ -5,24 +5,30 @@ from __future__ import annotations
 import collections
 import math
 import numbers
-import os
 import warnings
-from collections.abc import Container, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ._arguments import allocate
-from ._errors import ArgumentError, KinsensWarning, suggestion
+from ._errors import ArgumentError, KinsensWarning
+from ._labelled import (
+    Tabular,
+    labelled_table,
+    positions,
+    real_numbers,
+    require_finite,
+    require_shape,
+    square_table,
+)
 from ._names import Names, columns, headings
 from ._network import Network
 from ._result import Floats, Labels, abridged
 
 Scale: TypeAlias = Literal["linear", "log"]
 Sizes: TypeAlias = ArrayLike | Mapping[str, float]
-# Numbers by position; or by name: a mapping, a pandas or xarray table, or the path of a CSV file.
-Tabular: TypeAlias = ArrayLike | Mapping[Any, Any] | os.PathLike[str]
 
 # What a correlation may be off by: a matrix that was printed with six digits still passes.
 _ROUNDING = 1e-5
@@ -67,14 +73,14 @@ class Distribution(NamedTuple):
 
 
 def from_covariance(net: Network, wrt: Names | None, covariance: Tabular, scale: Scale) -> Distribution:
-    labels, matrix = _square(covariance, "covariance")
+    labels, matrix = square_table(covariance, "covariance")
     names = _names(net, wrt, labels)
     if labels is None:
-        _require_shape(matrix, (len(names), len(names)), "covariance", names)
+        require_shape(matrix, (len(names), len(names)), "covariance", names)
     else:
-        order = _positions(names, labels, "covariance")
+        order = positions(names, labels, "covariance")
         matrix = matrix[np.ix_(order, order)]
-    _require_finite(matrix, "covariance", names)
+    require_finite(matrix, "covariance", names)
     for j in np.flatnonzero(matrix.diagonal() < 0)[:1]:
         raise ArgumentError(
             f"covariance is not positive semi-definite: the variance of {names[j]!r} is {matrix[j, j]:g}."
@@ -110,11 +116,11 @@ def from_sizes(
 
 
 def from_samples(net: Network, wrt: Names | None, samples: Tabular, scale: Scale) -> Distribution:
-    _, labels, table = _labelled(samples, "samples", headings(net._lowered.layout))
+    _, labels, table = labelled_table(samples, "samples", headings(net._lowered.layout))
     names = _names(net, wrt, labels)
     if labels is not None:
-        table = table[:, _positions(names, labels, "samples")]
-    _require_shape(table, (*table.shape[:1], len(names)), "samples", names)
+        table = table[:, positions(names, labels, "samples")]
+    require_shape(table, (*table.shape[:1], len(names)), "samples", names)
     if len(table) < 2:
         raise ArgumentError(f"samples needs at least two rows to have a spread, but has {len(table)}.")
     for row, j in np.argwhere(~np.isfinite(table) | ((table <= 0) & (scale == "log")))[:1]:
@@ -169,7 +175,7 @@ def _sizes(net: Network, wrt: Names | None, sizes: Any, what: str) -> tuple[Labe
     if not hasattr(sizes, "items"):
         names, values = _names(net, wrt, None), real_numbers(sizes, what)
         if values.ndim:
-            _require_shape(values, (len(names),), what, names)
+            require_shape(values, (len(names),), what, names)
         return names, np.full(len(names), values)
     by_name: dict[str, float] = {}
     for key, size in sizes.items():
@@ -177,7 +183,7 @@ def _sizes(net: Network, wrt: Names | None, sizes: Any, what: str) -> tuple[Labe
             raise ArgumentError(f"The {what} of {key!r} must be a number, not {size!r}.")
         by_name |= dict.fromkeys(columns(net._lowered.layout, [key])[0], float(size))
     names = _names(net, wrt, by_name)
-    return names, np.array([*by_name.values()])[_positions(names, tuple(by_name), what)]
+    return names, np.array([*by_name.values()])[positions(names, tuple(by_name), what)]
 
 
 def _correlation(correlation: Any, names: Labels) -> Floats:
@@ -185,16 +191,16 @@ def _correlation(correlation: Any, names: Labels) -> Floats:
     if isinstance(correlation, Mapping) and all(isinstance(key, tuple) for key in correlation):
         labels, matrix = _from_pairs(correlation)
     else:
-        labels, matrix = _square(correlation, "correlation")
+        labels, matrix = square_table(correlation, "correlation")
     if labels is None:
-        _require_shape(matrix, (len(names), len(names)), "correlation", names)
+        require_shape(matrix, (len(names), len(names)), "correlation", names)
     else:
-        given, order = matrix, _positions(labels, names, "wrt")
+        given, order = matrix, positions(labels, names, "wrt")
         matrix = allocate("Name fewer in wrt", rows=len(names), columns=len(names))
         matrix.fill(0)
         np.fill_diagonal(matrix, 1)
         matrix[np.ix_(order, order)] = given
-    _require_finite(matrix, "correlation", names)
+    require_finite(matrix, "correlation", names)
     for j in np.flatnonzero(abs(matrix.diagonal() - 1) > _ROUNDING)[:1]:
         raise ArgumentError(
             f"The correlation of {names[j]!r} with itself must be 1, not {matrix[j, j]:g}. Is this a covariance?"
@@ -244,76 +250,3 @@ def _significant(variances: Floats, directions: Floats) -> Floats | None:
     """The factor from principal directions, largest first, without those that are only rounding."""
     kept = variances > len(directions) * np.finfo(float).eps * variances[0]
     return directions[:, kept] * np.sqrt(variances[kept]) if kept.any() else None
-
-
-def _square(source: Any, what: str) -> tuple[Labels | None, Floats]:
-    """A matrix and its labels, if it has any, with the rows in the order of the columns."""
-    rows, labels, matrix = _labelled(source, what)
-    if rows is None and labels is None:
-        return None, matrix
-    labels = labels or rows or ()
-    if len(matrix) != matrix.shape[1]:
-        raise ArgumentError(
-            f"{what} has {len(matrix)} rows and {matrix.shape[1]} columns. Give each name one row and one column."
-        )
-    return labels, matrix[_positions(labels, rows or labels, f"the rows of {what}")]
-
-
-def _labelled(
-    source: Any, what: str, numeric: Container[str] = ()
-) -> tuple[Labels | None, Labels | None, Floats]:
-    """The labels of the rows and of the columns, where there are any, and the numbers."""
-    if isinstance(source, str | os.PathLike):
-        from ._spreadsheet import read_table
-
-        table = read_table(source, numeric)
-        numbered = all(label.isdigit() for label in table.row_labels or ())
-        return None if numbered else table.row_labels, table.columns, table.values
-    if hasattr(source, "to_pandas") or isinstance(source, Mapping):
-        import pandas as pd
-
-        try:
-            source = pd.DataFrame(dict(source) if isinstance(source, Mapping) else source.to_pandas())
-        except (TypeError, ValueError) as error:
-            raise ArgumentError(f"{what} must be a table, with a column for each name: {error}") from None
-    if not hasattr(source, "columns"):
-        return None, None, real_numbers(source, what)
-    rows, labels = (
-        tuple(map(str, axis)) if any(isinstance(label, str) for label in axis) else None
-        for axis in (getattr(source, "index", ()), source.columns)
-    )
-    return rows, labels, real_numbers(source, what)
-
-
-def real_numbers(source: Any, what: str) -> Floats:
-    try:
-        return np.asarray(source).astype(float, casting="safe" if np.iscomplexobj(source) else "unsafe")
-    except (TypeError, ValueError, OverflowError) as error:
-        raise ArgumentError(f"{what} must hold only real numbers: {error}") from None
-
-
-def _positions(names: Labels, labels: Labels, what: str) -> list[int]:
-    index = {label: j for j, label in enumerate(labels)}
-    if len(index) < len(labels):
-        [(label, _)] = collections.Counter(labels).most_common(1)
-        raise ArgumentError(f"{label!r} comes twice in {what}.")
-    for name in names:
-        if name not in index:
-            hint = suggestion(str(name), labels) or f" There are {abridged(labels)}."
-            raise ArgumentError(f"{name!r} is missing from {what}.{hint}")
-    return [index[name] for name in names]
-
-
-def _require_shape(values: Floats, shape: tuple[int, ...], what: str, names: Labels) -> None:
-    if values.shape != shape:
-        raise ArgumentError(
-            f"{what} has the shape {values.shape}, but needs {shape} for {abridged(names)}. "
-            "Numbers without labels follow the order of wrt."
-        )
-
-
-def _require_finite(matrix: Floats, what: str, names: Labels) -> None:
-    for i, j in np.argwhere(~np.isfinite(matrix))[:1]:
-        raise ArgumentError(
-            f"{what} needs a finite number for {names[i]!r} and {names[j]!r}, not {matrix[i, j]}."
-        )

@@ -1,34 +1,30 @@
-"""Time-scale separation by the method of Deuflhard and Heroth, and the reduced models that follow from it."""
+"""Time-scale separation by the method of Deuflhard and Heroth."""
 
 from __future__ import annotations
 
 import math
-import numbers
 import warnings
 from collections.abc import Mapping
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from . import _core
-from ._arguments import MAX_STEPS, RTOL, allocate, positive, settings, time_grid
-from ._errors import ArgumentError, IntegrationError, KinsensWarning, UnsupportedError
-from ._modes import TABLES, Modes, ReducedTrajectory
-from ._names import Names, chosen, listed
+from ._arguments import MAX_STEPS, RTOL, allocate, settings, time_grid
+from ._errors import ArgumentError, IntegrationError, KinsensWarning
+from ._modes import TABLES, Modes
+from ._names import Names, chosen
 from ._network import Network
-from ._reduction import reduction
-from ._result import Floats, Labels, abridged
-from ._run import compiled_outputs, explained, require_network
+from ._result import Floats, Labels
+from ._run import compiled_outputs, explained
+from ._split import in_force, listed_times, reduced_system, split_criteria
 from ._structure import to_core
 
-# The algebra is dense: at this size one time takes about a minute.
-_MAX_STATES = 2000
 # Beyond this, rounding and the integration's error show in the tables.
 _ILL_CONDITIONED = 1e6
 # An eigenvalue this far above its rounding has three digits.
 _RESOLVED = 1e3
-_DEFAULT_CRITERIA = {"relative_tolerance": 1e-3, "max_distance": 0.05, "min_gap": 2.0}
 # In the order of the core's `Limit`.
 _LIMITS = (
     "last mode",
@@ -89,9 +85,9 @@ def ildm(
     `arrays` names the tables to compute, such as "fast_space" or "*_pointer"; by default all. The other arguments
     are those of `simulate`.
     """
-    criteria = _criteria(tolerance, relative_tolerance, max_distance, min_gap, faster_than)
+    criteria = split_criteria(tolerance, relative_tolerance, max_distance, min_gap, faster_than)
     solver, grid = settings(rtol, atol, threads, max_steps), time_grid(times)
-    independent, system = _reduced_system(net)
+    independent, system = reduced_system(net)
     reactions, rates = compiled_outputs(net, net.reactions)
     species = net._lowered.layout.states
     rank = len(independent)
@@ -130,100 +126,15 @@ def ildm(
         stats = _core.ildm(model, system, rates, effects, net._inputs, grid, demands, solver, filled)
     except IntegrationError as error:
         raise explained(net, error, finish(error._details[0], {})) from None
-    result = finish(len(grid), stats | _in_force(criteria))
+    result = finish(len(grid), stats | in_force(criteria))
     _warn_of_rounding(result)
     return result
-
-
-def simulate_reduced(
-    net: Network,
-    times: ArrayLike,
-    *,
-    method: Literal["modes", "species"] | None = None,
-    fast_species: Names | None = None,
-    outputs: Names | None = None,
-    tolerance: float | None = None,
-    relative_tolerance: float | None = None,
-    max_distance: float | None = None,
-    min_gap: float | None = None,
-    faster_than: float | None = None,
-    drift: float = 1e-4,
-    rtol: float = RTOL,
-    atol: float | None = None,
-    threads: int | None = None,
-    max_steps: int = MAX_STEPS,
-) -> ReducedTrajectory:
-    """Simulates a reduced model, and measures its error against the full one.
-
-    With `method="modes"`, the default, the equations of the fast modes become algebraic. The split meets the demands
-    of `ildm`, and is renewed when its age has moved the solution by `drift`, relative to each species' size.
-
-    With `method="species"`, which `fast_species` implies, those of some independent species do. By default they
-    are the ones that `ildm` finds fast at half of the `times`, and each is algebraic only while it is within
-    `max_distance` of its quasi-steady state. Species that you name are algebraic from the start.
-    """
-    if method not in (None, "modes", "species") or (method == "modes" and fast_species is not None):
-        raise ArgumentError(f"method must be 'species' or, without fast_species, 'modes'; not {method!r}.")
-    criteria = _criteria(tolerance, relative_tolerance, max_distance, min_gap, faster_than)
-    solver, grid = settings(rtol, atol, threads, max_steps, "exact"), time_grid(times)
-    independent, system = _reduced_system(net)
-    names, compiled = compiled_outputs(net, outputs)
-    values, full_values = (allocate(times=len(grid), outputs=len(names)) for _ in range(2))
-    fast: Labels | None = None
-    if fast_species is not None:
-        if (tolerance, relative_tolerance, min_gap, faster_than) != (None,) * 4:
-            raise ArgumentError("With fast_species there is no split to choose: only max_distance applies.")
-        fast = _independent_species(net, fast_species, independent)
-        criteria = _criteria(math.inf, None, max_distance, None, None)
-    elif method == "species":
-        demands: dict[str, Any] = criteria
-        modes = ildm(
-            net,
-            grid,
-            arrays="fast_space",
-            rtol=rtol,
-            atol=atol,
-            threads=threads,
-            max_steps=max_steps,
-            **demands,
-        )
-        fast = modes.fast_species((0, grid[-1]), share=0.5)
-    dimensions = np.empty(len(grid))
-    try:
-        stats, fallback_times = _core.simulate_reduced(
-            *(net._lowered.model, system, compiled, net._inputs, grid, _core.SplitCriteria(**criteria)),
-            None if fast is None else [independent.index(name) for name in fast],
-            *(positive("drift", drift), solver, values, full_values, dimensions),
-        )
-    except IntegrationError as error:
-        raise explained(net, error) from None
-    if fallback_times.size:
-        warnings.warn(
-            f"The reduced model fell back to more differential equations at t = {_listed_times(fallback_times)}: "
-            "the algebraic ones had no stable solution there, or one that moved too fast to be followed.",
-            KinsensWarning,
-            stacklevel=2,
-        )
-    return ReducedTrajectory(
-        times=grid,
-        outputs=names,
-        values=values,
-        full_values=full_values,
-        error=_relative_error(values, full_values, stats["largest_atol"]),
-        n_slow=dimensions.astype(np.int64),
-        rank=len(independent),
-        fallback_times=fallback_times,
-        method="modes" if fast is None else "species",
-        fast_species=fast or (),
-        stats=stats | _in_force(criteria),
-        origin=net._origin(),
-    )
 
 
 def _warn_of_rounding(r: Modes) -> None:
     if (doubtful := r.condition > _ILL_CONDITIONED).any():
         warnings.warn(
-            f"The split is ill-conditioned at t = {_listed_times(r.times[doubtful])}: slow and fast directions are "
+            f"The split is ill-conditioned at t = {listed_times(r.times[doubtful])}: slow and fast directions are "
             "nearly parallel, so the tables are unreliable there. Raise min_gap.",
             KinsensWarning,
             stacklevel=3,
@@ -234,53 +145,11 @@ def _warn_of_rounding(r: Modes) -> None:
         doubtful := (resolved > np.abs(r.eigenvalues.real).T).any(axis=0) & (resolved * r.times[-1] > 1)
     ).any():
         warnings.warn(
-            f"At t = {_listed_times(r.times[doubtful])} the rates span so many decades that rounding blurs time "
+            f"At t = {listed_times(r.times[doubtful])} the rates span so many decades that rounding blurs time "
             f"scales above {1 / resolved[doubtful].max():.2g}. Slow the fastest reactions down, or eliminate them.",
             KinsensWarning,
             stacklevel=3,
         )
-
-
-def _criteria(
-    tolerance: float | None,
-    relative_tolerance: float | None,
-    max_distance: float | None,
-    min_gap: float | None,
-    faster_than: float | None,
-) -> dict[str, float]:
-    """Every demand on a split, with infinity, or a gap of 0, where there is none."""
-    given = {
-        "tolerance": tolerance,
-        "relative_tolerance": relative_tolerance,
-        "max_distance": max_distance,
-        "min_gap": min_gap,
-        "faster_than": faster_than,
-    }
-    criteria = (
-        dict.fromkeys(given, math.inf) | {"min_gap": 0.0} | (_DEFAULT_CRITERIA if tolerance is None else {})
-    )
-    for name, value in given.items():
-        if value is not None:
-            off = 0 if name == "min_gap" else math.inf
-            criteria[name] = (
-                off if isinstance(value, numbers.Real) and value == off else positive(name, value)
-            )
-    return criteria
-
-
-def _in_force(criteria: Mapping[str, float]) -> dict[str, float | None]:
-    return {name: value if 0 < value < math.inf else None for name, value in criteria.items()}
-
-
-def _reduced_system(net: Network) -> tuple[Labels, _core.Reduction]:
-    require_network(net)
-    independent, system = reduction(net)
-    if len(independent) > _MAX_STATES:
-        raise UnsupportedError(
-            f"The network has {len(independent):,} independent species, and time-scale separation takes at most "
-            f"{_MAX_STATES:,}. Analyse a part of it."
-        )
-    return independent, system
 
 
 def _tables(arrays: Names | None) -> Labels:
@@ -298,24 +167,3 @@ def _allocated(times: int, shapes: Mapping[str, list[int]]) -> dict[str, Floats]
     return {
         name: part.reshape(times, *shape) for (name, shape), part in zip(shapes.items(), parts, strict=True)
     }
-
-
-def _independent_species(net: Network, names: Names, independent: Labels) -> Labels:
-    for name in listed(names, "fast_species"):
-        if name in net.species and name not in independent:
-            raise ArgumentError(
-                f"{name!r} has no equation of its own: it is fixed, or follows from a rule or a conservation law. "
-                f"The independent species are {abridged(independent)}."
-            )
-    return chosen(names, "independent species", independent)
-
-
-def _relative_error(values: Floats, full_values: Floats, atol: float) -> Floats:
-    """An output that is always zero has no error if the reduced model keeps it within `atol`."""
-    with np.errstate(all="ignore"):
-        difference, peak = np.abs(values - full_values).max(axis=0), np.abs(full_values).max(axis=0)
-        return np.where((peak == 0) & (difference <= atol), 0.0, difference / peak)
-
-
-def _listed_times(times: Floats) -> str:
-    return abridged([f"{time:.4g}" for time in times], 3)

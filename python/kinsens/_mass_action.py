@@ -8,12 +8,12 @@ from collections.abc import Iterable
 from itertools import pairwise
 from typing import Any
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from ._description import Description, Formula, Parameter, Reaction, Species
 from ._errors import ArgumentError
 from ._formula import NAME, quoted
+from ._labelled import finite_numbers
 
 _ID = re.compile(NAME)
 _MAX_REPEATED_FACTORS = 4
@@ -73,34 +73,24 @@ def checked_id(name: Any, argument: str) -> str:
     return str(name)
 
 
-def _real(values: Any, argument: str) -> Any:
-    try:
-        array = np.asarray(values)
-    except ValueError:
-        raise ArgumentError(f"The rows of `{argument}` differ in length.") from None
-    if array.dtype.kind not in "biuf" or not np.isfinite(array).all():
-        raise ArgumentError(f"`{argument}` must be an array of finite real numbers.")
-    return array.astype(float, copy=False)
-
-
 def _sparse(matrix: Any, argument: str) -> Any:
     from scipy import sparse
 
     if not sparse.issparse(matrix):
-        matrix = _real(matrix, argument)
+        matrix = finite_numbers(matrix, f"`{argument}`")
     if matrix.ndim != 2:
         raise ArgumentError(
             f"`{argument}` must have two dimensions, species by reactions, not {matrix.ndim}."
         )
     columns = sparse.csc_array(matrix, copy=True)
-    columns.data = _real(columns.data, argument)
+    columns.data = finite_numbers(columns.data, f"`{argument}`")
     columns.sum_duplicates()
     columns.eliminate_zeros()
     return columns
 
 
 def _vector(values: ArrayLike, count: int, argument: str, each: str) -> list[float]:
-    array = _real(values, argument)
+    array = finite_numbers(values, f"`{argument}`")
     if array.shape != (count,):
         raise ArgumentError(
             f"`{argument}` needs {count} values, one for each {each} of the matrix, but has the shape {array.shape}."

@@ -1,16 +1,15 @@
-"""The results of time-scale separation: the modes along a trajectory, and the run of a reduced model."""
+"""The result of time-scale separation: the modes along a trajectory."""
 
 from __future__ import annotations
 
 import numbers
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, Literal, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
 from ._errors import ArgumentError
 from ._result import Floats, Labels, Result, array, axis
-from ._series import Trajectory
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -145,30 +144,3 @@ def _ranked(names: Labels, scores: Floats, fast: Flags, share: float) -> Labels:
         return ()
     often = fast.mean(axis=0)
     return tuple(names[i] for i in np.lexsort((-scores.mean(axis=0), -often)) if often[i] >= share)
-
-
-class ReducedTrajectory(Trajectory):
-    """A reduced model's `values[time, output]`, beside the `full_values` of the full one.
-
-    `error[output]` is their largest difference at these times, over the output's largest magnitude in the full
-    model. `n_slow[time]` of the `rank` equations were differential. At `fallback_times` some algebraic equations
-    had to be given up. `fast_species` are those that the method "species" makes algebraic.
-    """
-
-    full_values: Floats = array("time", "output")
-    error: Floats = array("output")
-    n_slow: Counts = array("time")
-    rank: int
-    fallback_times: Floats = array("fallback")
-    method: Literal["modes", "species"]
-    fast_species: Labels
-
-    _tabulated = ("values", "full_values", "n_slow")
-
-    def plot(
-        self, *, outputs: str | Sequence[str] | None = None, top: int = 8, ax: Axes | None = None
-    ) -> Axes:
-        """Draws the outputs as `Trajectory.plot` does, each over a pale band that is the full model."""
-        from .plot._modes import plot_reduced
-
-        return plot_reduced(self, outputs, top, ax)

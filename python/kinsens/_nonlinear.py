@@ -213,7 +213,7 @@ def _resolution(r: Uncertainty, noise: Floats) -> Floats:
     tolerance, where only the measured `noise` shows it. Chaos amplifies that without bound, hence the cap.
     """
     so_far = r._noise * np.maximum.accumulate(abs(r.mean))
-    cap = np.maximum(so_far[-1], _MARGIN * (r.stats["atol"] or 0.0))
+    cap = np.maximum(so_far[-1], _MARGIN * (r.stats.get("atol") or 0.0))
     return np.asarray(_MARGIN * np.clip(_MARGIN * np.maximum.accumulate(noise), so_far, cap))
 
 

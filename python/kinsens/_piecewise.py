@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 
 from ._description import Spline
 from ._errors import ArgumentError
+from ._labelled import finite_numbers
 from ._result import Floats
 
 Interpolation: TypeAlias = Literal["linear", "cubic"]
@@ -44,23 +45,16 @@ class Piecewise:
         return Spline(self._knots, tuple(map(tuple, pieces[:, : degree + 1].tolist())))
 
 
-def _numbers(value: object, what: str) -> Floats:
-    try:
-        array = np.asarray(value)
-    except ValueError:
-        raise ArgumentError(f"{what} must be an array, but its rows differ in length.") from None
-    if array.dtype.kind not in "biuf" or not np.isfinite(array).all():
-        raise ArgumentError(f"{what} must be finite, real numbers, not {value!r:.80}.")
-    return array.astype(float)
-
-
 def interpolate(
     grid: ArrayLike, samples: ArrayLike, end: float, kind: Interpolation, where: str
 ) -> Piecewise:
     """Joins `samples[time, ...]`, which have to cover 0 to `end`. A time that comes twice is a jump."""
     from scipy.interpolate import CubicSpline
 
-    times, values = _numbers(grid, f"The times of {where}"), _numbers(samples, f"The samples of {where}")
+    times, values = (
+        finite_numbers(grid, f"The times of {where}"),
+        finite_numbers(samples, f"The samples of {where}"),
+    )
     if values.shape[:1] != times.shape or len(times) < 2:
         raise ArgumentError(
             f"{where} has {len(times)} times, and samples of the shape {values.shape}. "
@@ -115,7 +109,7 @@ class _Approximation:
         self._end = end
         self._rtol = rtol
         self._where = where
-        first = _numbers(function(0.0), f"At t = 0, {where}")
+        first = finite_numbers(function(0.0), f"At t = 0, {where}")
         self._shape = first.shape
         self._start = _Samples(np.zeros(1), first.reshape(1, -1))
         self._peak = self._peak_so_far = np.abs(first.ravel())
@@ -153,7 +147,7 @@ class _Approximation:
         )
 
     def _at(self, time: float) -> Floats:
-        value = _numbers(self._function(time), f"At t = {time:g}, {self._where}")
+        value = finite_numbers(self._function(time), f"At t = {time:g}, {self._where}")
         if value.shape != self._shape:
             raise ArgumentError(
                 f"{self._where} has the shape {self._shape} at t = 0, but {value.shape} at t = {time:g}."

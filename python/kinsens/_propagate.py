@@ -9,8 +9,9 @@ from numpy.typing import ArrayLike
 
 from . import _distribution
 from ._arguments import MAX_STEPS, RTOL
-from ._distribution import Distribution, Scale, Sizes, Tabular
+from ._distribution import Distribution, Scale, Sizes
 from ._errors import ArgumentError, IntegrationError
+from ._labelled import Tabular
 from ._names import Names, quantity
 from ._network import Network
 from ._options import Options

@@ -16,8 +16,8 @@ from ._errors import ArgumentError, ModelError
 from ._formula import parse_formula
 from ._names import chosen
 from ._network import Network
+from ._piecewise import Interpolation, Piecewise, approximate, interpolate
 from ._result import Floats
-from ._sampling import Interpolation, Piecewise, approximate, interpolate
 
 if TYPE_CHECKING:
     from scipy.sparse import sparray

@@ -12,8 +12,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ._arguments import RTOL, allocate, count
-from ._distribution import Distribution, Scale, real_numbers
+from ._distribution import Distribution, Scale
 from ._errors import ArgumentError, KinsensWarning
+from ._labelled import real_numbers
 from ._names import Names, listed
 from ._options import Options
 from ._result import Floats, Labels, Result, abridged, array, axis, position, unsaved

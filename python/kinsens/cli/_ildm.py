@@ -4,8 +4,9 @@ from typing import Any
 
 import click
 
-from .._ildm import ildm, simulate_reduced
+from .._ildm import ildm
 from .._modes import TABLES, Modes
+from .._reduced_model import simulate_reduced
 from .._result import Result, abridged
 from . import _options, _output
 

@@ -17,7 +17,8 @@ from ._series import plot_trajectory
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-    from .._modes import Modes, ReducedTrajectory
+    from .._modes import Modes
+    from .._reduced_model import ReducedTrajectory
 
 
 def plot_modes(r: Modes, kind: str, time: float | None, top: int, ax: Axes | None) -> Axes:
