@@ -34,7 +34,7 @@ def plot_sweep(
     if kind not in ("band", "scatter"):
         raise ArgumentError(f"kind must be 'band' or 'scatter', not {kind!r}.")
     if kind == "band" and (time is not None or against is not None):
-        raise ArgumentError("time and against apply only to kind='scatter'.")
+        raise ArgumentError(f"{'against' if time is None else 'time'} applies only to kind='scatter'.")
     if not r.ok.any() or not r.outputs:
         raise ArgumentError("There is nothing to plot: no sample is done, or there is no output.")
     output = _varying_output(r) if output is None else output
