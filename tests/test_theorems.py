@@ -167,16 +167,25 @@ def test_a_rate_without_a_slope_gives_an_error_and_no_nan():
         ks.check_theorems(ks.Network.from_reactions(reactions, species={"A": 3.0, "B": 0.0}), TIMES)
 
 
-def test_a_run_that_rounding_stalls_is_left_out_and_the_others_stay():
-    """Pushes on three coupled equilibria subtract terms of 1e10 from each other."""
+def equilibria(speed, **species):
     reactions = {
         "in": ("-> A", "1"),
-        "F": ("A <-> B", "1e10*(A - B/30)"),
-        "G": ("A + B <-> C", "1e10*(A*B - C/7)"),
-        "H": ("C <-> D", "1e10*(C - 900*D)"),
+        "F": ("A <-> B", f"{speed}*(A - B/30)"),
+        "G": ("A + B <-> C", f"{speed}*(A*B - C/7)"),
+        "H": ("C <-> D", f"{speed}*(C - 900*D)"),
         "out": ("B ->", "B"),
     }
-    net = ks.Network.from_reactions(reactions, species={"A": 0.7, "B": 1.5, "C": 1.0, "D": 0.1})
+    return ks.Network.from_reactions(reactions, species=species)
+
+
+def test_the_time_stretch_of_fast_equilibria_is_no_false_alarm():
+    net = equilibria(1e6, A=0.05, B=1.5, C=0.525, D=0.525 / 900)
+    assert ks.check_theorems(net, TIMES).time_stretch.max() < 1e-3
+
+
+def test_a_run_that_rounding_stalls_is_left_out_and_the_others_stay():
+    """Pushes on three coupled equilibria subtract terms of 1e10 from each other."""
+    net = equilibria(1e10, A=0.7, B=1.5, C=1.0, D=0.1)
     r = ks.check_theorems(net, TIMES)
     assert r.connectivity is None
     assert "its run failed" in r.not_applicable["connectivity"]

@@ -27,6 +27,7 @@ THEOREMS = ("summation", "connectivity", "control_matrix", "time_stretch")
 
 # Rates of change magnify the error of a stiff model's state, so the run that gives them is very tight.
 _REFERENCE_RTOL = 1e-13
+_STEP = 1e-3  # of a time, for differences
 # The shares of the run at which the sizes of the species and the rates are taken, whatever times are asked for.
 _SURVEY = np.concatenate([np.linspace(0, 1, 65), np.geomspace(1e-8, 1, 49)])
 
@@ -202,19 +203,31 @@ class _Check:
 
     def time_stretch(self) -> Floats:
         """Speeding up every reaction speeds up time: relative coefficients sum to t ds/dt, or v + t dv/dt."""
-        changes = self._net._lowered.layout.changes
-        expected: list[Formula] = [
-            *(("times", TIME, ("plus", *changes.get(name, ()))) for name in self._species),
-            *(("plus", name, ("times", TIME, ("rateOf", name))) for name in self._net.reactions),
-        ]
         control = self._control("relative", self._options.settings())
-        right = self._run(self._net, expected, [], self._reference.settings()).values
-        for at, row in np.argwhere(~np.isfinite(right))[:1]:
-            name, time = (*self._species, *self._net.reactions)[row], float(self._times[at])
-            raise IntegrationError(f"At t = {time:g}, {name!r} has no derivative in time.", time)
         terms = np.array([np.abs(matrix).sum(axis=1) for matrix in control])
         sizes = terms.max(axis=0) + np.abs(self.survey.values).max(axis=0)
-        return _residual(np.abs(control.sum(axis=2) - right), sizes)
+        return _residual(np.abs(control.sum(axis=2) - self._stretched()).min(axis=0), sizes)
+
+    def _stretched(self) -> Floats:
+        """Two estimates [estimate, time, row] of the right side: by the chain rule, and by differences in time.
+
+        The first multiplies the state's error by the square of a fast rate constant, and the second is of low order.
+        """
+        changes = self._net._lowered.layout.changes
+        formulas: list[Formula] = [
+            *(("times", TIME, ("plus", *changes.get(name, ()))) for name in self._species),
+            *(("plus", name, ("times", TIME, ("rateOf", name))) for name in self._net.reactions),
+            *self._rows,
+        ]
+        moments, places = np.unique(np.outer(1 - _STEP * np.arange(3), self._times), return_inverse=True)
+        values = self._run(self._net, formulas, [], self._reference.settings(), times=moments).values
+        (exact, _, _), (now, before, earlier) = np.split(values[places.reshape(3, -1)], 2, axis=2)
+        for at, row in np.argwhere(~np.isfinite(exact))[:1]:
+            name, time = (*self._species, *self._net.reactions)[row], float(self._times[at])
+            raise IntegrationError(f"At t = {time:g}, {name!r} has no derivative in time.", time)
+        differences = (3 * now - 4 * before + earlier) / (2 * _STEP)
+        differences[:, len(self._species) :] += now[:, len(self._species) :]
+        return np.array([exact, differences])
 
     @functools.cached_property
     def _operator(self) -> tuple[Floats, Floats]:
@@ -281,11 +294,12 @@ class _Check:
         return [{reaction: ("plus", *parts) for reaction, parts in column.items()} for column in terms]
 
     def _outputs(self, net: Network, formulas: list[Formula]) -> _core.Outputs:
-        lowered = net._lowered
+        """The formulas are one for each row, or several such sets."""
+        lowered, names = net._lowered, [*self._species, *net.reactions]
         with lowered.lock:
             nodes = [lowered.scope.translate(formula, "a theorem") for formula in formulas]
             lowered.require_values(net._inputs, nodes)
-            return _core.Outputs(lowered.graph, nodes, [*self._species, *net.reactions])
+            return _core.Outputs(lowered.graph, nodes, names * (len(nodes) // len(names)))
 
     def _run(
         self,
