@@ -40,6 +40,18 @@ def test_additive_control_has_its_closed_form_in_any_unit(unit):
     assert_allclose(r.nominal, r.values[:, 2:], rtol=1e-6)
 
 
+@pytest.mark.parametrize("unit", [1e-18, 1e-60])
+def test_every_column_without_a_size_is_resolved_at_tiny_amounts(unit):
+    net = PATHWAY.with_values({"v0": 4 * unit, "S1(0)": 3 * unit, "S2(0)": 0.5 * unit})
+    times, options = np.append(TIMES, 100), {"outputs": EVERYTHING, "max_steps": 2000}
+    pushed = ks.control_operator(net, times, np.eye(3), **options)
+    swept = ks.sweep(net, times, {"v0": [4 * unit]}, analysis="control", perturbation="additive", **options)
+    unfed = ks.response(net.with_values({"v0": 0}), times, wrt="v0", **options)
+    assert_allclose(pushed.coefficients[:-1], ADDITIVE, atol=1e-6)
+    assert_allclose(swept.coefficients[0, :-1], ADDITIVE, atol=1e-6)
+    assert_allclose(unfed.coefficients[:-1, :, 0], ADDITIVE[..., 0], atol=1e-6)
+
+
 def test_relative_control_is_the_derivative_by_an_activity():
     def trajectory(activities):
         def rates(_, s):

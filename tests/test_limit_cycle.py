@@ -199,6 +199,8 @@ def test_response_warns_of_drift_and_only_of_that():
     times = np.linspace(0, 20, 101)
     with pytest.warns(ks.KinsensWarning, match="'v0'.*limit_cycle"):
         ks.response(ks.examples.oscillator(), times)
+    with pytest.warns(ks.KinsensWarning, match="limit_cycle"):
+        ks.control(ks.examples.oscillator(), times)
     # Warnings are errors here.
     ks.response(ks.examples.oscillator(), times, wrt=["S1(0)", "S2(0)"])
     ks.response(forced("1 + cos(3*time)").with_values({"k": 0.05}), times)

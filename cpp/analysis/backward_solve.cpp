@@ -98,7 +98,7 @@ void BackwardSolve::add_integrand(double time, double weight, double* sums) {
                                                   panel_.data(), nullptr, by_flux_.data());
   read_state(time);
   dynamics_.evaluate_parameter_slopes(time, held_.data.data(), slopes_);
-  if (width == 1) {
+  if (width == 1) {  // the usual case, in which entering the loop over columns would cost more than its body
     for (const auto& [flux, parameter, slope] : slopes_)
       sums[parameter] += weight * dynamics_.value(slope) * by_flux_[flux];
     return;

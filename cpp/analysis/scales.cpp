@@ -28,7 +28,7 @@ Scales::Scales(const Model& model, const Snapshot& start, std::span<const double
     state.push_back(usable_size(start.data[i]));
     if (state[i] > 0) known.push_back(state[i] / unit[i]);
   }
-  double typical = 1;
+
   if (!known.empty()) {
     const auto median = known.begin() + (std::ssize(known) - 1) / 2;
     std::ranges::nth_element(known, median);
@@ -44,9 +44,12 @@ Tolerances Scales::tolerances(const Settings& settings) const {
   for (size_t i = 0; i < state.size(); ++i) {
     const double floor = settings.atol ? *settings.atol * unit[i] : kPeakShare * settings.rtol * state[i];
     result.floor.push_back(std::max(floor, kSmallestFloor));
+    result.typical.push_back(typical * unit[i]);
   }
-  for (const double size : column)
-    result.column_floor.push_back(size > 0 ? std::clamp(1 / size, 1e-140, 1e140) : 1);
+  for (int c = 0; c < std::ssize(column); ++c) {
+    result.column_floor.push_back(column[c] > 0 ? std::clamp(1 / column[c], 1e-140, 1e140) : 1);
+    if (column[c] == 0 && !settings.atol) result.unsized_columns.push_back(c);
+  }
   result.peak_share = settings.atol ? 0 : kPeakShare;
   result.state_share = std::max(settings.atol ? 0 : kStateShare, kRoundingShare / settings.rtol);
   return result;

@@ -20,6 +20,7 @@ struct Scales {
   bool refine(std::span<const double> state_peaks, std::span<const double> column_peaks);
 
   std::vector<double> unit;  // of each state, in which atol is given
+  double typical = 1;        // the median of the states that do not start at zero, in their units
   std::vector<double> state;
   std::vector<double> column;  // zero where it is unknown
 };

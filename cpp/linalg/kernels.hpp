@@ -68,24 +68,33 @@ struct VectorOperation {
 };
 
 // One pass over a Nordsieck history z[0..order]: z[j] = scale[j] (z[j] + gain[j] correction), and then,
-// if `predict`, the product with Pascal's triangle that moves it one step ahead.
+// if `predict`, the product with Pascal's triangle that moves it one step ahead. With `retract`, a
+// prediction is undone first.
 struct HistoryUpdate {
   int order;
   double* z[kMaxOrder + 1];
   double gain[kMaxOrder + 1];
   double scale[kMaxOrder + 1];
   const double* correction;  // may be null
+  bool retract;
   bool predict;
+};
+
+// The vector x + factor y, where y may be null.
+struct PanelSum {
+  const double* x;
+  double factor = 0;
+  const double* y = nullptr;
 };
 
 struct PanelKernels {
   IterationNorms (*iterate)(const Iteration& iteration, const PanelScale& scale);
-  double (*norm)(const double* panel, const PanelScale& scale);
+  double (*norm)(PanelSum panel, const PanelScale& scale);
   // product = matrix panel + offset, where the offset may be null
   void (*multiply)(int rows, SparseView matrix, const double* panel, const double* offset, double* product);
-  // product = matrix (x + factor y)
-  void (*multiply_sum)(int rows, SparseView matrix, const double* x, double factor, const double* y,
-                       double* product);
+  // Takes row k of laws (x + factor y) off row pivots[k] of x, which no other law reads.
+  void (*remove_excess)(int count, SparseView laws, const int* pivots, double* x, double factor,
+                        const double* y);
 };
 
 struct Kernels {

@@ -15,6 +15,10 @@ namespace kinsens {
 namespace {  // NOLINT(google-build-namespaces, cert-dcl59-cpp): one copy for each instruction set
 
 constexpr int kLanes = KINSENS_LANES;
+// The sweeps visit rows in the order of elimination, which the processor cannot foresee. In a panel of more
+// numbers than this they ask for each row some rows ahead.
+constexpr size_t kCachedPanel = 1 << 14;
+constexpr int kRowsAhead = 6;
 
 template <int Lanes>
 struct Simd {
@@ -80,6 +84,16 @@ struct Row {
     each([&](auto pack, auto& part, int column) { part += factor * pack.load(from + column); });
   }
 
+  [[gnu::always_inline]] static void prefetch(const double* panel, int row) {
+#pragma GCC unroll 8
+    for (int column = 0; column < Width; column += kAlignment)
+      __builtin_prefetch(panel + static_cast<size_t>(row) * Width + column);
+  }
+  // How many of the rows that a sweep visits prefetch another.
+  static int prefetching(int rows) {
+    return static_cast<size_t>(rows) * Width > kCachedPanel ? rows - kRowsAhead : 0;
+  }
+
   // Adds, or with Sign = -1 subtracts, one row of matrix times panel.
   template <int Sign>
   [[gnu::always_inline]] void add_product(const SparseView& matrix, int row, const double* panel) {
@@ -119,7 +133,14 @@ struct Row {
 
 template <int Width>
 [[gnu::always_inline]] inline void substitute_residual(const Iteration& step, int rows) {
+  const int prefetching = Row<Width>::prefetching(rows);
   for (int k = 0; k < rows; ++k) {
+    if (k < prefetching) {
+      const int ahead = step.factors.row_order[k + kRowsAhead];
+      Row<Width>::prefetch(step.drive, ahead);
+      Row<Width>::prefetch(step.slope, ahead);
+      Row<Width>::prefetch(step.y, ahead);
+    }
     const int row = step.factors.row_order[k];
     const size_t offset = static_cast<size_t>(row) * Width;
     Row<Width> sum;
@@ -141,7 +162,12 @@ template <int Width>
   substitute_residual<Width>(step, scale.rows);
   Row<Width> updates{};
   Row<Width> corrections{};
+  const int last_prefetching = scale.rows - Row<Width>::prefetching(scale.rows);
   for (int k = scale.rows - 1; k >= 0; --k) {
+    if (k >= last_prefetching) {
+      Row<Width>::prefetch(scale.reference, step.factors.column_order[k - kRowsAhead]);
+      Row<Width>::prefetch(step.correction, step.factors.column_order[k - kRowsAhead]);
+    }
     Row<Width> sum;
     sum.load(step.work + static_cast<size_t>(k) * Width);
     sum.template add_product<-1>(step.factors.upper, k, step.work);
@@ -165,12 +191,14 @@ template <int Width>
 }
 
 template <int Width>
-[[gnu::flatten]] double norm(const double* panel, const PanelScale& scale) {
+[[gnu::flatten]] double norm(PanelSum panel, const PanelScale& scale) {
   Row<Width> squares{};
   for (int row = 0; row < scale.rows; ++row) {
     const size_t offset = static_cast<size_t>(row) * Width;
     squares.each([&](auto pack, auto& part, int column) {
-      const auto measured = pack.load(panel + offset + column) * pack.weight(scale, row, offset, column);
+      auto measured = pack.load(panel.x + offset + column);
+      if (panel.y != nullptr) measured += panel.factor * pack.load(panel.y + offset + column);
+      measured *= pack.weight(scale, row, offset, column);
       part += measured * measured;
     });
   }
@@ -189,19 +217,30 @@ template <int Width>
 }
 
 template <int Width>
-[[gnu::flatten]] void multiply_sum(int rows, SparseView matrix, const double* x, double factor,
-                                   const double* y, double* product) {
-  for (int row = 0; row < rows; ++row) {
-    Row<Width> sum{};
-    sum.template add_product<1>(matrix, row, y);
-    sum.scale(factor);
-    sum.template add_product<1>(matrix, row, x);
-    sum.store(product + static_cast<size_t>(row) * Width);
+[[gnu::flatten]] void remove_excess(int count, SparseView laws, const int* pivots, double* x, double factor,
+                                    const double* y) {
+  const int prefetching = Row<Width>::prefetching(laws.start[count]);
+  for (int law = 0; law < count; ++law) {
+    Row<Width> of_x{};
+    Row<Width> of_y{};
+    for (int k = laws.start[law]; k < laws.start[law + 1]; ++k) {
+      if (k < prefetching) {
+        Row<Width>::prefetch(x, laws.index[k + kRowsAhead]);
+        Row<Width>::prefetch(y, laws.index[k + kRowsAhead]);
+      }
+      const size_t offset = static_cast<size_t>(laws.index[k]) * Width;
+      of_x.add(laws.value[k], x + offset);
+      of_y.add(laws.value[k], y + offset);
+    }
+    double* pivot = x + static_cast<size_t>(pivots[law]) * Width;
+    of_x.each([&](auto pack, auto& part, int column) {
+      pack.store(pivot + column, pack.load(pivot + column) - (part + factor * of_y.at(column)));
+    });
   }
 }
 
 template <int Width>
-constexpr PanelKernels kOfWidth{iterate<Width>, norm<Width>, multiply<Width>, multiply_sum<Width>};
+constexpr PanelKernels kOfWidth{iterate<Width>, norm<Width>, multiply<Width>, remove_excess<Width>};
 
 using Flat = Pack<kLanes>;
 
@@ -226,6 +265,16 @@ inline void combine(int count, const double* weights, const double* const* vecto
   }
 }
 
+// Moves the history a step ahead, or with Sign = -1 back.
+template <int Sign, int Order>
+[[gnu::always_inline]] inline void shift(Flat::Real* z) {
+#pragma GCC unroll 6
+  for (int k = 1; k <= Order; ++k) {
+#pragma GCC unroll 6
+    for (int j = Order; j >= k; --j) z[j - 1] += double{Sign} * z[j];
+  }
+}
+
 template <int Order>
 void update_history_of_order(const HistoryUpdate update, size_t size) {
   for (size_t i = 0; i < size; i += kLanes) {
@@ -233,16 +282,11 @@ void update_history_of_order(const HistoryUpdate update, size_t size) {
         update.correction == nullptr ? Flat::Real{} : Flat::load(update.correction + i);
     Flat::Real z[Order + 1];
 #pragma GCC unroll 6
-    for (int j = 0; j <= Order; ++j) {
-      z[j] = update.scale[j] * (Flat::load(update.z[j] + i) + update.gain[j] * correction);
-    }
-    if (update.predict) {
+    for (int j = 0; j <= Order; ++j) z[j] = Flat::load(update.z[j] + i);
+    if (update.retract) shift<-1, Order>(z);
 #pragma GCC unroll 6
-      for (int k = 1; k <= Order; ++k) {
-#pragma GCC unroll 6
-        for (int j = Order; j >= k; --j) z[j - 1] += z[j];
-      }
-    }
+    for (int j = 0; j <= Order; ++j) z[j] = update.scale[j] * (z[j] + update.gain[j] * correction);
+    if (update.predict) shift<1, Order>(z);
 #pragma GCC unroll 6
     for (int j = 0; j <= Order; ++j) Flat::store(update.z[j] + i, z[j]);
   }

@@ -7,12 +7,16 @@
 namespace kinsens {
 namespace {
 
-constexpr double kDropThreshold = 1e-4;
+constexpr double kDropThreshold = 1e-3;
 constexpr int kFewestRowsToDrop = 48;  // smaller systems have little fill to save
 constexpr int kMaxIterations = 4;
-constexpr double kIterationShare = 0.1;  // of the error limit, that the iteration may leave
+// The share of the error limit that the iteration may leave. With dropped entries its rate is less certain.
+constexpr double kIterationShare = 0.1;
+constexpr double kThresholdIterationShare = 0.03;
 constexpr int kMaxFactorAge = 20;
-constexpr double kMaxGammaDrift = 0.3;
+// Factors for another gamma leave errors in the stiff components, which mislead the choice of step and order.
+constexpr double kMaxGammaDrift = 0.1;
+constexpr int kStepsBetweenColumnSizes = 8;
 constexpr int kMaxLawsAge = 8;  // in factorizations
 constexpr double kUnitFloor = 1;
 
@@ -66,6 +70,17 @@ void Corrector::follow_state() {
   }
 }
 
+void Corrector::follow_columns(const double* panel) {
+  for (int row = 0; row < shape_.states; ++row) {
+    const double weight = 1 / std::max(tolerances_.typical[row], peaks_[row]);
+    const double* entries = panel + static_cast<size_t>(row) * shape_.width();
+    for (const int column : tolerances_.unsized_columns) {
+      double& floor = tolerances_.column_floor[column];
+      floor = std::max(floor, weight * std::abs(entries[column]));
+    }
+  }
+}
+
 PanelScale Corrector::state_scale(const double* reference) const {
   return {shape_.states, tolerances_.relative, reference, floors_.data(), &kUnitFloor};
 }
@@ -75,10 +90,12 @@ PanelScale Corrector::panel_scale(const double* reference) const {
           tolerances_.column_floor.data()};
 }
 
-double Corrector::norm(const double* vector, const double* reference) const {
+double Corrector::norm(PanelSum vector, const double* reference) const {
   const double state = shape_.states > 0 ? state_kernels_.norm(vector, state_scale(reference)) : 0;
   if (shape_.columns == 0) return state;
-  return std::max(state, panel_kernels_.norm(vector + shape_.panel_offset(), panel_scale(reference)));
+  vector.x += shape_.panel_offset();
+  if (vector.y != nullptr) vector.y += shape_.panel_offset();
+  return std::max(state, panel_kernels_.norm(vector, panel_scale(reference)));
 }
 
 int Corrector::worst_row(const double* vector, const double* reference) const {
@@ -182,12 +199,13 @@ Iteration Corrector::iteration(const ImplicitStep& step, size_t offset) {
 // An iteration that contracts at `rate` leaves an error of about rate times its last update.
 template <typename Iterate>
 Corrector::Outcome Corrector::converge(const ImplicitStep& step, double& rate, Iterate iterate) {
+  const double allowed = (lu_.exact() ? kIterationShare : kThresholdIterationShare) * step.error_limit;
   double previous = 0;
   for (int count = 0; count < kMaxIterations; ++count) {
     const IterationNorms norms = iterate(count == 0);
     if (!std::isfinite(norms.update)) return Outcome::kNotFinite;
     if (count > 0) rate = std::max(0.3 * rate, norms.update / previous);
-    if (norms.update * std::min(1.0, rate) <= kIterationShare * step.error_limit) {
+    if (norms.update * std::min(1.0, rate) <= allowed) {
       correction_norm_ = std::max(correction_norm_, norms.correction);
       return Outcome::kConverged;
     }
@@ -210,7 +228,7 @@ Corrector::Outcome Corrector::solve_state(const ImplicitStep& step) {
     return state_kernels_.iterate(newton, scale);
   });
   if (outcome != Outcome::kConverged) return outcome;
-  restore_totals(newton, 1, state_kernels_);
+  restore_totals(newton, state_kernels_);
   kernels_.apply(add_correction, shape_.panel_offset());
   return outcome;
 }
@@ -233,21 +251,20 @@ Corrector::Outcome Corrector::solve_panel(const ImplicitStep& step) {
     newton.first = first;
     return panel_kernels_.iterate(newton, scale);
   });
-  if (outcome == Outcome::kConverged) restore_totals(newton, shape_.width(), panel_kernels_);
+  if (outcome != Outcome::kConverged) return outcome;
+  restore_totals(newton, panel_kernels_);
+  const bool accepted = correction_norm_ <= step.error_limit;
+  if (accepted && !tolerances_.unsized_columns.empty() && counts_.steps % kStepsBetweenColumnSizes == 0)
+    follow_columns(step.predicted + offset);
   return outcome;
 }
 
 // For a conservation law y, the exact correction has y (correction + slope_weight slope) = 0. What an inexact
 // solve leaves of that is taken off at the law's pivot, a state that is large enough not to notice.
-void Corrector::restore_totals(const Iteration& newton, int width, const PanelKernels& kernels) {
+void Corrector::restore_totals(const Iteration& newton, const PanelKernels& kernels) {
   if (lu_.exact()) return;
-  kernels.multiply_sum(laws_.rows.rows(), view(laws_.rows), newton.correction, newton.slope_weight,
-                       newton.slope, work_.data());
-  const double* excess = work_.data();
-  for (const int pivot : laws_.pivots) {
-    double* row = newton.correction + static_cast<size_t>(pivot) * width;
-    for (int column = 0; column < width; ++column) row[column] -= *excess++;
-  }
+  kernels.remove_excess(laws_.rows.rows(), view(laws_.rows), laws_.pivots.data(), newton.correction,
+                        newton.slope_weight, newton.slope);
 }
 
 }  // namespace kinsens

@@ -35,7 +35,7 @@ class Corrector {
   [[nodiscard]] double correction_norm() const { return correction_norm_; }
 
   // The largest weighted RMS norm of the state and the columns, with weights from `reference`.
-  [[nodiscard]] double norm(const double* vector, const double* reference) const;
+  [[nodiscard]] double norm(PanelSum vector, const double* reference) const;
   // The row with the largest weighted entry.
   [[nodiscard]] int worst_row(const double* vector, const double* reference) const;
   // The whole right-hand side. Returns whether it is finite.
@@ -51,13 +51,14 @@ class Corrector {
   [[nodiscard]] PanelScale panel_scale(const double* reference) const;
   [[nodiscard]] Iteration iteration(const ImplicitStep& step, size_t offset);
   void follow_state();
+  void follow_columns(const double* panel);
   bool factor(const ImplicitStep& step, double threshold);
   Outcome attempt(const ImplicitStep& step);
   Outcome solve_state(const ImplicitStep& step);
   Outcome solve_panel(const ImplicitStep& step);
   template <typename Iterate>
   Outcome converge(const ImplicitStep& step, double& rate, Iterate iterate);
-  void restore_totals(const Iteration& newton, int width, const PanelKernels& kernels);
+  void restore_totals(const Iteration& newton, const PanelKernels& kernels);
 
   Equations& equations_;
   PanelShape shape_;

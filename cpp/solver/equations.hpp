@@ -29,12 +29,16 @@ class Equations {
 // The local error allowed in x[i] is relative |x[i]| + floor[i], where the floor is raised to
 // peak_share relative times the largest |x[i]| so far. That in S[i, c] is
 // relative |S[i, c]| + (floor[i] + state_share relative |x[i]|) column_floor[c].
+// The floor of an unsized column is raised to its largest |S[i, c]| / max(typical[i], the peak of x[i]) so
+// far.
 struct Tolerances {
   double relative = 1e-8;
   std::vector<double> floor;
   std::vector<double> column_floor;
   double peak_share = 0;
   double state_share = 0;
+  std::vector<int> unsized_columns{};
+  std::vector<double> typical{};
 };
 
 struct StepCounts {

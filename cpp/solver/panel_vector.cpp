@@ -1,6 +1,7 @@
 #include "solver/panel_vector.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 namespace kinsens {
 
@@ -9,7 +10,6 @@ PanelVectors::PanelVectors(SUNContext context, PanelShape shape, const Kernels& 
     : context_(context), shape_(shape), kernels_(kernels), corrector_(corrector) {
   fill_operations();
   create(0);
-  create(shape.size());
 }
 
 N_Vector PanelVectors::create(size_t size) {
@@ -37,9 +37,13 @@ void PanelVectors::begin_solve(N_Vector predicted, N_Vector correction) {
 }
 
 void PanelVectors::flush() {
-  misused_ = misused_ || predictions_left_ > 0;
+  misused_ = misused_ || shifts_left_ > 0;
   if (deferred_.order > 0) kernels_.update_history(deferred_, shape_.size());
   deferred_.order = 0;
+}
+
+void PanelVectors::flush_all_but_correction() {
+  if (deferred_.retract || deferred_.predict || rescaled_) flush();
 }
 
 void PanelVectors::defer(int order) {
@@ -47,7 +51,7 @@ void PanelVectors::defer(int order) {
   flush();
   deferred_.order = order;
   deferred_.correction = nullptr;
-  deferred_.predict = rescaled_ = false;
+  deferred_.retract = deferred_.predict = rescaled_ = false;
   std::ranges::fill(deferred_.gain, 0.0);
   std::ranges::fill(deferred_.scale, 1.0);
 }
@@ -61,22 +65,24 @@ void PanelVectors::before_writing(const Content& vector) {
   if (vector.data == deferred_.correction) flush();
 }
 
-// The prediction is z[j - 1] += z[j] for j from the order down to k, for k from 1 to the order.
-bool PanelVectors::continue_prediction(const Content& x, const Content& y) {
+// The prediction is z[j - 1] += z[j] for j from the order down to k, for k from 1 to the order. After a
+// failed attempt, the same with -= undoes it.
+bool PanelVectors::continue_shift(const Content& x, const Content& y, bool ahead) {
   const int order = y.history_index;
   if (x.history_index < 0 || order != x.history_index + 1) return false;
-  if (predictions_left_ == 0) {
+  if (shifts_left_ == 0) {
+    if (!ahead) flush();
     defer(order);
-    deferred_.predict = true;
-    predictions_left_ = order * (order + 1) / 2;
+    (ahead ? deferred_.predict : deferred_.retract) = true;
+    shifts_left_ = order * (order + 1) / 2;
   }
-  --predictions_left_;
+  --shifts_left_;
   return true;
 }
 
 void PanelVectors::linear_sum(double a, const Content* x, double b, const Content* y, Content& z) {
   if (z.size == 0) return;
-  if (x == &z && y != nullptr && a == 1 && b == 1 && continue_prediction(*x, *y)) return;
+  if (x == &z && y != nullptr && a == 1 && std::abs(b) == 1 && continue_shift(*x, *y, b > 0)) return;
   // CVODES zeroes the correction before a solve and scales it after a step. Nothing reads either result.
   if (&z == correction_ && y == nullptr && (x == nullptr || x == &z)) return;
   if (x != nullptr) before_reading(*x);
@@ -119,7 +125,7 @@ void PanelVectors::combine(int count, const double* weights, N_Vector* vectors, 
   constexpr int kMostTerms = kMaxOrder + 2;
   misused_ = misused_ || count >= kMostTerms;
   if (sum.size == 0 || misused_) return;
-  if (deferred_.predict || rescaled_) flush();
+  flush_all_but_correction();
   before_writing(sum);
   std::array<double, kMostTerms> factors{};
   std::array<const double*, kMostTerms> sources{};
@@ -134,23 +140,25 @@ void PanelVectors::combine(int count, const double* weights, N_Vector* vectors, 
   kernels_.combine(count + (factors[count] != 0 ? 1 : 0), factors.data(), sources.data(), sum.data, sum.size);
 }
 
-void PanelVectors::read_history_vector(int index, double* result, size_t size) {
-  if (deferred_.predict || rescaled_) flush();
-  const double* correction = deferred_.order > 0 ? deferred_.correction : nullptr;
-  kernels_.apply({1, deferred_.z[index], deferred_.gain[index], correction, result}, size);
+PanelSum PanelVectors::history_vector(int index) {
+  flush_all_but_correction();
+  return {deferred_.z[index], deferred_.gain[index], deferred_.order > 0 ? deferred_.correction : nullptr};
 }
 
 void PanelVectors::read_history(int order, double* result, size_t size) {
-  for (int index = 0; index <= order; ++index) read_history_vector(index, result + index * size, size);
+  for (int index = 0; index <= order; ++index) {
+    const auto [x, factor, y] = history_vector(index);
+    kernels_.apply({1, x, factor, y, result + index * size}, size);
+  }
 }
 
 double PanelVectors::norm(const Content& vector) {
   // The solution's own norm only tells CVODES whether the tolerances are below rounding, which they are not.
   if (predicted_ == nullptr || &vector == predicted_) return 0;
   if (&vector == correction_) return corrector_.correction_norm();
-  if (vector.history_index < 0) return corrector_.norm(vector.data, predicted_->data);
-  read_history_vector(vector.history_index, vectors_[1].data, shape_.size());
-  return corrector_.norm(vectors_[1].data, predicted_->data);
+  return corrector_.norm(
+      vector.history_index < 0 ? PanelSum{vector.data} : history_vector(vector.history_index),
+      predicted_->data);
 }
 
 void PanelVectors::fill_operations() {

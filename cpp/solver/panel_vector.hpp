@@ -11,8 +11,8 @@ namespace kinsens {
 
 // The N_Vectors of one CVODES instance. Each holds the state and all columns, in the layout of a PanelShape.
 //
-// CVODES finishes a step, rescales its history and predicts the next in up to 26 operations on whole
-// vectors. They are recognised here, and deferred, so that they become one pass. Error weights are not
+// CVODES finishes or undoes a step, rescales its history and predicts the next in up to 35 operations on
+// whole vectors. They are recognised here, and deferred, so that they become one pass. Error weights are not
 // stored: the norm takes them from the head of the history.
 class PanelVectors {
  public:
@@ -49,13 +49,14 @@ class PanelVectors {
   void fill_operations();
   void before_reading(const Content& vector);
   void before_writing(const Content& vector);
+  void flush_all_but_correction();
   void defer(int order);
   void linear_sum(double a, const Content* x, double b, const Content* y, Content& z);
-  bool continue_prediction(const Content& x, const Content& y);
+  bool continue_shift(const Content& x, const Content& y, bool ahead);
   void scale_add_multi(int count, const double* gains, const Content& x, N_Vector* from, N_Vector* to);
   void scale_array(int count, const double* scales, N_Vector* from, N_Vector* to);
   void combine(int count, const double* weights, N_Vector* vectors, Content& sum);
-  void read_history_vector(int index, double* result, size_t size);
+  PanelSum history_vector(int index);
   double norm(const Content& vector);
 
   SUNContext context_;
@@ -63,13 +64,13 @@ class PanelVectors {
   const Kernels& kernels_;
   const Corrector& corrector_;
   _generic_N_Vector_Ops operations_{};
-  std::deque<Content> vectors_;  // the first is the borrowed one, and the second is scratch
+  std::deque<Content> vectors_;  // the first is the borrowed one
 
   const Content* predicted_ = nullptr;
   const Content* correction_ = nullptr;
   HistoryUpdate deferred_{};  // of order 0 if there is none
   bool rescaled_ = false;
-  int predictions_left_ = 0;
+  int shifts_left_ = 0;
   bool misused_ = false;
 };
 

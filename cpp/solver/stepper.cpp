@@ -154,7 +154,7 @@ class Stepper::Cvodes {
       double allowed = 1e-3 * step;
       if (corrector_.derivative(origin_ + step, probe_.data(), change.data())) {
         kernels_.apply({1, change.data(), -1, slope_.data(), change.data()}, shape_.size());
-        const double estimate = std::sqrt(0.5 * step / corrector_.norm(change.data(), solution));
+        const double estimate = std::sqrt(0.5 * step / corrector_.norm({change.data()}, solution));
         if (estimate >= 0.5 * step) return std::min(step, estimate);
         if (estimate > 0) allowed = std::max(estimate, 1e-6 * step);
       }

@@ -9,9 +9,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ._arguments import MAX_STEPS, RTOL, settings, time_grid
+from ._drift import warn_of_drift
 from ._names import Names
 from ._network import Network
-from ._perturbation import Perturbation, perturbed, pushed, small_unit
+from ._perturbation import Perturbation, perturbed, pushed
 from ._piecewise import Interpolation
 from ._pushes import Pushes, read_pushes
 from ._rest import Start, started
@@ -43,9 +44,7 @@ def control(
     flux, name its reaction among the outputs. The other arguments are those of `response`; from a
     steady state, the perturbation acts at rest too.
     """
-    guess = isinstance(perturbation, str) and perturbation == "additive" and atol is None
-    unit = small_unit(net, time_grid(times)[-1]) if guess else 1.0
-    variant = perturbed(net, perturbation, reactions, unit)
+    variant = perturbed(net, perturbation, reactions)
     names, compiled = compiled_outputs(variant.net, outputs)
     solver = settings(rtol, atol, threads, max_steps, linear_solver)
     running, carried = started(variant.net, start, changes, variant.slots, solver)
@@ -59,8 +58,6 @@ def control(
         return run(running, reached, formulas, (), solver, lambda arrays: arrays.values, carried=carried)
 
     def finish(arrays: Arrays) -> Response:
-        if unit != 1:
-            arrays.coefficients[...] /= unit
         return Response(
             **arrays._asdict(),
             outputs=names,
@@ -70,7 +67,7 @@ def control(
             origin=net._origin(),
         )
 
-    return run(
+    result = run(
         running,
         times,
         compiled,
@@ -81,6 +78,9 @@ def control(
         carried=carried,
         method=method,
     )
+    if relative:
+        warn_of_drift(result)
+    return result
 
 
 def control_operator(

@@ -3,11 +3,8 @@
 from __future__ import annotations
 
 import dataclasses
-import math
 from collections.abc import Mapping, Sequence
 from typing import Literal, NamedTuple, TypeAlias
-
-import numpy as np
 
 from ._description import Description, Formula, Reaction, Spline
 from ._errors import ArgumentError
@@ -26,25 +23,8 @@ class Perturbed(NamedTuple):
     nominal: float  # the size of e, as `run` takes it
 
 
-def small_unit(net: Network, time: float = 1.0) -> float:
-    """About the typical initial amount per `time` if that is far below 1, and otherwise 1. It is a power of two.
-
-    The core takes 1 as the size of a perturbation that has none, and corrects that only upwards. Amounts in moles
-    would then be asked for more digits than there are, unless the perturbation is measured in this unit.
-    """
-    require_network(net)
-    lowered = net._lowered
-    amounts = np.abs(lowered.model.initial_point(net._inputs)[0][: len(lowered.layout.reacting)])
-    known = amounts[(amounts > 0) & np.isfinite(amounts)]
-    if not known.size or time <= 0:
-        return 1.0
-    return 256.0 ** min(max(math.ceil(math.log(np.median(known), 256) - math.log(time, 256)), -32), 0)
-
-
-def perturbed(
-    net: Network, perturbation: Perturbation, reactions: Names | None = None, unit: float = 1.0
-) -> Perturbed:
-    """The network with each rate v replaced by v (1 + e) or v + e unit, where e is 0, and the e of `reactions`."""
+def perturbed(net: Network, perturbation: Perturbation, reactions: Names | None = None) -> Perturbed:
+    """The network with each rate v replaced by v (1 + e) or v + e, where e is 0, and the e of `reactions`."""
     require_network(net)
     if not isinstance(perturbation, str) or perturbation not in ("relative", "additive"):
         raise ArgumentError(f"perturbation must be 'relative' or 'additive', not {perturbation!r}.")
@@ -56,12 +36,12 @@ def perturbed(
 
     def edit(description: Description) -> Description:
         edited = tuple(
-            item._replace(rate=rate(item, ("perturbation", j, unit)))
+            item._replace(rate=rate(item, ("perturbation", j, 1.0)))
             for j, item in enumerate(description.reactions)
         )
         return dataclasses.replace(description, reactions=edited, perturbations=len(edited))
 
-    variant = net._variant((perturbation, unit), edit)
+    variant = net._variant(perturbation, edit)
     slots = dict(zip(net.reactions, variant._lowered.layout.perturbation_slots, strict=True))
     return Perturbed(variant, names, [slots[name] for name in names], 1.0 if relative else 0.0)
 

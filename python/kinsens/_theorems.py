@@ -16,7 +16,7 @@ from ._errors import IntegrationError, UnsupportedError
 from ._fundamental import displace
 from ._network import Network
 from ._options import Options, within_rounding
-from ._perturbation import Perturbation, perturbed, pushed, small_unit
+from ._perturbation import Perturbation, perturbed, pushed
 from ._result import Floats, Result, array, axis
 from ._run import Arrays, require_network, run
 
@@ -185,8 +185,6 @@ class _Check:
         self._reference = Options(
             min(options.rtol, _REFERENCE_RTOL), None, options.threads, options.max_steps, "exact"
         )
-        self._amount = small_unit(net) if options.atol is None else 1.0
-        self._rate = small_unit(net, times[-1]) if options.atol is None else 1.0
 
     def summation(self) -> Floats:
         """C^s K = 0 and C^J K = K, with the matrices of additive coefficients."""
@@ -238,7 +236,7 @@ class _Check:
         kernel, link = net.structure.kernel, net.structure.link
         modes: list[dict[str, Formula]] = [{} for _ in range(kernel.shape[1])]
         for (row, mode), value in kernel.todok().items():
-            modes[mode][net.reactions[row]] = float(value) * self._rate
+            modes[mode][net.reactions[row]] = float(value)
         variant, slots = pushed(net, [*modes, *self._minus_elasticities()], {})
         padded = csr_array(eye_array(len(net._lowered.layout.states), count) @ link)
         outputs, moments = self._outputs(net, self._rows), np.append(0.0, self._times)
@@ -249,8 +247,6 @@ class _Check:
 
         operated, carried = within_rounding(net, self.survey.stats, self._options, both_sides)
         on_kernel, on_slopes = np.split(operated, [len(modes)], axis=2)
-        on_kernel /= self._rate
-        on_slopes /= self._amount
         sizes = np.maximum(_largest(carried).max(axis=0), _largest(on_slopes).max(axis=0))
         on_kernel[:, count:] -= kernel.toarray()
         on_slopes[:, :count] -= link.toarray()
@@ -270,11 +266,9 @@ class _Check:
         return gaps, _largest(control).max(axis=0) * np.abs(dense).max(initial=0.0)
 
     def _control(self, perturbation: Perturbation, solver: _core.Settings) -> Floats:
-        unit = self._rate if perturbation == "additive" else 1.0
-        variant = perturbed(self._net, perturbation, unit=unit)
+        variant = perturbed(self._net, perturbation)
         arrays = self._run(variant.net, self._rows, variant.slots, solver, nominal=variant.nominal)
         self.stats = arrays.stats
-        arrays.coefficients[...] /= unit
         return arrays.coefficients
 
     def _minus_elasticities(self) -> list[dict[str, Formula]]:
@@ -289,7 +283,7 @@ class _Check:
                     slope = ("elasticity", reaction, self._species[row])
                     for k in range(link.indptr[row], link.indptr[row + 1]):
                         terms[link.indices[k]].setdefault(reaction, []).append(
-                            ("times", -float(link.data[k]) * self._amount, slope)
+                            ("times", -float(link.data[k]), slope)
                         )
         return [{reaction: ("plus", *parts) for reaction, parts in column.items()} for column in terms]
 
