@@ -206,3 +206,8 @@ def test_an_endless_cascade_is_refused():
 def test_a_faulty_event_is_named(faulty, message, times):
     with pytest.raises(ks.IntegrationError, match=message):
         ks.response(decaying({"E": faulty}, {}), times)
+
+
+def test_an_event_at_the_last_time_cannot_leave_a_nan():
+    with pytest.raises(ks.IntegrationError, match=r"'A' is set to -?nan"):
+        ks.simulate(decaying({"E": event("time >= 1", {"A": "ln(-k)"})}, {}), [0, 1])

@@ -56,6 +56,7 @@ const Snapshot& Integrator::advance_to(double time) {
       pass_instant(instant, crossing_ == instant);
     } else if (time <= reached_) {
       load(time);
+      if (must_restart_ && time > 0) require_finite();  // what an event has just set is about to be reported
       if (time == horizon_) record_until(time);
       return snapshot_;
     } else {
@@ -110,7 +111,7 @@ void Integrator::pass_instant(double time, bool crossed) {
   scan(time);
 }
 
-void Integrator::restart() {
+void Integrator::require_finite() const {
   for (int i = 0; i < model_.state_count(); ++i) {
     const bool finite =
         std::all_of(snapshot_.row(i), snapshot_.row(i + 1), [](double x) { return std::isfinite(x); });
@@ -122,6 +123,10 @@ void Integrator::restart() {
     if (!finite)
       throw Failure("the formula that sets " + model_.state_names[i] + " has no derivative here", reached_);
   }
+}
+
+void Integrator::restart() {
+  require_finite();
   dynamics_.direct(snapshot_);
   locator_.hold(snapshot_);
   guard_.hold(snapshot_, horizon_);

@@ -47,6 +47,7 @@ class Integrator {
  private:
   void load(double time);
   void begin_stretch();
+  void require_finite() const;
   void restart();
   void step();
   void pass_time();
