@@ -46,13 +46,13 @@ def test_the_errors_and_the_horizon_of_an_exponential_match_the_log_normal(metho
 def test_the_sampling_error_is_the_size_of_the_real_error():
     linear = ks.propagate(DECAY, [5], std=0.03)
     mean, std, *_ = decay_moments(linear.times, 0.03)
-    runs = [linear.check("sobol", n=128, seed=seed, tolerance=1) for seed in range(30)]
+    runs = [linear.check("sobol", runs=128, seed=seed, tolerance=1) for seed in range(30)]
     for real, stated in (
         ([r.nonlinear_mean - mean for r in runs], [r.mean_sampling_error for r in runs]),
         ([r.nonlinear_std - std for r in runs], [r.std_sampling_error for r in runs]),
     ):
         assert 0.6 < np.linalg.norm(real / std) / np.linalg.norm(stated) < 1.6
-    assert_array_equal(linear.check("sobol", n=128, tolerance=1).nonlinear_std, runs[0].nonlinear_std)
+    assert_array_equal(linear.check("sobol", runs=128, tolerance=1).nonlinear_std, runs[0].nonlinear_std)
 
 
 def test_a_linear_model_agrees_with_monte_carlo_and_has_no_horizon():
@@ -71,7 +71,7 @@ def test_a_linear_model_agrees_with_monte_carlo_and_has_no_horizon():
 
 
 def test_the_log_scale_is_checked_with_log_normal_parameters():
-    r = ks.propagate(DECAY, [0], cv={"A(0)": 0.3}, scale="log").check("sobol", n=2048)
+    r = ks.propagate(DECAY, [0], cv={"A(0)": 0.3}, scale="log").check("sobol", runs=2048)
     assert_allclose(r.nonlinear_mean, 2 * np.sqrt(1.09), rtol=2e-3)
     assert_allclose(r.nonlinear_std / r.nonlinear_mean, 0.3, rtol=0.01)
     assert r.horizon == 0
@@ -85,7 +85,7 @@ def test_given_samples_are_run_themselves_in_batches_of_any_size(monkeypatch):
     assert_allclose(checked.nonlinear_mean[:, 0], paths.mean(axis=1), rtol=1e-5)
     assert_allclose(checked.nonlinear_std[:, 0], paths.std(axis=1, ddof=1), rtol=1e-4)
     with pytest.warns(ks.KinsensWarning, match="sampling error of 20 runs"):
-        r.check("samples", n=20)
+        r.check("samples", runs=20)
 
 
 def test_sigma_points_do_not_depend_on_the_batches(monkeypatch):
@@ -154,9 +154,9 @@ def test_a_run_that_fails_is_refused_and_not_left_out():
     ("options", "message"),
     [
         ({"method": "qmc"}, "method must be"),
-        ({"n": 100}, "is fixed"),
+        ({"runs": 100}, "is fixed"),
         ({"tolerance": 0}, "positive"),
-        ({"method": "sobol", "n": 10**12}, "at most"),
+        ({"method": "sobol", "runs": 10**12}, "at most"),
         ({"method": "samples"}, "needs propagate"),
     ],
 )

@@ -66,18 +66,20 @@ class _Moments(NamedTuple):
     sampling_errors: tuple[Floats, Floats] | None = None
 
 
-def check(r: Uncertainty, method: str, tolerance: float, n: int | None, seed: int) -> CheckedUncertainty:
+def check(r: Uncertainty, method: str, tolerance: float, runs: int | None, seed: int) -> CheckedUncertainty:
     tolerance, random = positive("tolerance", tolerance), generator(seed)
     if method not in ("sigma", "sobol", "samples"):
         raise ArgumentError(f"method must be 'sigma', 'sobol' or 'samples', not {method!r}.")
-    if method == "sigma" and n is not None:
-        raise ArgumentError("The number of sigma points is fixed. For n runs, use the method 'sobol'.")
-    n = None if n is None else count("n", n)
+    if method == "sigma" and runs is not None:
+        raise ArgumentError(
+            "The number of sigma points is fixed. To choose the runs, use the method 'sobol'."
+        )
+    runs = None if runs is None else count("runs", runs)
     [centre] = _run(r, r.nominal[None])
     if method == "samples":
-        found = _sampled(r, _given_groups(r, n, random))
+        found = _sampled(r, _given_groups(r, runs, random))
     elif method == "sobol" and r._parameters.rank:
-        found = _sampled(r, _sobol_groups(r, n or _POINTS, random))
+        found = _sampled(r, _sobol_groups(r, runs or _POINTS, random))
     else:
         found = _sigma(r, centre)
     noise = _solver_error(r, centre)
@@ -147,19 +149,19 @@ def _sigma(r: Uncertainty, centre: Floats) -> _Moments:
     return _Moments(mean, np.sqrt(variance), 2 * rank + 1)
 
 
-def _sobol_groups(r: Uncertainty, n: int, random: np.random.Generator) -> Sequence[Floats]:
+def _sobol_groups(r: Uncertainty, runs: int, random: np.random.Generator) -> Sequence[Floats]:
     """Independently scrambled Sobol sets, each a power of two in size, mapped to the Gaussian."""
     from scipy.special import ndtri
     from scipy.stats.qmc import Sobol
 
     parameters = r._parameters
-    if n > _MAX_POINTS or parameters.rank > Sobol.MAXDIM:
+    if runs > _MAX_POINTS or parameters.rank > Sobol.MAXDIM:
         raise ArgumentError(
             f"The method 'sobol' takes at most {_MAX_POINTS:,} runs and {Sobol.MAXDIM:,} independent parameters, "
-            f"not {n:,} and {parameters.rank:,}."
+            f"not {runs:,} and {parameters.rank:,}."
         )
-    power = max(1, math.ceil(math.log2(n / _GROUPS)))
-    groups = allocate("Lower n", groups=_GROUPS, points=2**power, parameters=len(r.wrt))
+    power = max(1, math.ceil(math.log2(runs / _GROUPS)))
+    groups = allocate("Lower runs", groups=_GROUPS, points=2**power, parameters=len(r.wrt))
     for group in groups:
         # The centre of each of the 2^30 cells, since the corner 0 would map to infinity.
         uniform = Sobol(parameters.rank, bits=30, seed=random).random_base2(power) + 2.0**-31
@@ -167,13 +169,13 @@ def _sobol_groups(r: Uncertainty, n: int, random: np.random.Generator) -> Sequen
     return list(groups)
 
 
-def _given_groups(r: Uncertainty, n: int | None, random: np.random.Generator) -> Sequence[Floats]:
+def _given_groups(r: Uncertainty, runs: int | None, random: np.random.Generator) -> Sequence[Floats]:
     """The user's samples in consecutive groups, so that the sampling error allows for a chain's memory."""
     if r.samples is None:
         raise ArgumentError("The method 'samples' needs propagate(samples=...). Use 'sigma' or 'sobol'.")
     rows = r.samples
-    if n is not None and n < len(rows):
-        rows = rows[np.sort(random.choice(len(rows), n, replace=False))]
+    if runs is not None and runs < len(rows):
+        rows = rows[np.sort(random.choice(len(rows), runs, replace=False))]
     if len(rows) < 2 * _GROUPS:
         raise ArgumentError(f"The method 'samples' needs at least {2 * _GROUPS} of them, not {len(rows)}.")
     return np.array_split(rows, _GROUPS)

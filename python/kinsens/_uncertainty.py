@@ -175,18 +175,18 @@ class Uncertainty(Result):
         method: Literal["sigma", "sobol", "samples"] = "sigma",
         *,
         tolerance: float = 0.1,
-        n: int | None = None,
+        runs: int | None = None,
         seed: int = 0,
     ) -> CheckedUncertainty:
         """Runs the nonlinear model, and adds the errors of `mean` and `std`, and each output's `horizon`.
 
-        "sigma" is quick: two runs for each independent parameter. "sobol" is thorough: at least `n` quasi-random
-        Gaussian points, by default 1,024. "samples" runs those that `propagate` was given, or `n` of them.
+        "sigma" is quick: two runs for each independent parameter. "sobol" is thorough: at least `runs` quasi-random
+        Gaussian points, by default 1,024. "samples" runs those that `propagate` was given, or `runs` of them.
         The band holds while both errors are within `tolerance` times the nonlinear standard deviation.
         """
         from ._nonlinear import check
 
-        return check(self, method, tolerance, n, seed)
+        return check(self, method, tolerance, runs, seed)
 
     def plot(
         self,

@@ -11,7 +11,7 @@ from .._uncertainty import Uncertainty, VarianceShares
 from . import _options, _output
 
 _WAYS = ("cv", "std", "covariance", "samples")
-_CHECK_OPTIONS = {"tolerance": "tolerance", "runs": "n", "seed": "seed"}
+_CHECK_OPTIONS = ("tolerance", "runs", "seed")
 
 
 def _sizes(
@@ -77,7 +77,7 @@ def command(shares: bool, check: Any = None, **options: Any) -> Uncertainty | Va
         _output.refuse(_CHECK_OPTIONS, "needs --check")
     if shares and (check or any(name.startswith("plot_") for name in given)):
         raise click.UsageError("--shares goes with neither --check nor --plot-*. Try --plot-kind shares.")
-    checking = {key: options.pop(name) for name, key in _CHECK_OPTIONS.items() if name in options}
+    checking = {name: options.pop(name) for name in _CHECK_OPTIONS if name in options}
     result = propagate(**options)
     if shares:
         return result.shares()
