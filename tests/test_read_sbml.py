@@ -117,6 +117,8 @@ def test_unit_labels(saved):
     </listOfUnitDefinitions>"""
     model = read(saved(sbml(units + decay().replace('id="k"', 'id="k" units="u"'), 2, 4)))
     assert (model.time_unit, model.species[0].unit, model.parameters[0].unit) == ("min", "µmol/mL", "1/s")
+    in_litres = units.replace('id="volume"', 'id="spare"')
+    assert read(saved(sbml(in_litres + decay(), 2, 4))).species[0].unit == "µmol/L"
 
 
 @pytest.mark.parametrize(

@@ -15,11 +15,16 @@ _BY_DIMENSIONS = {1: "length", 2: "area", 3: "volume"}
 
 
 class UnitLabels:
-    """A unit that the file leaves to the defaults of level 1 or 2 gets no label: few authors mean them."""
+    """A unit that the file leaves to the defaults of level 1 or 2 gets no label: few authors mean them.
+
+    The exception is the litre, beside a substance that the author has defined.
+    """
 
     def __init__(self, model: Any) -> None:
         self._model = model
         self._labels = {entry.getId(): _definition(entry) for entry in model.getListOfUnitDefinitions()}
+        if model.getLevel() < 3 and "substance" in self._labels:
+            self._labels.setdefault("volume", "L")
 
     def named(self, unit: str) -> str:
         if unit in self._labels:
