@@ -3,9 +3,11 @@
 import importlib as _importlib
 import typing as _typing
 
+from . import _response  # noqa: F401
+
 __version__ = "0.1.0"
 
-# A module is imported when one of its names is first used, so a program pays only for its own analyses.
+# Beyond the path from a file to a response, a module is imported when one of its names is first used.
 _SUBMODULES = ("examples", "samples")
 _NAMES_IN = {
     "_coefficients": ("Coefficients",),
