@@ -1,36 +1,42 @@
-"""How time and memory grow with the species and the columns, on generated cascades. Loading is included."""
+"""How time and memory grow with the species and the columns, on generated networks. Loading is included."""
 
 from __future__ import annotations
 
 import argparse
 import multiprocessing
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
 
 from jobs import TOLERANCE
 from measure import best_time, peak_megabytes, timed
-from networks import END, cascade
+from networks import END, Generated, cascade, tissue
 
 TIMES = np.linspace(0, END, 11)
 
 
 def from_file(path: Path) -> tuple[float, float, int]:
     """Seconds, megabytes beyond those of the import, and steps, for all species by the 24 shared parameters."""
-    import kinsens as ks
+    from kinsens import load, response
+
+    def solve() -> int:
+        return int(response(load(path), TIMES, rtol=TOLERANCE, atol=TOLERANCE, threads=1).stats.steps)
 
     before = peak_megabytes()
-    seconds, r = timed(lambda: ks.response(ks.load(path), TIMES, rtol=TOLERANCE, atol=TOLERANCE, threads=1))
-    return seconds, peak_megabytes() - before, r.stats.steps
+    seconds, steps = timed(solve)
+    megabytes = peak_megabytes() - before
+    return min(seconds, best_time(solve)), megabytes, steps
 
 
-def species_growth(sizes: list[int]) -> None:
+def species_growth(family: Callable[[int], Generated], sizes: list[int]) -> None:
+    print(family.__name__)
     last = None
     with tempfile.TemporaryDirectory() as folder:
         for size in sizes:
-            path = Path(folder, "cascade.net")
-            cascade(size).write_net(path)
+            path = Path(folder, "generated.net")
+            family(size).write_net(path)
             with multiprocessing.get_context("spawn").Pool(1) as pool:
                 seconds, megabytes, steps = pool.apply(from_file, (path,))
             growth = (
@@ -58,5 +64,6 @@ def column_growth(species: int) -> None:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--sizes", nargs="+", type=int, default=[500, 5000, 50000])
-    species_growth(parser.parse_args().sizes)
+    for generate in (cascade, tissue):
+        species_growth(generate, parser.parse_args().sizes)
     column_growth(500)

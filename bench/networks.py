@@ -1,16 +1,10 @@
-"""A seeded family of sparse, stiff mass-action networks of any size: branching kinase cascades.
-
-Each protein X is switched on by the active form K of a protein nearer the root, and off by a phosphatase P
-that it shares with about three neighbours. Every protein and phosphatase has a conserved total.
-
-    X + K <-> XK -> X* + K        X* + P <-> X*P -> X + P
-"""
+"""Two seeded families of sparse, stiff mass-action networks of any size, each with 24 shared parameters."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 from scipy import sparse
@@ -20,13 +14,15 @@ if TYPE_CHECKING:
 
 END = 100.0  # long enough for the signal to reach the leaves of the largest network
 
-_STEPS = {"bind": 10.0, "release": 30.0, "activate": 3.0, "capture": 10.0, "escape": 100.0, "reset": 1.0}
 _FAMILIES = 4
 _BRANCHES = 4
 
+# For each kind of reaction: its constant, and the species that each of its copies consumes and produces.
+_Steps: TypeAlias = dict[str, tuple[float, list[np.ndarray], list[np.ndarray]]]
+
 
 @dataclass(frozen=True)
-class Cascade:
+class Generated:
     """Reaction j has the constant `factors[j]` times the shared parameter `parameter_of[j]`."""
 
     stoichiometry: sparse.csc_array
@@ -64,8 +60,14 @@ class Cascade:
         return f"{' '.join(sides)} {self.factors[j]}*{self.parameter_of[j]}"
 
 
-def cascade(species: int, seed: int = 0) -> Cascade:
-    """A network of exactly `species` species (at least 6), and about 1.4 times as many reactions."""
+def cascade(species: int, seed: int = 0) -> Generated:
+    """A branching kinase cascade of exactly `species` species (at least 6). A larger one is also deeper.
+
+    Each protein X is switched on by the active form K of a protein nearer the root, and off by a phosphatase P
+    that it shares with about three neighbours. Every protein and phosphatase has a conserved total.
+
+        X + K <-> XK -> X* + K        X* + P <-> X*P -> X + P
+    """
     if species < 6:
         raise ValueError(f"A cascade has at least 6 species, not {species}.")
     rng = np.random.default_rng(seed)
@@ -77,32 +79,53 @@ def cascade(species: int, seed: int = 0) -> Cascade:
     phosphatase = phosphatases[rank * len(phosphatases) // proteins]
     parent = rank // _BRANCHES - rng.integers(1, 3, proteins)
     kinase = np.where(parent < 0, 0, active[np.maximum(parent, 0)])
-    steps = [
-        ((inactive, kinase), (with_kinase,)),
-        ((with_kinase,), (inactive, kinase)),
-        ((with_kinase,), (active, kinase)),
-        ((active, phosphatase), (with_phosphatase,)),
-        ((with_phosphatase,), (active, phosphatase)),
-        ((with_phosphatase,), (inactive, phosphatase)),
-    ]
+    steps: _Steps = {
+        "bind": (10.0, [inactive, kinase], [with_kinase]),
+        "release": (30.0, [with_kinase], [inactive, kinase]),
+        "activate": (3.0, [with_kinase], [active, kinase]),
+        "capture": (10.0, [active, phosphatase], [with_phosphatase]),
+        "escape": (100.0, [with_phosphatase], [active, phosphatase]),
+        "reset": (1.0, [with_phosphatase], [inactive, phosphatase]),
+    }
+    return _assemble(steps, species, [np.array([0]), inactive, phosphatases], rng)
+
+
+def tissue(species: int, seed: int = 0) -> Generated:
+    """A ring of cells of four species each, which exchange the substrate S. Every size has the same time scales.
+
+    E + S <-> ES -> E + P        P -> S
+    """
+    enzyme, substrate, bound, product = 4 * np.arange(species // 4) + np.arange(4)[:, None]
+    steps: _Steps = {
+        "bind": (10.0, [enzyme, substrate], [bound]),
+        "release": (100.0, [bound], [enzyme, substrate]),
+        "turn": (3.0, [bound], [enzyme, product]),
+        "reset": (0.1, [product], [substrate]),
+        "left": (1.0, [substrate], [np.roll(substrate, 1)]),
+        "right": (1.0, [substrate], [np.roll(substrate, -1)]),
+    }
+    return _assemble(steps, species, [enzyme, substrate], np.random.default_rng(seed))
+
+
+def _assemble(steps: _Steps, species: int, present: list[np.ndarray], rng: np.random.Generator) -> Generated:
+    """Only the `present` species start above zero. Each copy of the steps belongs to one family of parameters."""
+    copies = len(next(iter(steps.values()))[1][0])
     entries = [
-        (np.full(proteins, sign), rows, len(steps) * rank + step)
-        for step, sides in enumerate(steps)
+        (np.full(copies, sign), rows, len(steps) * np.arange(copies) + step)
+        for step, (_, *sides) in enumerate(steps.values())
         for sign, side in zip((-1.0, 1.0), sides, strict=True)
         for rows in side
     ]
     changes, rows, columns = map(np.concatenate, zip(*entries, strict=True))
     initial = np.zeros(species)
-    for group in ([0], inactive, phosphatases):
+    for group in present:
         initial[group] = rng.uniform(0.5, 2.0, len(group))
-    return Cascade(
-        stoichiometry=sparse.csc_array((changes, (rows, columns)), shape=(species, len(steps) * proteins)),
+    return Generated(
+        stoichiometry=sparse.csc_array((changes, (rows, columns)), shape=(species, len(steps) * copies)),
         initial=initial,
         parameters={
-            f"{step}{family}": value for family in range(_FAMILIES) for step, value in _STEPS.items()
+            f"{name}{family}": step[0] for family in range(_FAMILIES) for name, step in steps.items()
         },
-        parameter_of=[
-            f"{step}{family}" for family in rng.integers(_FAMILIES, size=proteins) for step in _STEPS
-        ],
-        factors=rng.lognormal(0.0, 0.7, len(steps) * proteins).round(4),
+        parameter_of=[f"{name}{family}" for family in rng.integers(_FAMILIES, size=copies) for name in steps],
+        factors=rng.lognormal(0.0, 0.7, len(steps) * copies).round(4),
     )

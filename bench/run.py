@@ -126,16 +126,21 @@ def describe(tool: str, figures: Figures, ours: Figures) -> str:
     return "".join(cells).rstrip() + ("" if figures is ours else f"  {verdict}, {figures['way']}")
 
 
-def summarise(results: list[dict[str, Figures]], peers: list[str]) -> None:
+def summarise(results: dict[str, dict[str, Figures]], peers: list[str]) -> None:
     print("\nGeometric means of the ratios, over the jobs on which the answers agree")
-    for peer in peers:
-        pairs = [(job[peer], job["kinsens"]) for job in results if is_right(peer, job.get(peer, {}))]
+    for title, rivals in {**{peer: [peer] for peer in peers}, "the best": peers}.items():
+        ratios: dict[str, list[float]] = {}
+        for job in results.values():
+            agreeing = [job[peer] for peer in rivals if is_right(peer, job.get(peer, {}))]
+            for key in COLUMNS:
+                if agreeing and key in agreeing[0]:
+                    best = min(figures[key] for figures in agreeing)
+                    ratios.setdefault(key, []).append(best / job["kinsens"][key])
         means = [
-            f"{key} {geometric_mean(theirs[key] / ours[key] for theirs, ours in pairs):.1f}x"
-            for key in COLUMNS
-            if pairs and key in pairs[0][0]
+            f"{key} {geometric_mean(each):.1f}x (least {min(each):.1f}x)" for key, each in ratios.items()
         ]
-        print(f"  {peer:<11}{', '.join([*means, f'{len(pairs)} of {len(results)} jobs'])}")
+        jobs = f"{len(ratios.get('warm', ()))} of {len(results)} jobs"
+        print(f"  {title:<11}{', '.join([*means, jobs])}")
 
 
 def main() -> int:
@@ -152,7 +157,7 @@ def main() -> int:
     if not results:
         sys.exit(f"No job in {options.folder} matches {options.jobs}.")
     (options.work / "results.json").write_text(json.dumps(results, indent=1))
-    summarise(list(results.values()), options.peers)
+    summarise(results, options.peers)
     faults = [
         f"{tool} on {name}"
         for name, job in results.items()

@@ -5,6 +5,7 @@ The run of kinsens leaves its answer in SCRATCH, and every later run compares it
 
 from __future__ import annotations
 
+import contextlib
 import importlib
 import json
 import sys
@@ -38,7 +39,8 @@ def fastest(ways: Ways, usual_gap: float, gap_of: Callable[[Answer], float]) -> 
             print(f"{name}: {error!r}")
             continue
         if not any(trial["gap"] <= AGREEMENT and _PROMISING * trial["warm"] < seconds for trial in trials):
-            seconds = min(seconds, best_time(solve))
+            with contextlib.suppress(Exception):  # as when a repeat runs out of time
+                seconds = min(seconds, best_time(solve))
         trials.append({"way": name, "warm": seconds, "gap": gap_of(answer)})
     return min(trials, key=lambda trial: (max(trial["gap"], AGREEMENT), trial["warm"]))
 

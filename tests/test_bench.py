@@ -17,12 +17,14 @@ def bench(monkeypatch):
     return importlib.import_module
 
 
-@pytest.mark.parametrize("size", [6, 7, 9, 10, 23, 200])
-def test_a_cascade_is_the_same_network_as_matrix_and_as_file(bench, size, tmp_path):
-    cascade = bench("networks").cascade(size, seed=size)
-    cascade.write_net(tmp_path / "cascade.net")
+@pytest.mark.parametrize(
+    ("family", "size"), [*(("cascade", size) for size in (6, 7, 9, 10, 23, 200)), ("tissue", 40)]
+)
+def test_a_network_is_the_same_as_matrix_and_as_file(bench, family, size, tmp_path):
+    generated = getattr(bench("networks"), family)(size, seed=size)
+    generated.write_net(tmp_path / "generated.net")
     built, read = (
-        ks.simulate(net, [0, 1, 5]) for net in (cascade.network(), ks.load(tmp_path / "cascade.net"))
+        ks.simulate(net, [0, 1, 5]) for net in (generated.network(), ks.load(tmp_path / "generated.net"))
     )
     assert built.values.shape == (3, size)
     assert built.values[-1].min() > 0
