@@ -22,6 +22,7 @@ class Job(NamedTuple):
     species: int
     end: float
     wrt: list[str]
+    tolerance: float = TOLERANCE
 
     @property
     def times(self) -> np.ndarray:

@@ -1,51 +1,72 @@
-"""Draws work against precision for kinsens and BNGsim, on one job, over a range of rtol = atol."""
+"""Draws work against precision for kinsens and the installed peers, over a range of rtol = atol."""
 
 from __future__ import annotations
 
 import argparse
-import functools
+import importlib
+import multiprocessing
+import os
+from importlib.util import find_spec
 from pathlib import Path
 
-import bngsim
-import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-import kinsens as ks
-from jobs import POINTS, Answer, Job, difference, read_jobs
-from measure import best_time
+from jobs import Answer, Job, NotApplicable, difference, read_jobs
+from measure import ONE_THREAD, best_time
+from tools.run_kinsens import nominal_values
 
-TOLERANCES = (1e-4, 1e-5, 1e-6, 1e-7, 1e-8, 1e-9)
+TOLERANCES = (1e-5, 1e-6, 1e-7, 1e-8, 1e-9)
+TOOLS = {
+    "kinsens": ("kinsens", "#0072B2"),
+    "bngsim": ("BNGsim", "#D55E00"),
+    "amici": ("AMICI", "#009E73"),
+    "roadrunner": ("libRoadRunner", "#CC79A7"),
+}
 
 
-def draw(job: Job, path: Path) -> None:
-    net = ks.load(job.model)
-    names = list(net.species)
-    peer = bngsim.Simulator(bngsim.Model.from_net(str(job.model)), sensitivity_params=job.wrt)
+def solutions(tool: str, job: Job, tolerances: tuple[float, ...], work: Path) -> list[tuple[Answer, float]]:
+    """The answer and the warm time at each tolerance, in the tool's first way."""
+    cache = work.resolve() / job.model.stem / tool
+    cache.mkdir(parents=True, exist_ok=True)
+    os.environ["BENCH_CACHE"] = str(cache)
+    prepare = importlib.import_module(f"tools.run_{tool}").prepare
+    try:
+        ways = [next(iter(prepare(job._replace(tolerance=each)).values())) for each in tolerances]
+    except NotApplicable:
+        return []
+    return [(solve(), best_time(solve, 0.5)) for solve in ways]
 
-    def ours(tolerance: float) -> Answer:
-        r = ks.response(net, job.times, wrt=job.wrt, outputs=names, rtol=tolerance, atol=tolerance, threads=1)
-        return Answer(names, r.values, r.coefficients)
 
-    def theirs(tolerance: float) -> Answer:
-        r = peer.run((0, job.end), POINTS, rtol=tolerance, atol=tolerance, max_steps=10**6, start="initial")
-        return Answer(names, r.species, r.sensitivities)
+def draw(job: Job, axes: Axes, work: Path) -> None:
+    def alone(tool: str, tolerances: tuple[float, ...]) -> list[tuple[Answer, float]]:
+        with multiprocessing.get_context("spawn").Pool(1) as pool:
+            return pool.apply(solutions, (tool, job, tolerances, work))
 
-    # The reference is the peer's, so that the figure cannot favour kinsens.
-    reference, nominal = theirs(1e-11), np.array([net.parameters[name] for name in job.wrt])
-    axes = Figure(figsize=(5, 3.4), layout="constrained").subplots()
-    for label, solve, colour in (("kinsens", ours, "#0072B2"), ("BNGsim", theirs, "#D55E00")):
-        errors = [difference(solve(tolerance), reference, nominal) for tolerance in TOLERANCES]
-        seconds = [best_time(functools.partial(solve, tolerance), 0.3) for tolerance in TOLERANCES]
-        axes.loglog(errors, seconds, "o-", color=colour, label=label)
+    # The reference is a peer's, so that the figure cannot favour kinsens.
+    [(reference, _)], nominal = alone("bngsim", (1e-12,)), nominal_values(job)
+    for tool, (label, colour) in TOOLS.items():
+        if points := find_spec(tool) and alone(tool, TOLERANCES):
+            errors = [difference(answer, reference, nominal) for answer, _ in points]
+            axes.loglog(errors, [seconds for _, seconds in points], "o-", color=colour, label=label)
     axes.set(xlabel="largest error, as a share of a column's peak", ylabel="seconds", title=job.model.stem)
-    axes.legend()
-    axes.figure.savefig(path, dpi=100)
+    axes.legend(fontsize="small")
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, help="models and their jobs.json")
-    parser.add_argument("job", help="the name of a .net model there")
     parser.add_argument("figure", type=Path)
+    parser.add_argument("--jobs", nargs="+", required=True, help="the models' names, without their suffixes")
+    parser.add_argument(
+        "--work", type=Path, default=Path(__file__).parents[1] / "build" / "bench", help="for caches"
+    )
     options = parser.parse_args()
-    draw(next(job for job in read_jobs(options.folder) if options.job in job.model.name), options.figure)
+    os.environ |= ONE_THREAD
+    jobs = {job.model.stem: job for job in read_jobs(options.folder)}
+    figure = Figure(figsize=(4.5 * len(options.jobs), 3.6), layout="constrained")
+    for name, panel in zip(
+        options.jobs, figure.subplots(1, len(options.jobs), squeeze=False)[0], strict=True
+    ):
+        draw(jobs[name], panel, options.work)
+    figure.savefig(options.figure, dpi=100)

@@ -9,7 +9,7 @@ import libsbml
 from amici.importers.sbml import SbmlImporter
 from amici.sim import sundials
 
-from jobs import TOLERANCE, Answer, Job, NotApplicable, Ways
+from jobs import Answer, Job, NotApplicable, Ways
 from tools import cache
 
 
@@ -34,8 +34,8 @@ def prepare(job: Job) -> Ways:
 
     def solve(corrector: int) -> Answer:
         solver = model.create_solver()
-        solver.set_relative_tolerance(TOLERANCE)
-        solver.set_absolute_tolerance(TOLERANCE)
+        solver.set_relative_tolerance(job.tolerance)
+        solver.set_absolute_tolerance(job.tolerance)
         solver.set_max_steps(10**6)
         solver.set_sensitivity_order(sundials.SensitivityOrder.first)
         solver.set_sensitivity_method(sundials.SensitivityMethod.forward)

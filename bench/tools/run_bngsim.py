@@ -7,7 +7,7 @@ import os
 import time
 from typing import Any
 
-from jobs import POINTS, TOLERANCE, Answer, Job, Ways
+from jobs import POINTS, Answer, Job, Ways
 from tools import cache
 
 # BNGsim reads these on import. Without the second, a long compile ends in its slower interpreter.
@@ -39,8 +39,8 @@ def prepare(job: Job) -> Ways:
         r = ready.run(
             (0, job.end),
             POINTS,
-            rtol=TOLERANCE,
-            atol=TOLERANCE,
+            rtol=job.tolerance,
+            atol=job.tolerance,
             max_steps=10**6,
             start="initial",
             timeout=patience,

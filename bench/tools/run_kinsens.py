@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 
 import kinsens as ks
-from jobs import TOLERANCE, Answer, Job, Ways
+from jobs import Answer, Job, Ways
 
 
 def prepare(job: Job) -> Ways:
     net = ks.load(job.model)
-    return {"default": lambda: _solve(net, job, rtol=TOLERANCE, atol=TOLERANCE)}
+    return {"default": lambda: _solve(net, job, rtol=job.tolerance, atol=job.tolerance)}
 
 
 def exact(job: Job) -> Answer:

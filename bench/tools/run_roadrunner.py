@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 import roadrunner
 
-from jobs import POINTS, TOLERANCE, Answer, Job, NotApplicable, Ways
+from jobs import POINTS, Answer, Job, NotApplicable, Ways
 
 
 def prepare(job: Job) -> Ways:
@@ -42,10 +42,10 @@ def prepare(job: Job) -> Ways:
         )
 
     def forward() -> Answer:
-        values = simulate(TOLERANCE)
+        values = simulate(job.tolerance)
         runner.reset()
         solver = runner.getSensitivitySolver()
-        solver.relative_tolerance = solver.absolute_tolerance = TOLERANCE
+        solver.relative_tolerance = solver.absolute_tolerance = job.tolerance
         _, coefficients, wrt, names = runner.timeSeriesSensitivities(0, job.end, POINTS, job.wrt, species)
         ordered = np.asarray(coefficients)[:, [wrt.index(name) for name in job.wrt]]
         return Answer(
@@ -53,7 +53,7 @@ def prepare(job: Job) -> Ways:
         )
 
     return {
-        "central differences": lambda: differences(TOLERANCE),
+        "central differences": lambda: differences(job.tolerance),
         "central differences at 1e-12": lambda: differences(1e-12),
         "forward sensitivities": forward,
     }

@@ -16,7 +16,7 @@ from scipy import sparse
 from scipy.sparse.linalg import splu
 from sksundae import cvode
 
-from jobs import TOLERANCE, Answer, Job, NotApplicable, Ways
+from jobs import Answer, Job, NotApplicable, Ways
 from kinsens._description import TIME, Description, Formula
 from kinsens.io._formats import read
 
@@ -146,8 +146,8 @@ def prepare(job: Job) -> Ways:
     system = System(read(job.model), job.wrt)
     solver = cvode.CVODE(
         system.derivative,
-        rtol=TOLERANCE,
-        atol=TOLERANCE,
+        rtol=job.tolerance,
+        atol=job.tolerance,
         max_num_steps=10**6,
         linsolver="gmres",
         precond=cvode.CVODEPrecond(system.factor, system.precondition),
