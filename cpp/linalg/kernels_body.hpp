@@ -17,8 +17,9 @@ namespace {  // NOLINT(google-build-namespaces, cert-dcl59-cpp): one copy for ea
 constexpr int kLanes = KINSENS_LANES;
 // The sweeps visit rows in the order of elimination, which the processor cannot foresee. In a panel of more
 // numbers than this they ask for each row some rows ahead.
-constexpr size_t kCachedPanel = 1 << 14;
+constexpr size_t kCachedPanel = 1 << 16;
 constexpr int kRowsAhead = 6;
+constexpr int kShortLaw = 32;  // a longer one reads its rows nearly in order
 
 template <int Lanes>
 struct Simd {
@@ -97,22 +98,28 @@ struct Row {
   // Adds, or with Sign = -1 subtracts, one row of matrix times panel.
   template <int Sign>
   [[gnu::always_inline]] void add_product(const SparseView& matrix, int row, const double* panel) {
-    int k = matrix.start[row];
-    const int end = matrix.start[row + 1];
-    const auto source = [&](int entry) { return panel + static_cast<size_t>(matrix.index[entry]) * Width; };
+    ptrdiff_t k = matrix.start[row];
+    const ptrdiff_t end = matrix.start[row + 1];
+    const auto take = [&](Row& sum, ptrdiff_t entry) {
+      const double factor = matrix.value[entry];
+      const double* from = panel + static_cast<size_t>(matrix.index[entry]) * Width;
+      sum.each([&](auto pack, auto& part, int column) {
+        part = Sign > 0 ? part + factor * pack.load(from + column) : part - factor * pack.load(from + column);
+      });
+    };
     if constexpr (kCount <= 3) {
       // A narrow row has too few sums to hide the latency of an addition, so a second set takes every other
       // term.
       if (end - k >= 6) {
         Row other{};
         for (; k + 1 < end; k += 2) {
-          add(Sign * matrix.value[k], source(k));
-          other.add(Sign * matrix.value[k + 1], source(k + 1));
+          take(*this, k);
+          take(other, k + 1);
         }
         each([&](auto /*pack*/, auto& part, int column) { part += other.at(column); });
       }
     }
-    for (; k < end; ++k) add(Sign * matrix.value[k], source(k));
+    for (; k < end; ++k) take(*this, k);
   }
 
   [[gnu::always_inline]] auto& at(int column) { return wide[column / kWide]; }
@@ -219,19 +226,17 @@ template <int Width>
 template <int Width>
 [[gnu::flatten]] void remove_excess(int count, SparseView laws, const int* pivots, double* x, double factor,
                                     const double* y) {
-  const int prefetching = Row<Width>::prefetching(laws.start[count]);
+  const int prefetching =
+      laws.start[count] < kShortLaw * count ? Row<Width>::prefetching(laws.start[count]) : 0;
   for (int law = 0; law < count; ++law) {
     Row<Width> of_x{};
     Row<Width> of_y{};
-    for (int k = laws.start[law]; k < laws.start[law + 1]; ++k) {
-      if (k < prefetching) {
-        Row<Width>::prefetch(x, laws.index[k + kRowsAhead]);
-        Row<Width>::prefetch(y, laws.index[k + kRowsAhead]);
-      }
-      const size_t offset = static_cast<size_t>(laws.index[k]) * Width;
-      of_x.add(laws.value[k], x + offset);
-      of_y.add(laws.value[k], y + offset);
+    for (int k = laws.start[law]; k < laws.start[law + 1] && k < prefetching; ++k) {
+      Row<Width>::prefetch(x, laws.index[k + kRowsAhead]);
+      Row<Width>::prefetch(y, laws.index[k + kRowsAhead]);
     }
+    of_x.template add_product<1>(laws, law, x);
+    of_y.template add_product<1>(laws, law, y);
     double* pivot = x + static_cast<size_t>(pivots[law]) * Width;
     of_x.each([&](auto pack, auto& part, int column) {
       pack.store(pivot + column, pack.load(pivot + column) - (part + factor * of_y.at(column)));

@@ -1,5 +1,7 @@
 #include "model/linear_map.hpp"
 
+#include <bit>
+#include <cstring>
 #include <numeric>
 
 namespace kinsens {
@@ -74,14 +76,21 @@ bool LinearMap::apply(const Registers& registers, const std::vector<double>& wei
   const double* source = registers.data();
   const double* weight = weights.data() + constant_targets_.size();
   const int* core = cores_.data();
+  // Loads bound this loop, so two indices are read as one number.
+  const auto gather = [source](const int* indices) {
+    static_assert(std::endian::native == std::endian::little);
+    uint64_t both = 0;
+    std::memcpy(&both, indices, sizeof both);
+    return Pair{source[static_cast<uint32_t>(both)], source[both >> 32U]};
+  };
   Pair check{};
   for (const Group& group : groups_) {
     Pair low{weight[0], weight[1]};
     Pair high{weight[2], weight[3]};
     weight += kGroup;
     for (int k = group.length; k > 0; --k, weight += kGroup, core += kGroup) {
-      low += Pair{weight[0], weight[1]} * Pair{source[core[0]], source[core[1]]};
-      high += Pair{weight[2], weight[3]} * Pair{source[core[2]], source[core[3]]};
+      low += Pair{weight[0], weight[1]} * gather(core);
+      high += Pair{weight[2], weight[3]} * gather(core + 2);
     }
     out[group.targets[0]] = low[0];
     out[group.targets[1]] = low[1];

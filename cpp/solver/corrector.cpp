@@ -17,8 +17,18 @@ constexpr int kMaxFactorAge = 20;
 // Factors for another gamma leave errors in the stiff components, which mislead the choice of step and order.
 constexpr double kMaxGammaDrift = 0.1;
 constexpr int kStepsBetweenColumnSizes = 8;
-constexpr int kMaxLawsAge = 8;  // in factorizations
+constexpr int kMaxLawsAge = 8;   // in factorizations
+constexpr double kOutgrown = 3;  // a law needs a new pivot once another of its states is this much larger
 constexpr double kUnitFloor = 1;
+
+bool pivots_are_outgrown(const EchelonBasis& laws, std::span<const double> sizes) {
+  for (int law = 0; law < laws.rows.rows(); ++law) {
+    for (int k = laws.rows.start[law]; k < laws.rows.start[law + 1]; ++k) {
+      if (sizes[laws.rows.index[k]] > kOutgrown * sizes[laws.pivots[law]]) return true;
+    }
+  }
+  return false;
+}
 
 }  // namespace
 
@@ -135,12 +145,13 @@ bool Corrector::factor(const ImplicitStep& step, double threshold) {
   if (!lu_.factor(equations_.jacobian(), step.gamma, sizes_, threshold)) return false;
   if (!lu_.exact()) {
     ++counts_.threshold_factorizations;
-    if (laws_age_++ % kMaxLawsAge == 0) {
+    if (laws_age_ == 0 || (laws_age_ % kMaxLawsAge == 0 && pivots_are_outgrown(laws_, sizes_))) {
       std::vector<int> largest_first(shape_.rows);
       std::iota(largest_first.begin(), largest_first.end(), 0);
       std::ranges::stable_sort(largest_first, std::greater(), [&](int i) { return sizes_[i]; });
       laws_ = echelon_basis(equations_.conservation(), largest_first);
     }
+    ++laws_age_;
   }
   factored_gamma_ = step.gamma;
   factor_age_ = 0;
