@@ -23,6 +23,7 @@ from measure import run_alone
 HERE = Path(__file__).resolve().parent
 PEERS = ("bngsim", "roadrunner", "sksundae", "amici")  # by the names of their modules
 SLOW_PEERS = PEERS[1:]
+LONGEST_TURN = 10  # seconds; a longer solution averages the noise out by itself
 COLUMNS = {"warm": ("warm ms", 1e3), "cold": ("cold s", 1.0), "memory": ("peak MB", 1.0)}
 
 Figures: TypeAlias = dict[str, Any]
@@ -56,6 +57,7 @@ def parse_arguments() -> argparse.Namespace:
         default=90,
         help="the same for the other peers, which then skip larger jobs",
     )
+    add("--rounds", type=int, default=3, help="turns that kinsens and the fastest peer take on each job")
     add("--peer-species", type=int, default=2000, help="larger networks are run by kinsens alone")
     add(
         "--work", type=Path, default=HERE.parent / "build" / "bench", help="for caches, logs and results.json"
@@ -66,14 +68,16 @@ def parse_arguments() -> argparse.Namespace:
     return options
 
 
-def run_tool(tool: str, index: int, job: Job, scratch: Path, options: argparse.Namespace) -> Figures:
+def run_tool(
+    tool: str, index: int, job: Job, scratch: Path, options: argparse.Namespace, way: str = ""
+) -> Figures:
     home = options.work.resolve() / job.model.stem
     cache, log = home / tool, home / f"{tool}.log"
-    if not options.no_cold and cache.exists():
+    if not options.no_cold and not way and cache.exists():
         shutil.rmtree(cache)
     cache.mkdir(parents=True, exist_ok=True)
     limit = options.slow_limit if tool in SLOW_PEERS else options.limit
-    command = [sys.executable, HERE / "worker.py", tool, options.folder, str(index), scratch]
+    command = [sys.executable, HERE / "worker.py", tool, options.folder, str(index), scratch, way]
     status = run_alone(command, limit, log, {"BENCH_CACHE": str(cache), "CCACHE_DISABLE": "1"})
     if status is None:
         return {"note": f"over {limit:g} s", "timed_out": True}
@@ -101,9 +105,17 @@ def run_job(
                 results[tool] = run_tool(tool, index, job, Path(scratch), options)
             if tool in SLOW_PEERS and results[tool].get("timed_out"):
                 too_slow[tool] = job.species
-            print(f"  {tool:<11}{describe(tool, results[tool], results['kinsens'])}", flush=True)
             if "note" in results["kinsens"]:
                 break
+        # A shared machine changes its pace for seconds on end, so the two that decide the ratio take turns.
+        agreeing = [peer for peer in options.peers if is_right(peer, results.get(peer, {}))]
+        rival = min(agreeing, key=lambda peer: results[peer]["warm"], default=None)
+        if rival and results[rival]["warm"] < LONGEST_TURN:
+            for tool in ("kinsens", rival) * (options.rounds - 1):
+                again = run_tool(tool, index, job, Path(scratch), options, results[tool]["way"])
+                results[tool]["warm"] = min(results[tool]["warm"], again.get("warm", math.inf))
+    for tool, figures in results.items():
+        print(f"  {tool:<11}{describe(tool, figures, results['kinsens'])}", flush=True)
     return results
 
 

@@ -1,6 +1,7 @@
-"""Measures one tool on one job, in a process of its own: worker.py TOOL FOLDER INDEX SCRATCH.
+"""Measures one tool on one job, in a process of its own: worker.py TOOL FOLDER INDEX SCRATCH [WAY].
 
 The run of kinsens leaves its answer in SCRATCH, and every later run compares its own with that one.
+With WAY, only the warm time of that way is taken.
 """
 
 from __future__ import annotations
@@ -66,14 +67,20 @@ def measure(tool: str, job: Job, scratch: Path) -> dict[str, Any]:
     return figures | fastest(ways, gap_of(answer), gap_of)
 
 
+def turn(tool: str, job: Job, way: str) -> dict[str, Any]:
+    ways, _ = first_result(tool, job)
+    return {"warm": best_time(ways[way])}
+
+
 def _load(path: Path) -> tuple[Answer, np.ndarray]:
     with np.load(path) as arrays:
         return Answer(arrays["species"].tolist(), arrays["values"], arrays["coefficients"]), arrays["nominal"]
 
 
-def main(tool: str, folder: str, index: str, scratch: str) -> None:
+def main(tool: str, folder: str, index: str, scratch: str, way: str = "") -> None:
+    job = read_jobs(Path(folder))[int(index)]
     try:
-        figures = measure(tool, read_jobs(Path(folder))[int(index)], Path(scratch))
+        figures = turn(tool, job, way) if way else measure(tool, job, Path(scratch))
     except NotApplicable as reason:
         figures = {"note": str(reason)}
     Path(scratch, f"{tool}.json").write_text(json.dumps(figures))
