@@ -2,15 +2,14 @@
 
 import dataclasses
 import io
-import warnings
 from xml.etree import ElementTree
 
 import matplotlib as mpl
-import numpy as np
 import pandas as pd
 import pytest
 
 import kinsens as ks
+from every_result import every_result
 from kinsens._result import Origin
 
 # For each result: the columns of its CSV file, which are a contract with users, and the kinds of its plots.
@@ -41,27 +40,7 @@ HOSTILE = r"=cmd()<script>$\frac$"
 
 @pytest.fixture(scope="module")
 def results():
-    net, times = ks.examples.oscillator(), np.linspace(0, 1, 5)
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", ks.KinsensWarning)
-        steady, uncertainty = ks.steady_state(net), ks.propagate(net, times, cv=0.001)
-        return {
-            "trajectory": ks.simulate(net, times),
-            "response": ks.response(net, times),
-            "control": ks.control(net, times),
-            "kernel": ks.control_kernel(net, times, outputs="S2"),
-            "fundamental": ks.fundamental_matrix(net, times),
-            "theorems": ks.check_theorems(net, times),
-            "steady": steady,
-            "coefficients": steady.control(),
-            "cycle": ks.limit_cycle(net),
-            "modes": ks.ildm(net, times),
-            "reduced": ks.simulate_reduced(ks.examples.pathway(), times),
-            "uncertainty": uncertainty,
-            "checked": uncertainty.check(),
-            "shares": uncertainty.shares(),
-            "sweep": ks.sweep(net, times, {"k1": [1.0, 1.1]}, analysis="response"),
-        }
+    return every_result()
 
 
 def test_no_class_is_left_out(results):

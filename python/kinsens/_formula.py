@@ -152,7 +152,7 @@ class _Parser:
 
 
 def _within_limits(formula: Formula) -> Formula:
-    """a < b < c holds b twice, so nested chains double the work of whatever walks the formula."""
+    """a < b <= c holds b twice, so nested chains double the work of whatever walks the formula."""
     level, size = [formula], 0
     for _ in range(MAX_FORMULA_DEPTH):
         level = [argument for node in level if isinstance(node, tuple) for argument in node[1:]]

@@ -4,8 +4,6 @@ from __future__ import annotations
 
 import dataclasses
 import functools
-import hashlib
-import json
 import math
 import numbers
 import os
@@ -16,6 +14,7 @@ from typing import Any, ParamSpec
 from . import _assembly, _mass_action
 from ._description import Compartment, Description, Parameter, Reaction, Species
 from ._errors import ArgumentError
+from ._fingerprint import fingerprint
 from ._formula import parse_formula
 from ._lowering import Lowered
 from ._names import listed, quantity
@@ -50,10 +49,9 @@ class _Shared:
             *description.parameters,
         ]
         named: list[Compartment | Species | Parameter | Reaction] = [*quantities, *description.reactions]
-        content = json.dumps([*vars(description).values()], check_circular=False)
         return Origin(
             model_name=description.name,
-            model_hash=hashlib.sha256(content.encode()).hexdigest(),
+            model_hash=fingerprint(description),
             display_names={item.id: item.name for item in named if item.name},
             units={item.id: item.unit for item in quantities if item.unit},
             time_unit=description.time_unit,

@@ -41,7 +41,7 @@ class CheckedUncertainty(Uncertainty):
     std_error: Floats = array("time", "output")
     mean_sampling_error: Floats | None = array("time", "output")
     std_sampling_error: Floats | None = array("time", "output")
-    solver_error: Floats = array("time", "output")
+    solver_error: Floats | None = array("time", "output")  # files of format 1 lack it
     horizon: Floats = array("output")
     tolerance: float
     method: str
@@ -237,7 +237,9 @@ def _horizon(times: Floats, errors: Floats, tolerance: float) -> Floats:
 
 def _warn_of_doubt(r: CheckedUncertainty, tolerance: float, stacklevel: int) -> None:
     """Warns of a horizon that would be another if the errors were off by twice their own uncertainty."""
-    doubts = {"the solver's own error. Lower rtol in propagate": r.solver_error}
+    doubts = {}
+    if r.solver_error is not None:
+        doubts["the solver's own error. Lower rtol in propagate"] = r.solver_error
     if r.mean_sampling_error is not None and r.std_sampling_error is not None:
         # Sampling always blurs a horizon a little, which is news only if it could end one by itself.
         scatter = _worst(r.mean_sampling_error, r.std_sampling_error)

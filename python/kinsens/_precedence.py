@@ -39,6 +39,8 @@ def _connected(signs: list[str], operands: list[Formula]) -> Formula:
 
 
 def _compared(signs: list[str], operands: list[Formula]) -> Formula:
+    if set(signs) == {signs[0]} and signs[0] != "!=":
+        return (_COMPARISONS[signs[0]], *operands)
     pairs = [(_COMPARISONS[sign], *pair) for sign, pair in zip(signs, pairwise(operands), strict=True)]
     return ("and", *pairs) if len(pairs) > 1 else pairs[0]
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import json
 import os
 import sys
 from collections.abc import Iterator, Mapping
@@ -18,7 +19,7 @@ from ._result import Origin, Result, dimensions_of, distinct, own_fields
 if TYPE_CHECKING:
     import xarray as xr
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 SUFFIXES = (".csv", ".nc")
 
 
@@ -47,8 +48,6 @@ def write_csv(result: Result, file: Path | TextIO) -> None:
 
 
 def _encode(result: Result) -> xr.Dataset:
-    import json
-
     from . import __version__
     from ._tables import settings, split_complex
 
@@ -89,13 +88,11 @@ def load_result(path: str | os.PathLike[str]) -> Result:
 
 
 def _decode(dataset: xr.Dataset, path: object) -> Result:
-    import json
-
     attributes = dataset.attrs
     version, name = attributes["kinsens_format"], attributes.get("kinsens_result")
     getattr(sys.modules["kinsens"], str(name), None)  # imports the class
     kind = {kind.__name__: kind for kind in _descendants(Result)}.get(str(name))
-    if version != FORMAT_VERSION or kind is None:
+    if version not in range(1, FORMAT_VERSION + 1) or kind is None:
         raise UnsupportedError(
             f"'{path}' holds a {name} in format {version}, which this release cannot read. Upgrade kinsens."
         )
@@ -104,6 +101,10 @@ def _decode(dataset: xr.Dataset, path: object) -> Result:
         **{key: json.loads(attributes[key]) for key in ("values", "display_names", "units")},
     )
     fields = {key: _tuples(value) for key, value in json.loads(attributes["settings"]).items()}
+    if version == 1 and name == "FundamentalMatrix":
+        dataset = dataset.rename(start="since")
+    if version == 1 and name == "CheckedUncertainty":
+        fields["solver_error"] = None
     fields |= {field.name: _read(dataset, field) for field in own_fields(kind) if field.name not in fields}
     return kind(stats=json.loads(attributes["stats"]), origin=origin, **fields)
 

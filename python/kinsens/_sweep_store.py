@@ -20,6 +20,7 @@ import numpy as np
 
 from ._errors import ArgumentError, UnsupportedError
 from ._files import replacing
+from ._fingerprint import format_1_fingerprints
 from ._spreadsheet import Table
 from ._sweep_job import FAILED, NOT_RUN, Block, Job, Progress, add_stats, rows
 from ._sweep_sinks import Address, Sink, sample_bytes
@@ -29,7 +30,8 @@ try:
 except ImportError as missing:
     raise UnsupportedError("A store needs Zarr: pip install 'kinsens[cluster]'.") from missing
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+_READABLE = (1, 2)  # they differ only in the hash of the model
 _SAMPLES_PER_THREAD = 16  # between two points at which the threads wait for each other
 _BATCH_BYTES = 2**28
 
@@ -43,13 +45,15 @@ class Chunks:
         try:
             group: Any = zarr.open_group(path, mode="r+", zarr_format=3)
             version = group.attrs["kinsens_format"]
-            found = json.loads(group.attrs["kinsens_sweep"]) if version == FORMAT_VERSION else {}
+            found = json.loads(group.attrs["kinsens_sweep"]) if version in _READABLE else {}
         except (OSError, ValueError, KeyError, TypeError) as error:
             raise ArgumentError(f"'{path}' is not the store of a kinsens sweep. {advice}.") from error
-        if version != FORMAT_VERSION:
+        if version not in _READABLE:
             raise UnsupportedError(
                 f"'{path}' is in format {version}, which this release cannot read. Upgrade kinsens."
             )
+        if version == 1 and found.get("model") in map(_digest, format_1_fingerprints(job.net._description)):
+            found["model"] = identity["model"]
         if differing := [name for name in identity if found.get(name) != identity[name]]:
             raise ArgumentError(
                 f"'{path}' holds a sweep that differs in its {' and '.join(differing)}. {advice}."
@@ -220,4 +224,8 @@ def _identity(job: Job, table: Table) -> dict[str, str]:
         "outputs": job.outputs,
         **job.solver,
     }
-    return {name: hashlib.sha256(json.dumps(part).encode()).hexdigest()[:32] for name, part in parts.items()}
+    return {name: _digest(part) for name, part in parts.items()}
+
+
+def _digest(part: object) -> str:
+    return hashlib.sha256(json.dumps(part).encode()).hexdigest()[:32]

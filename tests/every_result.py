@@ -1,0 +1,31 @@
+"""One small result of each kind."""
+
+import warnings
+
+import numpy as np
+
+import kinsens as ks
+
+
+def every_result():
+    net, times = ks.examples.oscillator(), np.linspace(0, 1, 5)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", ks.KinsensWarning)
+        steady, uncertainty = ks.steady_state(net), ks.propagate(net, times, cv=0.001)
+        return {
+            "trajectory": ks.simulate(net, times),
+            "response": ks.response(net, times),
+            "control": ks.control(net, times),
+            "kernel": ks.control_kernel(net, times, outputs="S2"),
+            "fundamental": ks.fundamental_matrix(net, times),
+            "theorems": ks.check_theorems(net, times),
+            "steady": steady,
+            "coefficients": steady.control(),
+            "cycle": ks.limit_cycle(net),
+            "modes": ks.ildm(net, times),
+            "reduced": ks.simulate_reduced(ks.examples.pathway(), times),
+            "uncertainty": uncertainty,
+            "checked": uncertainty.check(),
+            "shares": uncertainty.shares(),
+            "sweep": ks.sweep(net, times, {"k1": [1.0, 1.1]}, analysis="response"),
+        }
