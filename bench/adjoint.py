@@ -13,6 +13,7 @@ from jobs import TOLERANCE, Job, read_jobs
 from measure import best_time, peak_megabytes
 
 COMPARED = 32  # the reactions with the most control, and as many more spread over the rest
+TURNS = 6  # that the two calls take, since a shared machine changes its pace
 
 
 def measure(job: Job) -> None:
@@ -22,9 +23,12 @@ def measure(job: Job) -> None:
     start, end = ks.simulate(net, [0, job.end], outputs=net.species, **settings).values
     made = np.argsort(-np.where(start == 0, end, 1e-9 * abs(end - start)))[: max(1, len(end) // 20)]
     settings["outputs"] = " + ".join(net.species[i] for i in made)
-    plain = best_time(lambda: ks.simulate(net, [job.end], **settings))
     adjoint = ks.control(net, [job.end], method="adjoint", **settings).coefficients[0, 0]
-    cost = best_time(lambda: ks.control(net, [job.end], method="adjoint", **settings))
+    calls = (
+        lambda: ks.simulate(net, [job.end], **settings),
+        lambda: ks.control(net, [job.end], method="adjoint", **settings),
+    )
+    plain, cost = np.min([[best_time(call, 0.3) for call in calls] for _ in range(TURNS)], axis=0)
     memory = peak_megabytes()
     spread = np.linspace(0, len(adjoint) - 1, COMPARED).astype(int)
     some = np.union1d(np.argsort(-abs(adjoint))[:COMPARED], spread)

@@ -40,6 +40,11 @@ class Tape {
   // This register holds 1.
   [[nodiscard]] int one_slot() const { return one_slot_; }
 
+  // The results from this register on change with the time or the state.
+  [[nodiscard]] int first_varying_slot() const {
+    return first_result_ + (runs_.front().empty() ? 0 : runs_.front().back().end);
+  }
+
   // Loads the parameters and modes, and computes what depends on them alone.
   void load_fixed(Registers& registers, const Point& point) const;
   void load_varying(Registers& registers, double time, const double* state) const;

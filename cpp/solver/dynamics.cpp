@@ -149,9 +149,9 @@ void Dynamics::evaluate_parameter_slopes(double time, const double* state,
                                          std::span<const FluxSlope> slopes) {
   const auto evaluate = [&] {
     for (int stage = 0; stage <= Model::kParameterSlopeStage; ++stage) model_.tape.run(registers_, stage);
-    return all_finite(registers_) || std::ranges::all_of(slopes, [&](const FluxSlope& slope) {
-             return std::isfinite(value(slope.value));
-           });
+    return all_finite(std::span(registers_).subspan(model_.tape.first_varying_slot())) ||
+           std::ranges::all_of(slopes,
+                               [&](const FluxSlope& slope) { return std::isfinite(value(slope.value)); });
   };
   if (evaluate_with_care(time, state, evaluate)) return;
   std::vector<int> slots;

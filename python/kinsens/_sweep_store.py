@@ -52,7 +52,9 @@ class Chunks:
             raise UnsupportedError(
                 f"'{path}' is in format {version}, which this release cannot read. Upgrade kinsens."
             )
-        if version == 1 and found.get("model") in map(_digest, format_1_fingerprints(job.net._description)):
+        if version == 1 and str(found.get("model")) in map(
+            _digest, format_1_fingerprints(job.net._description)
+        ):
             found["model"] = identity["model"]
         if differing := [name for name in identity if found.get(name) != identity[name]]:
             raise ArgumentError(
