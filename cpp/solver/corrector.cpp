@@ -161,8 +161,10 @@ bool Corrector::factor(const ImplicitStep& step, double threshold) {
 
 // Tries the factors in hand, then new ones, then exact ones.
 bool Corrector::solve(const ImplicitStep& step) {
-  const bool usable = ++factor_age_ < kMaxFactorAge &&
-                      std::abs(step.gamma - factored_gamma_) <= kMaxGammaDrift * factored_gamma_;
+  // A backward solve has no state to iterate on, so a large LU costs many of its steps, and is kept longer.
+  const int patience = shape_.states == 0 && !lu_.exact() ? 3 : 1;
+  const bool usable = ++factor_age_ < patience * kMaxFactorAge &&
+                      std::abs(step.gamma - factored_gamma_) <= patience * kMaxGammaDrift * factored_gamma_;
   if (!usable && !factor(step, threshold_)) return false;
   const bool from_this_step = !usable && !jacobian_is_recent_;
   Outcome outcome = attempt(step);
