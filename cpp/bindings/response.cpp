@@ -1,7 +1,11 @@
+#include "analysis/steady_state.hpp"
 #include "bindings/convert.hpp"
 
 namespace kinsens::bindings {
 namespace {
+
+// The fields of CarriedStates.
+using CarriedArrays = std::tuple<Array<int>, Array<double>, Array<double>>;
 
 Settings make_settings(double rtol, std::optional<double> atol, long max_steps, int threads, bool exact_lu,
                        size_t simd) {
@@ -52,8 +56,12 @@ void register_response(py::module_& module) {
       "respond",
       [](const Model& model, const Outputs& outputs, const Array<double>& inputs,
          const Array<int>& directions, double nominal, const Array<double>& times, const Settings& settings,
-         Array<double>& values, Array<double>& coefficients) {
-        const Starter starter = start_from_inputs(model, as_span(inputs), as_span(directions), nominal);
+         Array<double>& values, Array<double>& coefficients, const std::optional<CarriedArrays>& carried) {
+        Starter starter = start_from_inputs(model, as_span(inputs), as_span(directions), nominal);
+        if (carried) {
+          const auto& [states, start, derivatives] = *carried;
+          starter = carrying(std::move(starter), {as_span(states), as_span(start), as_span(derivatives)});
+        }
         const ResponseArrays arrays{static_cast<int>(directions.size()), values.mutable_data(),
                                     coefficients.mutable_data()};
         const auto at = as_span(times);
@@ -63,8 +71,8 @@ void register_response(py::module_& module) {
                         settings);
       },
       arg("model"), arg("outputs"), arg("inputs"), arg("directions"), arg("nominal"), arg("times"),
-      arg("settings"), arg("values").noconvert(), arg("coefficients").noconvert(),
-      "Fills the last two arrays, and returns the stats.");
+      arg("settings"), arg("values").noconvert(), arg("coefficients").noconvert(), arg("carried"),
+      "Fills `values` and `coefficients`, and returns the stats. `carried` replaces initial values.");
 }
 
 }  // namespace kinsens::bindings

@@ -55,26 +55,6 @@ void register_steady_state(py::module_& module) {
         return state_slopes(model, outputs, as_span(inputs), as_span(state));
       },
       arg("model"), arg("outputs"), arg("inputs"), arg("state"));
-  module.def(
-      "respond_carrying",
-      [](const Model& model, const Outputs& outputs, const Array<double>& inputs,
-         const Array<int>& directions, double nominal, const Array<double>& times, const Settings& settings,
-         Array<double>& values, Array<double>& coefficients, const Array<int>& states,
-         const Array<double>& start, const Array<double>& derivatives) {
-        const CarriedStates carried{as_span(states), as_span(start), as_span(derivatives)};
-        const Starter starter =
-            carrying(start_from_inputs(model, as_span(inputs), as_span(directions), nominal), carried);
-        const ResponseArrays arrays{static_cast<int>(directions.size()), values.mutable_data(),
-                                    coefficients.mutable_data()};
-        return to_stats(interruptible([&](Cancellation& cancellation) {
-                          return respond(model, outputs, starter, as_span(times), settings, arrays,
-                                         cancellation);
-                        }),
-                        settings);
-      },
-      arg("model"), arg("outputs"), arg("inputs"), arg("directions"), arg("nominal"), arg("times"),
-      arg("settings"), arg("values").noconvert(), arg("coefficients").noconvert(), arg("states"),
-      arg("start"), arg("derivatives"), "respond, with some states and their derivatives given at t = 0.");
 }
 
 }  // namespace kinsens::bindings

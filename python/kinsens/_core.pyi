@@ -166,6 +166,7 @@ def respond(
     settings: Settings,
     values: Floats,
     coefficients: Floats,
+    carried: tuple[_Indices, Floats, Floats] | None,
 ) -> _Stats: ...
 def adjoint_obstacle(model: Model, directions: _Indices) -> str: ...
 def respond_adjoint(
@@ -178,20 +179,6 @@ def respond_adjoint(
     values: Floats,
     coefficients: Floats,
     kernel_end: float | None,
-) -> _Stats: ...
-def respond_carrying(
-    model: Model,
-    outputs: Outputs,
-    inputs: Floats,
-    directions: _Indices,
-    nominal: float,
-    times: Floats,
-    settings: Settings,
-    values: Floats,
-    coefficients: Floats,
-    states: _Indices,
-    start: Floats,
-    derivatives: Floats,
 ) -> _Stats: ...
 def serial_reference(
     model: Model, inputs: Floats, directions: _Indices, times: ArrayLike, rtol: float, atol: float, /

@@ -94,10 +94,10 @@ def run(
     try:
         job = model, outputs, net._inputs, slots, nominal, grid, settings, values, coefficients
         if carried is None:
-            stats = _core.respond(*job)
+            stats = _core.respond(*job, None)
         else:
             derivatives = carried.derivatives[:, : len(slots)]
-            stats = _core.respond_carrying(*job, carried.states, carried.values, derivatives) | carried.stats
+            stats = _core.respond(*job, (carried.states, carried.values, derivatives)) | carried.stats
     except IntegrationError as error:
         done = error._details[0]
         partial = finish(Arrays(grid[:done], values[:done], coefficients[:done], {}))
