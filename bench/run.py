@@ -7,6 +7,7 @@ figure over that of kinsens. The status is 1 if kinsens fails, is inaccurate, or
 from __future__ import annotations
 
 import argparse
+import compileall
 import json
 import math
 import shutil
@@ -17,6 +18,7 @@ from pathlib import Path
 from statistics import geometric_mean
 from typing import Any, TypeAlias
 
+import kinsens
 from jobs import ACCURACY, AGREEMENT, Job, generate_jobs, read_jobs
 from measure import run_alone
 
@@ -160,6 +162,8 @@ def main() -> int:
     if options.folder is None:
         options.folder = options.work / "generated"
         generate_jobs(options.folder, options.sizes)
+    # pip did this for the peers, but leaves it out for an editable install.
+    compileall.compile_dir(Path(kinsens.__file__).parent, quiet=1)
     too_slow: dict[str, int] = {}
     results = {
         job.model.name: run_job(index, job, too_slow, options)
