@@ -2,6 +2,7 @@
 
 import _thread
 import math
+import sys
 import threading
 
 import numpy as np
@@ -29,6 +30,34 @@ def test_a_blow_up_gives_its_time_its_species_and_the_result_so_far():
     assert partial.times.tolist() == [0, 0.5, 0.9]
     assert partial["A"] == pytest.approx([1, 2, 10], rel=1e-5)
     assert partial["A", "k"] == pytest.approx([0, 2, 90], rel=1e-5)
+
+
+def growing_ring(species, k):
+    """Each species is made at k times the next, so all are exp(k t), and the Jacobian is finite at any state."""
+    return network(
+        {f"J{i}": (f"-> A{i}", f"k*A{(i + 1) % species}") for i in range(species)},
+        species={f"A{i}": 1.0 for i in range(species)},
+        parameters={"k": k},
+    )
+
+
+@pytest.mark.parametrize("analysis", [ks.simulate, ks.response, ks.control])
+@pytest.mark.parametrize("k", [1e-6, 1e-3, 1.0])
+@pytest.mark.parametrize("species", [1, 3, 60])
+def test_growth_past_the_largest_number_is_refused_where_it_overflows(species, k, analysis):
+    with pytest.raises(ks.IntegrationError, match=r"'A\d+' grows until it overflows") as caught:
+        analysis(growing_ring(species, k), [1 / k, 1000 / k])
+    assert k * caught.value.time == pytest.approx(math.log(sys.float_info.max), rel=0.04)
+    assert caught.value.partial["A0"] == pytest.approx([math.e], rel=1e-5)
+
+
+@pytest.mark.parametrize("k", [1e-6, 1e-3, 1.0])
+def test_a_steady_state_is_found_though_the_trajectory_overflows(k):
+    with pytest.warns(ks.KinsensWarning, match="unstable"):
+        found = ks.steady_state(growing_ring(3, k))
+    assert found.values == pytest.approx([0, 0, 0], abs=1e-12)
+    assert found.eigenvalues[0] == pytest.approx(k)
+    assert not found.reached
 
 
 @pytest.mark.parametrize("threads", [1, 3])

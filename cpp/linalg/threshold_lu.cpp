@@ -101,6 +101,7 @@ inline void ThresholdLu::eliminate_row(int k, double negligible) {
 inline int ThresholdLu::store_upper(int k, double negligible) {
   make_room(upper_, upper_.start[k] + row_.size() - k);
   const double pivot = std::exchange(row_[k], 0.0);
+  occupied_[word_of(k)] &= ~bit(k);
   inverse_diagonal_[k] = 1 / pivot;
   int count = upper_.start[k];
   double largest = 0;
@@ -123,9 +124,10 @@ inline int ThresholdLu::store_upper(int k, double negligible) {
   upper_.start[k + 1] = count;
   first_bits_[k + 1] = static_cast<int>(upper_bits_.size());
   if (!(std::abs(pivot) * sizes_[k] < kSmallPivot * largest)) return kNone;
-  int entry = upper_.start[k];
-  while (std::abs(upper_.value[entry]) * sizes_[upper_.index[entry]] < largest) ++entry;
-  return upper_.index[entry];
+  for (int entry = upper_.start[k]; entry < count; ++entry) {
+    if (std::abs(upper_.value[entry]) * sizes_[upper_.index[entry]] >= largest) return upper_.index[entry];
+  }
+  return k;  // the largest was dropped, so the factors are not exact and start again
 }
 
 // Exchanges two positions in the rows before k, and forgets row k.
@@ -146,6 +148,7 @@ void ThresholdLu::swap_columns(int k, int other) {
 
 [[gnu::flatten]] bool ThresholdLu::factor(const SparseMatrix& jacobian, double gamma,
                                           std::span<const double> size, double threshold) {
+  if (!std::ranges::all_of(size, [](double value) { return std::isfinite(value); })) return false;
   const int count = jacobian.rows();
   column_order_ = row_order_;
   for (int k = 0; k < count; ++k) {

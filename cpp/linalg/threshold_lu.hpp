@@ -16,7 +16,8 @@ class ThresholdLu {
 
   // Entries are compared as M[i, j] size[j], where size[j] is the magnitude of unknown j, so that no choice
   // depends on units. One is dropped if that is below `threshold` times size[i]; zero keeps all.
-  // A small pivot makes it start again, exactly and with pivoting. Returns false if M is singular.
+  // A small pivot makes it start again, exactly and with pivoting.
+  // Returns false if M is singular, or a size is not finite.
   bool factor(const SparseMatrix& jacobian, double gamma, std::span<const double> size, double threshold);
 
   [[nodiscard]] FactorView factors() const;

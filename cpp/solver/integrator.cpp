@@ -180,6 +180,14 @@ void Integrator::scan(double from) {
 }
 
 void Integrator::fail(const std::string& what, const std::string& advice) {
+  // Slopes and columns overflow some decades before the state does.
+  constexpr double kOverflowing = 1e290;
+  const auto& peaks = stepper_.corrector().peaks();
+  if (const auto peak = std::ranges::max_element(peaks); peak != peaks.end() && *peak > kOverflowing) {
+    throw Failure(model_.state_names[peak - peaks.begin()] +
+                      " grows until it overflows. Check the rates that change it",
+                  reached_);
+  }
   if (const auto& trouble = dynamics_.trouble()) throw Failure(*trouble);
   Failure failure(what + "; the largest error is in " + model_.state_names[stepper_.worst_row()] +
                       (advice.empty() ? "" : ". " + advice),
