@@ -7,7 +7,7 @@ namespace {
 
 py::dict respond_adjoint(const Model& model, const Outputs& outputs, const Array<double>& inputs,
                          const Array<int>& directions, const Array<double>& times, const Settings& settings,
-                         Array<double>& values, Array<double>& coefficients,
+                         Filled<double>& values, Filled<double>& coefficients,
                          std::optional<double> kernel_end) {
   const AdjointProblem problem{model,          outputs, as_span(inputs), as_span(directions),
                                as_span(times), settings};

@@ -14,8 +14,14 @@ namespace kinsens::bindings {
 
 namespace py = pybind11;
 
+// An argument in another layout is copied. Arrays that come off a network or a pickle may be unaligned.
 template <typename T>
-using Array = py::array_t<T, py::array::c_style | py::array::forcecast>;
+using Array =
+    py::array_t<T, int{py::array::c_style | py::array::forcecast} | py::detail::npy_api::NPY_ARRAY_ALIGNED_>;
+
+// An array that the package allocates and the core fills, which must not be copied on the way.
+template <typename T>
+using Filled = py::array_t<T, py::array::c_style>;
 
 template <typename T>
 std::span<const T> as_span(const Array<T>& array) {

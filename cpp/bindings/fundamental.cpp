@@ -10,7 +10,7 @@ void register_fundamental(py::module_& module) {
       "displace",
       [](const Model& model, const Outputs& outputs, const Array<double>& inputs,
          const SparseMatrix& displacements, const Array<double>& times, const Settings& settings,
-         Array<double>& values, Array<double>& coefficients) {
+         Filled<double>& values, Filled<double>& coefficients) {
         const auto at = as_span(times);
         const Starter starter = start_displaced(model, as_span(inputs), displacements, at.front());
         const ResponseArrays arrays{displacements.rows(), values.mutable_data(), coefficients.mutable_data()};

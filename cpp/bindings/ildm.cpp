@@ -81,7 +81,7 @@ py::dict ildm(const Model& model, const Reduction& reduction, const Outputs& rat
 py::tuple reduced(const Model& model, const Reduction& reduction, const Outputs& outputs,
                   const Array<double>& inputs, const Array<double>& times, const SplitCriteria& criteria,
                   std::optional<std::vector<int>> fast_species, double drift, const Settings& settings,
-                  Array<double>& values, Array<double>& full_values, Array<double>& dimensions) {
+                  Filled<double>& values, Filled<double>& full_values, Filled<double>& dimensions) {
   const ReducedModelOptions options{criteria, std::move(fast_species), drift};
   const ReducedArrays arrays{values.mutable_data(), full_values.mutable_data(), dimensions.mutable_data()};
   const auto start = as_span(inputs);

@@ -56,7 +56,7 @@ void register_response(py::module_& module) {
       "respond",
       [](const Model& model, const Outputs& outputs, const Array<double>& inputs,
          const Array<int>& directions, double nominal, const Array<double>& times, const Settings& settings,
-         Array<double>& values, Array<double>& coefficients, const std::optional<CarriedArrays>& carried) {
+         Filled<double>& values, Filled<double>& coefficients, const std::optional<CarriedArrays>& carried) {
         Starter starter = start_from_inputs(model, as_span(inputs), as_span(directions), nominal);
         if (carried) {
           const auto& [states, start, derivatives] = *carried;

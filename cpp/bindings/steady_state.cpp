@@ -22,8 +22,8 @@ py::tuple find(const Model& model, const Reduction& reduction, const Array<doubl
 
 void respond_steadily(const Model& model, const Reduction& reduction, const Outputs& outputs,
                       const Array<double>& inputs, const Array<double>& state,
-                      const std::vector<int>& directions, int threads, Array<double>& values,
-                      Array<double>& coefficients) {
+                      const std::vector<int>& directions, int threads, Filled<double>& values,
+                      Filled<double>& coefficients) {
   const ResponseArrays arrays{static_cast<int>(directions.size()), values.mutable_data(),
                               coefficients.mutable_data()};
   interruptible([&](Cancellation& cancellation) {

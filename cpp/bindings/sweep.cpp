@@ -10,8 +10,8 @@ void register_sweep(py::module_& module) {
       "sweep",
       [](const Model& model, const Outputs& outputs, const Array<double>& inputs, const Array<int>& slots,
          const Array<int>& directions, double nominal, const Array<double>& times, const Settings& settings,
-         const Array<double>& samples, Array<std::int8_t>& status, Array<double>& values,
-         Array<double>& coefficients, Array<double>& nominals, const py::function& on_failure,
+         const Array<double>& samples, Filled<std::int8_t>& status, Filled<double>& values,
+         Filled<double>& coefficients, Filled<double>& nominals, const py::function& on_failure,
          const py::function& on_progress) {
         const SweepProblem problem{
             model, outputs, as_span(inputs), as_span(slots), as_span(directions), nominal, as_span(times)};
