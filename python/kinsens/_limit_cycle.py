@@ -203,7 +203,7 @@ def _require_fit(job: _Job) -> None:
         raise UnsupportedError(f"limit_cycle takes up to {_MAX_STATES:,} independent states, not {states:,}.")
     if states < (1 if forced else 2):
         raise UnsupportedError(
-            f"A network with {states} independent states has no cycle. Use kinsens.steady_state."
+            "The network has too few independent states for a cycle. Use kinsens.steady_state."
         )
 
 
