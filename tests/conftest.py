@@ -15,6 +15,14 @@ def close_figures():
         pyplot.close("all")
 
 
+@pytest.fixture(scope="module")
+def unsanitized_children():
+    """Chromium and the model converter run none of the core, and cannot start under a sanitizer's run-time."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.delenv("LD_PRELOAD", raising=False)
+        yield
+
+
 @pytest.fixture
 def saved(tmp_path):
     """Saves text or bytes in the test's folder, and gives the path."""

@@ -15,6 +15,8 @@ from kinsens.io import _source
 from kinsens.io._formats import read
 from sbml_text import ANTIMONY, DECAY, NET, PART, importing, rule, sbml
 
+pytestmark = pytest.mark.usefixtures("unsanitized_children")
+
 SBML_FORMAT = "http://identifiers.org/combine.specifications/sbml.level-2.version-4"
 
 

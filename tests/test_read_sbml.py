@@ -7,6 +7,8 @@ from kinsens._description import Compartment, Event, Function, Parameter, Specie
 from kinsens.io._formats import read
 from sbml_text import COMP, DECAY, PART, decay, importing, math, rule, sbml, submodels
 
+pytestmark = pytest.mark.usefixtures("unsanitized_children")
+
 
 def symbol(name, text="x"):
     return (

@@ -22,7 +22,7 @@ HOSTILE = [
 
 
 @pytest.fixture(scope="module")
-def browser():
+def browser(unsanitized_children):
     with sync_playwright() as playwright:
         programs = (playwright.chromium.executable_path, "chromium", "google-chrome", "chromium-browser")
         program = next(filter(None, map(shutil.which, programs)), None)
