@@ -88,6 +88,13 @@ class Event(NamedTuple):
     values_from_trigger_time: bool = True
 
 
+class Constraint(NamedTuple):
+    """The model is undefined from the first time at which the condition is false."""
+
+    condition: Formula
+    message: str = ""
+
+
 @dataclass(frozen=True, eq=False)
 class Description:
     """Plain data that pickles. Unknown ids, duplicates and cycles are found when it is lowered to the core."""
@@ -106,3 +113,5 @@ class Description:
     time_unit: str = ""
     perturbations: int = field(default=0, repr=False)  # how many; only control analysis adds any
     frozen_time: float | None = field(default=None, repr=False)  # what `time` means after the initial values
+    # They change no number, so they stay out of the model's hash, which in format 1 is that of the repr.
+    constraints: tuple[Constraint, ...] = field(default=(), repr=False)

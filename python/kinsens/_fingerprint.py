@@ -13,7 +13,7 @@ _SPECIES = ("initial", "compartment", "initial_is_amount", "only_substance", "bo
 
 
 def fingerprint(model: Description) -> str:
-    """Of the ids, equations and values. Display names and units do not count."""
+    """Of the ids, equations and values. Display names, units and constraints do not count."""
     content = [
         list(map(attrgetter("id", "size"), model.compartments)),
         list(map(attrgetter("id", *_SPECIES), model.species)),

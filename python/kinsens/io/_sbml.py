@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import dataclasses
 import math
 from typing import Any
 
 from .._arity import apply
 from .._description import Compartment, Description, Event, Formula, Function, Parameter, Reaction, Species
 from .._errors import KinsensError, ModelError, UnsupportedError
+from ._sbml_constraints import read_constraints
 from ._sbml_document import read_document
 from ._sbml_math import TreeReader
 from ._sbml_units import UnitLabels
@@ -41,7 +43,7 @@ class _ModelReader:
         }
         size_units = {entry.id: entry.unit for entry in compartments}
         reactions = tuple(self._reaction(entry) for entry in model.getListOfReactions())
-        return Description(
+        description = Description(
             name=model.getName() or model.getId(),
             compartments=compartments,
             species=tuple(self._species(entry, size_units, points) for entry in model.getListOfSpecies()),
@@ -54,6 +56,8 @@ class _ModelReader:
             events=self._events(),
             time_unit=self._units.default("time"),
         )
+        constraints = read_constraints(model, self._trees, description)
+        return dataclasses.replace(description, constraints=constraints)
 
     def _formula(self, tree: Any, place: str) -> Formula:
         try:

@@ -8,10 +8,11 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from xml.etree.ElementTree import Element, ElementTree, SubElement, indent
 
-from .._description import Compartment, Description, Event, Formula, Parameter, Reaction, Species
+from .._description import Compartment, Constraint, Description, Event, Formula, Parameter, Reaction, Species
 from .._errors import UnsupportedError
 from .._files import destination, replacing
 from ._mathml import MathWriter
+from ._xml import XHTML
 
 _CORE = "http://www.sbml.org/sbml/level3/version2/core"
 _SBML_ID = re.compile(r"[A-Za-z_]\w*", re.ASCII)
@@ -103,6 +104,7 @@ class _ModelWriter:
         )
         _add_list(model, "listOfInitialAssignments", assignments)
         _add_list(model, "listOfRules", rules)
+        _add_list(model, "listOfConstraints", map(self._constraint, description.constraints))
         _add_list(model, "listOfReactions", reactions)
         _add_list(model, "listOfEvents", map(self._event, description.events))
         return model
@@ -199,6 +201,12 @@ class _ModelWriter:
         constant = name not in self._varying
         entry = _element("speciesReference", id=name, species=species, stoichiometry=value, constant=constant)
         return size is not coefficient, entry
+
+    def _constraint(self, constraint: Constraint) -> Element:
+        element = _element("constraint", self._math.math(constraint.condition, condition=True))
+        if constraint.message:
+            SubElement(SubElement(element, "message"), "p", xmlns=XHTML).text = _text(constraint.message)
+        return element
 
     def _event(self, event: Event) -> Element:
         write = self._math.math

@@ -16,6 +16,7 @@ MAX_XML_DEPTH = 1000
 MAX_MATH_ELEMENTS = 20_000
 
 _DROPPED = ("notes", "annotation", "annotations", "annotation-xml", "message")
+XHTML = "http://www.w3.org/1999/xhtml"
 _ESCAPES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;", '"': "&quot;"})
 _SPECIAL = re.compile('[&<>"]')
 _REAL, _INTEGER = rf"\s*[-+]?({NUMBER}|inf|infinity|nan)\s*", r"\s*[-+]?[0-9]+\s*"
@@ -37,6 +38,7 @@ def clean_xml(data: bytes, relocate: Callable[[str], str] = str) -> Xml:
     """The document without notes and annotations, with its line numbers kept.
 
     They hold most of a published model's bytes and most of its faults, and nothing that changes its equations.
+    A constraint's message loses its markup, for the same reason.
     `relocate` maps the `source` of each external model definition.
     """
     return _Cleaner(relocate).run(data)
@@ -65,6 +67,9 @@ class _Cleaner:
         self._math_depth = 0
         self._math_elements = 0
         self._number: tuple[int, int, str] = (0, 0, "")  # the open <cn>: its depth, first piece and type
+        self._constraint_depth = 0
+        self._in_message = False
+        self._message: list[str] = []  # of the open constraint
 
     def run(self, data: bytes) -> Xml:
         parser = self._parser
@@ -99,7 +104,10 @@ class _Cleaner:
             self._root = (name, attributes)
         if name in _DROPPED:
             self._dropped_depth = self._depth
+            self._in_message = name == "message" and self._depth - 1 == self._constraint_depth > 0
             return
+        if name == "constraint":
+            self._constraint_depth = self._depth
         self._check(name, attributes)
         self._write(tag, attributes)
         if name == "csymbol":  # libSBML loses its place at one that has no text
@@ -146,14 +154,26 @@ class _Cleaner:
     def _end(self, tag: str) -> None:
         if self._depth == self._number[0]:
             self._check_number()
+        if self._depth == self._constraint_depth:
+            self._write_message(tag.removesuffix("constraint") + "message")
         if not self._dropped_depth:
             self._pieces.append(f"</{tag}>")
         elif self._depth == self._dropped_depth:
-            self._dropped_depth = 0
+            self._dropped_depth, self._in_message = 0, False
+        elif self._in_message and tag.rpartition(":")[2] in ("p", "div", "br", "li", "title"):
+            self._message.append(" ")
         if self._depth == self._math_depth:
             self._math_depth = 0
         self._depth -= 1
 
+    def _write_message(self, tag: str) -> None:
+        """In the one form and place that libSBML never faults."""
+        if text := " ".join("".join(self._message).split()):
+            self._pieces.append(f'<{tag}><p xmlns="{XHTML}">{_escaped(text)}</p></{tag}>')
+        self._constraint_depth, self._message = 0, []
+
     def _text(self, text: str) -> None:
-        if not self._dropped_depth and not text.isspace():
+        if self._in_message:
+            self._message.append(text)
+        elif not self._dropped_depth and not text.isspace():
             self._pieces.append(_escaped(text).replace("\n", " "))
