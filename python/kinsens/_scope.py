@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import abc
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 
 from ._core import Op
 from ._description import Description, Formula
@@ -29,6 +29,21 @@ def ids_in(formula: Formula) -> Iterator[str]:
             waiting.extend(item[2:] if item[0] in ("call", "spline") else item[1:])
 
 
+class _Arguments(dict[str, int]):
+    """The nodes of a function's arguments. Equal quantities share a node, so `ids` keeps which one was meant."""
+
+    def __init__(self, names: Sequence[str], nodes: Sequence[int], ids: Sequence[str | None]) -> None:
+        super().__init__(zip(names, nodes, strict=True))
+        self.ids = dict(zip(names, ids, strict=True))
+
+
+def _id_of(formula: Formula, bound: Mapping[str, int] | None) -> str | None:
+    """The id of the model that a formula stands for; None if it is a number or is computed."""
+    if not isinstance(formula, str):
+        return None
+    return bound.ids.get(formula, formula) if isinstance(bound, _Arguments) else formula
+
+
 class Scope(abc.ABC):
     """Translates formulas. The same id has one meaning at the start and another along the trajectory."""
 
@@ -42,7 +57,7 @@ class Scope(abc.ABC):
         self.nodes: dict[str, int] = {}
         self._formulas = formulas
         self._open: dict[str, None] = {}  # what is being defined, in order
-        self._calls: dict[tuple[str, ...], int] = {}
+        self._calls: dict[tuple[str | int | None, ...], int] = {}
 
     @abc.abstractmethod
     def define(self, name: str) -> int:
@@ -81,12 +96,12 @@ class Scope(abc.ABC):
         if build := self.operators.table.get(operator):
             return build(*[self.node(argument, bound) for argument in formula[1:]])
         if operator == "call":
-            return self._call(formula[1], [self.node(argument, bound) for argument in formula[2:]])
+            return self._call(formula[1], formula[2:], bound)
         if operator == "spline":
             return self.operators.spline(self.description.splines[formula[1]], self.node(formula[2], bound))
         if operator == "perturbation":
             return self.perturbation(*formula[1:])
-        return self._measure(operator, formula[1], bound or {})
+        return self._measure(operator, formula[1], bound)
 
     def symbol(self, name: str) -> int:
         """Defines what the id reads first, with no recursion, so that a chain of rules may have any length."""
@@ -120,9 +135,14 @@ class Scope(abc.ABC):
         self._open[name] = None
         return name, ids_in(self._formulas.get(name, 0.0))
 
-    def _measure(self, kind: str, name: str, bound: Mapping[str, int]) -> int:
-        if name in bound:  # a function's argument stands for the id that it was called with
-            name = next((other for other, node in self.nodes.items() if node == bound[name]), name)
+    def _measure(self, kind: str, argument: str, bound: Mapping[str, int] | None) -> int:
+        name = _id_of(argument, bound)
+        if name is None:
+            function = next(reversed(self._open)).removesuffix("()")
+            raise ModelError(
+                f"the function {function!r} takes {kind}({argument}), so {argument!r} must be given an id, not a "
+                "formula or a number. Call it with an id, and do the arithmetic outside the call."
+            )
         key = f"{kind}({name})"
         if key not in self.nodes:
             self._enter(key)
@@ -130,8 +150,10 @@ class Scope(abc.ABC):
             self._open.popitem()
         return self.nodes[key]
 
-    def _call(self, name: str, arguments: list[int]) -> int:
-        key = (name, *map(str, arguments))
+    def _call(self, name: str, arguments: Sequence[Formula], bound: Mapping[str, int] | None) -> int:
+        nodes = [self.node(argument, bound) for argument in arguments]
+        ids = [_id_of(argument, bound) for argument in arguments]
+        key = (name, *nodes, *ids)
         if key in self._calls:
             return self._calls[key]
         function = self.description.functions.get(name)
@@ -143,7 +165,7 @@ class Scope(abc.ABC):
         if len(self._calls) > MAX_CALLS:
             raise ModelError(f"the functions expand to more than {MAX_CALLS:,} calls.")
         self._enter(f"{name}()")
-        self._calls[key] = self.node(function.body, dict(zip(function.arguments, arguments, strict=True)))
+        self._calls[key] = self.node(function.body, _Arguments(function.arguments, nodes, ids))
         self._open.popitem()
         return self._calls[key]
 

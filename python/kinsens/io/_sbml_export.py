@@ -162,7 +162,7 @@ class _ModelWriter:
         _add_list(element, "listOfReactants", (entry for is_reactant, entry in references if is_reactant))
         _add_list(element, "listOfProducts", (entry for is_reactant, entry in references if not is_reactant))
         local = self._locals.get(reaction.id, [])
-        short = {entry.id: entry.id.partition(".")[2] for entry in local}
+        short = self._local_ids(reaction, local)
         law = _element("kineticLaw", self._math.math(reaction.rate, short))
         _add_list(
             law,
@@ -181,6 +181,18 @@ class _ModelWriter:
         )
         element.append(law)
         return element
+
+    def _local_ids(self, reaction: Reaction, local: list[Parameter]) -> dict[str, str]:
+        """Their ids in the rate. None may hide a global one that a function, once written out, reads there."""
+        short = {entry.id: entry.id.partition(".")[2] for entry in local}
+        if not short:
+            return short
+        read = {entry.text for entry in self._math.math(reaction.rate).iter("ci")}
+        for key, name in short.items():
+            while short[key] in read:
+                name += "_"
+                short[key] = short[key] if name in short.values() else name
+        return short
 
     def _reference(self, reaction: str, species: str, coefficient: Formula) -> tuple[bool, Element]:
         """Whether the species is a reactant, and its entry in the reaction."""
