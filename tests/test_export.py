@@ -11,7 +11,7 @@ from kinsens._arity import ARITY
 from kinsens._description import Description, Parameter
 from kinsens.io._formats import read
 from kinsens.io._sbml_export import write_sbml
-from sbml_text import NET, decay, math, sbml
+from sbml_text import NET, decay, math, rule, sbml
 
 TIGHT = {"rtol": 1e-10, "atol": 1e-12}
 
@@ -77,3 +77,13 @@ def test_a_refusal_leaves_the_old_file(saved):
     with pytest.raises(ks.UnsupportedError, match="'α' cannot be an id"):
         write_sbml(Description(parameters=(Parameter("α", 1.0),)), {}, path)
     assert path.read_text() == "old"
+
+
+def test_a_file_may_hold_the_maximum_of_one_value(saved, tmp_path):
+    in_sbml = sbml(rule("<apply><max/><cn>3</cn></apply>"))
+    in_net = NET.replace("0.5*kf #", "min(kf) #")
+    for text, output, value in ((in_sbml, "y", 3), (in_net, "R1", 0.5 * 10**2)):
+        network = ks.load(saved(text))
+        network.to_sbml(tmp_path / "out.xml")
+        for each in (network, ks.load(tmp_path / "out.xml")):
+            assert ks.simulate(each, [0], outputs=output).values[0, 0] == value

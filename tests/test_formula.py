@@ -200,3 +200,11 @@ def test_libsbml_is_imported_where_warnings_are_errors():
         [sys.executable, "-W", "error", "-c", code], capture_output=True, text=True, check=False
     )
     assert run.stdout == "a\n"
+
+
+@pytest.mark.parametrize("name", ["min", "max"])
+def test_a_typed_extreme_of_one_value_is_refused(name):
+    with pytest.raises(ModelError, match=rf"two or more values.*result\[output\]\.{name}\(\)"):
+        parse_formula(f"2 * {name}(A)", {"A"})
+    assert parse_formula(f"{name}(A)", {"A"}, functions={name}) == ("call", name, "A")
+    assert format_formula(("times", 2.0, (name, ("plus", "A", "B")))) == "2 * (A + B)"

@@ -171,6 +171,11 @@ def _built_in(name: str, arguments: list[Formula]) -> Formula:
         raise ModelError(
             "log(x) has base 10 in SBML and base e in Python; write ln(x), log10(x) or log(base, x)"
         )
+    if name in ("min", "max") and len(arguments) == 1:
+        raise ModelError(
+            f"{name} compares two or more values at one time, as in {name}(A, B); for the extreme over the "
+            f"computed times, ask for the output itself and take result[output].{name}()"
+        )
     if name == "delay":
         raise UnsupportedError("delay() is not supported")
     if name in ("amount", "concentration"):
@@ -224,6 +229,8 @@ def _text_and_strength(formula: Formula) -> tuple[str, int]:
         return "time", _ATOM
     if operator == "perturbation":
         return _text_and_strength(("times", "perturbation", arguments[1]))
+    if operator in ("min", "max") and len(arguments) == 1:  # only files may hold that
+        return _text_and_strength(arguments[0])
     if operator == "minus" and len(arguments) == 1:
         return f"-{_format(arguments[0], _NEGATION + 1)}", _NEGATION
     if operator in _INFIX and len(arguments) >= 2:

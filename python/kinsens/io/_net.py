@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from .._description import Description, Formula, Parameter, Reaction, Species
 from .._errors import KinsensError, ModelError, UnsupportedError, suggestion
 from .._formula import NAME, NUMBER, parse_formula, quoted, read_number
-from ._net_math import CONSTANTS, DIALECT, constant_value, fixed_arity, named_law
+from ._net_math import CONSTANTS, DIALECT, EXTREMES, constant_value, fixed_arity, named_law
 from ._source import Source
 
 _Lines = list[tuple[int, str]]
@@ -81,7 +81,7 @@ class _NetReader:
         self._blocks = blocks
         self._line = 0
         self._names: set[str] = set()
-        self._dialect = dict(DIALECT)
+        self._dialect = DIALECT | EXTREMES
         self._species_ids: dict[str, str] = {}  # by the index, as it is written
         self._rate_factors: dict[str, tuple[Formula, ...]] = {}
         self._initial_assignments: dict[str, Formula] = {}

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 import operator
 from collections.abc import Callable
@@ -39,6 +40,8 @@ DIALECT: dict[str, Builder] = {
     "_pi": fixed_arity("_pi", 0, lambda: math.pi),
     "_e": fixed_arity("_e", 0, lambda: math.e),
 }
+# Unlike a typed formula, a file may give these one argument. Its own functions may take their names.
+EXTREMES: dict[str, Builder] = {name: functools.partial(apply, name) for name in ("min", "max")}
 
 
 def named_law(law: str, constants: list[Formula], reactants: tuple[str, ...]) -> tuple[Formula, ...]:
