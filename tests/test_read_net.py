@@ -127,3 +127,10 @@ def test_unsupported_features_are_refused_by_name(saved, old, new, message):
 def test_a_network_does_not_import_libsbml(saved):
     code = "import sys, kinsens; kinsens.load(sys.argv[1]); print('libsbml' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", code, saved(NET)], text=True) == "False\n"
+
+
+@pytest.mark.parametrize(("flag", "expected"), [(-1, 3), (0.25, 3), (0.5, 3), (0.75, 7), (1, 7)])
+def test_if_takes_more_than_one_half_for_true(saved, flag, expected):
+    text = NET.replace("(1/2)*4", f"if({flag},7,3)").replace("if(Total>1,kf,0)", "if(kf,7,3)")
+    network = ks.load(saved(text)).with_values({"kf": flag})
+    assert ks.simulate(network, [0], outputs=["half", "boost"]).values.tolist() == [[expected, expected]]

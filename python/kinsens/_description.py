@@ -115,3 +115,5 @@ class Description:
     frozen_time: float | None = field(default=None, repr=False)  # what `time` means after the initial values
     # They change no number, so they stay out of the model's hash, which in format 1 is that of the repr.
     constraints: tuple[Constraint, ...] = field(default=(), repr=False)
+    # The first factors that BioNetGen's rates have for their volumes. Older stores were made without them.
+    unit_conversions: tuple[Formula, ...] = field(default=(), repr=False)

@@ -5,9 +5,11 @@ from __future__ import annotations
 import dataclasses
 import hashlib
 import json
+from collections.abc import Iterable
 from operator import attrgetter
 
-from ._description import Description
+from ._description import Description, Formula
+from ._scope import ids_in
 
 _SPECIES = ("initial", "compartment", "initial_is_amount", "only_substance", "boundary", "conversion_factor")
 
@@ -38,3 +40,28 @@ def format_1_fingerprints(model: Description) -> list[str]:
         ),
     )
     return [hashlib.sha256(repr(each).encode(errors="replace")).hexdigest() for each in (model, unlabelled)]
+
+
+def fixed_volume_fingerprints(model: Description, varied: Iterable[str]) -> list[str]:
+    """The hashes, in both formats, that a BioNetGen network had while its rates did not follow its volumes.
+
+    There are none if a volume reads one of the names that are `varied` (set, swept or differentiated by), since
+    the numbers stored under those hashes are then wrong.
+    """
+    read: set[str] = set()
+    waiting = list(model.unit_conversions)
+    while waiting:
+        new = set(ids_in(waiting.pop())) - read
+        read |= new
+        waiting += [model.initial_assignments.get(name, 0.0) for name in new]
+    if not read or not read.isdisjoint(varied):
+        return []
+
+    def fixed(rate: Formula) -> Formula:
+        if not isinstance(rate, tuple) or len(rate) < 3 or rate[1] not in model.unit_conversions:
+            return rate
+        return ("times", *rate[2:]) if len(rate) > 3 else rate[2]
+
+    reactions = tuple(item._replace(rate=fixed(item.rate)) for item in model.reactions)
+    earlier = dataclasses.replace(model, reactions=reactions)
+    return [fingerprint(earlier), *format_1_fingerprints(earlier)]

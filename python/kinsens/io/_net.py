@@ -10,6 +10,7 @@ from .._description import Description, Formula, Parameter, Reaction, Species
 from .._errors import KinsensError, ModelError, UnsupportedError, suggestion
 from .._formula import NAME, NUMBER, parse_formula, quoted, read_number
 from ._net_math import CONSTANTS, DIALECT, EXTREMES, constant_value, fixed_arity, named_law
+from ._net_volumes import Conversions
 from ._source import Source
 
 _Lines = list[tuple[int, str]]
@@ -34,14 +35,14 @@ _GENERATE = "it is a BNGL model: run BioNetGen's generate_network on it, and loa
 
 
 def read_net(source: Source) -> Description:
-    return _NetReader(_blocks(source.text())).describe(source.stem)
+    return _NetReader(source.text().split("\n")).describe(source.stem)
 
 
-def _blocks(text: str) -> dict[str, _Lines]:
+def _blocks(lines: list[str]) -> dict[str, _Lines]:
     """The numbered lines of each block, without comments."""
     blocks: dict[str, _Lines] = {}
     current = None
-    for number, raw in enumerate(text.split("\n"), 1):
+    for number, raw in enumerate(lines, 1):
         line = raw.partition("#")[0].strip()
         if not line:
             continue
@@ -77,8 +78,9 @@ def _check_title(title: str, number: int, seen: dict[str, _Lines]) -> None:
 
 
 class _NetReader:
-    def __init__(self, blocks: dict[str, _Lines]) -> None:
-        self._blocks = blocks
+    def __init__(self, lines: list[str]) -> None:
+        self._whole_lines = lines
+        self._blocks = _blocks(lines)
         self._line = 0
         self._names: set[str] = set()
         self._dialect = DIALECT | EXTREMES
@@ -92,9 +94,13 @@ class _NetReader:
             self._collect_names()
             species = tuple(self._species(line) for line in self._lines("species"))
             parameters = [self._parameter(line) for line in self._lines("parameters")]
+            conversions = Conversions(
+                {item.id: self._initial_assignments.get(item.id, item.value or 0.0) for item in parameters},
+                self._formula,
+            )
             parameters += [self._group(line) for line in self._lines("groups")]
             parameters += [self._function(line) for line in self._lines("functions")]
-            reactions = self._reactions()
+            reactions = self._reactions(conversions)
         except KinsensError as error:
             raise type(error)(f"Line {self._line}: {error}") from None
         return Description(
@@ -104,6 +110,7 @@ class _NetReader:
             reactions=reactions,
             initial_assignments=self._initial_assignments,
             assignment_rules=self._rules,
+            unit_conversions=conversions.used,
         )
 
     def _lines(self, block: str) -> Iterator[str]:
@@ -186,7 +193,7 @@ class _NetReader:
             raise ModelError(f"No species has the index {quoted(index)}.")
         return self._species_ids[index]
 
-    def _reactions(self) -> tuple[Reaction, ...]:
+    def _reactions(self, conversions: Conversions) -> tuple[Reaction, ...]:
         # Large networks repeat their sides and their constants, so each is worked out once and shared.
         consumed: dict[str, tuple[tuple[str, ...], tuple[tuple[str, float], ...]]] = {}
         produced: dict[str, tuple[tuple[str, float], ...]] = {}
@@ -201,6 +208,8 @@ class _NetReader:
             reactants, losses = consumed[left]
             constant = self._rate_factors.get(law)
             factors = constant + reactants if constant else self._read_law(law, reactants)
+            if conversion := conversions.factor(self._whole_lines[self._line - 1]):
+                factors = (conversion, *factors)
             rate = ("times", *factors) if len(factors) > 1 else factors[0]
             reactions.append(Reaction(self._free_id("R" + index), losses + produced[right], rate))
         return tuple(reactions)

@@ -14,6 +14,7 @@ from .._errors import ModelError, UnsupportedError
 from .._formula import Builder, format_formula, quoted
 
 CONSTANTS = {"_pi": math.pi, "_e": math.e}
+_BOOLEAN = ("eq", "neq", "lt", "leq", "gt", "geq", "and", "or", "xor", "not", "implies")
 
 
 def fixed_arity(name: str, count: int, build: Callable[..., Formula]) -> Builder:
@@ -29,8 +30,14 @@ def _no_mratio(arguments: list[Formula]) -> NoReturn:
     raise UnsupportedError("mratio() is not supported")
 
 
+def _truth(condition: Formula) -> Formula:
+    """BioNetGen's `if` takes a number above one half for true, where SBML takes any but zero."""
+    is_boolean = condition[0] in _BOOLEAN if isinstance(condition, tuple) else condition in (0.0, 1.0)
+    return condition if is_boolean else ("gt", condition, 0.5)
+
+
 DIALECT: dict[str, Builder] = {
-    "if": fixed_arity("if", 3, lambda condition, yes, no: ("piecewise", yes, condition, no)),
+    "if": fixed_arity("if", 3, lambda condition, yes, no: ("piecewise", yes, _truth(condition), no)),
     "time": fixed_arity("time", 0, lambda: TIME),
     "rint": fixed_arity("rint", 1, lambda x: ("floor", ("plus", x, 0.5))),
     "sign": fixed_arity("sign", 1, lambda x: ("piecewise", 1.0, ("gt", x, 0.0), -1.0, ("lt", x, 0.0), 0.0)),
