@@ -51,8 +51,12 @@ class Distribution(NamedTuple):
         return int(np.count_nonzero(self.spread)) if factor is None else factor.shape[1]
 
     def effects(self, coefficients: Floats) -> Floats:
-        """From dy/dp[..., wrt], the change in y for one standard deviation of each parameter."""
-        return coefficients * (self.spread * self.nominal if self.scale == "log" else self.spread)
+        """From dy/dp[..., wrt], the change in y for one standard deviation of each parameter.
+
+        One that is certain has no effect, even where y has no derivative by it. An infinite one gives NaN.
+        """
+        sizes = self.spread * self.nominal if self.scale == "log" else self.spread
+        return np.where(sizes == 0, 0.0, np.where(np.isinf(coefficients), np.nan, coefficients) * sizes)
 
     def loadings(self, coefficients: Floats) -> Floats:
         """From dy/dp[..., wrt], dy/dz[..., component]. Their inner products are the covariances."""

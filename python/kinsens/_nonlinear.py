@@ -13,11 +13,11 @@ import numpy as np
 from ._arguments import allocate, count, positive
 from ._errors import ArgumentError, IntegrationError, KinsensWarning
 from ._result import Floats, Labels, abridged, array
+from ._sigma_points import sigma_moments
 from ._sweep import sweep
 from ._sweep_samples import generator
 from ._uncertainty import Uncertainty
 
-_STEP = math.sqrt(3)  # of the sigma points, in deviations: it matches a Gaussian's fourth moment
 _POINTS = 1024
 _MAX_POINTS = 2**24
 _GROUPS = 8  # independent estimates, whose scatter is the sampling error
@@ -56,7 +56,7 @@ class CheckedUncertainty(Uncertainty):
         """The horizon of each output for another tolerance, from the same runs."""
         tolerance = positive("tolerance", tolerance)
         _warn_of_doubt(self, tolerance, stacklevel=3)
-        return _horizon(self.times, _worst(self.mean_error, self.std_error), tolerance)
+        return _horizon(self, _worst(self.mean_error, self.std_error), tolerance)
 
 
 class _Moments(NamedTuple):
@@ -76,14 +76,15 @@ def check(r: Uncertainty, method: str, tolerance: float, runs: int | None, seed:
         )
     runs = None if runs is None else count("runs", runs)
     [centre] = _run(r, r.nominal[None])
+    noise = _solver_error(r, centre)
+    resolution = _resolution(r, noise)
     if method == "samples":
         found = _sampled(r, _given_groups(r, runs, random))
     elif method == "sobol" and r._parameters.rank:
         found = _sampled(r, _sobol_groups(r, runs or _POINTS, random))
     else:
-        found = _sigma(r, centre)
-    noise = _solver_error(r, centre)
-    unit = np.maximum(found.std, _resolution(r, noise))
+        found = _sigma(r, centre, resolution, random)
+    unit = np.maximum(found.std, resolution)
     mean_error, std_error = _ratio(r.mean - found.mean, unit), _ratio(r.std - found.std, unit)
     scatter = [_ratio(error, unit) for error in found.sampling_errors or ()]
     checked = CheckedUncertainty(
@@ -95,7 +96,7 @@ def check(r: Uncertainty, method: str, tolerance: float, runs: int | None, seed:
         mean_sampling_error=scatter[0] if scatter else None,
         std_sampling_error=scatter[1] if scatter else None,
         solver_error=_ratio(noise, unit),
-        horizon=_horizon(r.times, _worst(mean_error, std_error), tolerance),
+        horizon=_horizon(r, _worst(mean_error, std_error), tolerance),
         tolerance=tolerance,
         method=method,
         runs=found.runs,
@@ -118,35 +119,37 @@ def _run(r: Uncertainty, points: Floats, looser: float = 1.0) -> Floats:
     with warnings.catch_warnings(action="ignore", category=KinsensWarning):  # a failure is an error here
         runs = sweep(r._network, r.times, table, outputs=r.outputs, progress=False, **options._asdict())
     # Moments of the runs that survive would be biased, by an amount that nothing here could tell.
-    for row in np.flatnonzero(~np.isfinite(runs.values).all(axis=(1, 2)))[:1]:
+    defined = np.isfinite(r.mean)
+    for row in np.flatnonzero(~runs.ok | (defined & ~np.isfinite(runs.values)).any(axis=(1, 2)))[:1]:
         flipped = points[row] * r.nominal < 0
         shown = np.flatnonzero(flipped if flipped.any() else r.spread)
         where = abridged([f"{r.wrt[j]} = {points[row, j]:.6g}" for j in shown])
         cause = runs.failures.get(int(row), "An output is not finite there.")
         advice = " To keep the sign of each parameter, use scale='log'." if flipped.any() else ""
         raise IntegrationError(f"The check cannot run the model where {where}. {cause}{advice}")
-    return runs.values
+    return np.where(defined, runs.values, np.nan)
 
 
-def _batches(r: Uncertainty, total: int, runs_each: int = 1) -> Iterator[slice]:
-    size = max(1, _BATCH // (runs_each * max(r.mean.size, len(r.wrt))))
+def _batches(r: Uncertainty, total: int) -> Iterator[slice]:
+    size = max(1, _BATCH // max(r.mean.size, len(r.wrt)))
     return (slice(start, min(start + size, total)) for start in range(0, total, size))
 
 
-def _sigma(r: Uncertainty, centre: Floats) -> _Moments:
-    """Fits y = y0 + a z + b z^2 along each component z, whose mean is y0 + b and variance a^2 + 2 b^2.
+def _sizes(r: Uncertainty) -> Floats:
+    """A power of two [output] in which to count the changes, so that their squares do not overflow."""
+    sizes = np.fmax(abs(r.mean), r.std)
+    return np.asarray(np.ldexp(0.5, np.frexp(np.where(np.isfinite(sizes), sizes, 0.0).max(axis=0))[1]))
 
-    Unlike the unscented transform, this keeps its step and a positive variance for any number of parameters.
-    """
-    parameters = r._parameters
-    rank, mean, variance = parameters.rank, centre.copy(), np.zeros(centre.shape)
-    for batch in _batches(r, rank, 2):
-        steps = _STEP * np.eye(batch.stop - batch.start, rank, batch.start)
-        up, down = np.split(_run(r, parameters.values(np.vstack([steps, -steps]))) - centre, 2)
-        slope, curvature = (up - down) / (2 * _STEP), (up + down) / (2 * _STEP**2)
-        mean += curvature.sum(axis=0)
-        variance += (slope**2 + 2 * curvature**2).sum(axis=0)
-    return _Moments(mean, np.sqrt(variance), 2 * rank + 1)
+
+def _sigma(r: Uncertainty, centre: Floats, resolution: Floats, random: np.random.Generator) -> _Moments:
+    parameters, sizes = r._parameters, _sizes(r)
+
+    def changes(z: Floats) -> Iterator[tuple[slice, Floats]]:
+        for batch in _batches(r, len(z)):
+            yield batch, (_run(r, parameters.values(z[batch])) - centre) / sizes
+
+    shift, std, runs = sigma_moments(changes, parameters.rank, resolution / sizes, random)
+    return _Moments(centre + shift * sizes, std * sizes, runs)
 
 
 def _sobol_groups(r: Uncertainty, runs: int, random: np.random.Generator) -> Sequence[Floats]:
@@ -184,9 +187,12 @@ def _given_groups(r: Uncertainty, runs: int | None, random: np.random.Generator)
 def _sampled(r: Uncertainty, groups: Sequence[Floats]) -> _Moments:
     """The moments of all the runs, and their standard errors from the scatter of the groups."""
     sums, squares = np.zeros((2, len(groups), *r.mean.shape))
+    unit = _sizes(r)
     for k, group in enumerate(groups):
         for batch in _batches(r, len(group)):
-            offsets = _run(r, group[batch]) - r.mean  # so that a small variance is not lost to rounding
+            offsets = (
+                _run(r, group[batch]) - r.mean
+            ) / unit  # from the mean, or rounding hides a small variance
             sums[k] += offsets.sum(axis=0)
             squares[k] += (offsets**2).sum(axis=0)
     sizes = np.array([len(group) for group in groups])[:, None, None]
@@ -196,7 +202,9 @@ def _sampled(r: Uncertainty, groups: Sequence[Floats]) -> _Moments:
     variances = (squares / sizes - 2 * shift * means + shift**2) * (runs / (runs - 1))
     std = np.sqrt(np.maximum(np.average(variances, axis=0, weights=sizes.ravel()), 0))
     of_mean, of_variance = (x.std(axis=0, ddof=1) / math.sqrt(len(groups)) for x in (means, variances))
-    return _Moments(r.mean + shift, std, runs, (of_mean, _ratio(of_variance, 2 * std)))
+    return _Moments(
+        r.mean + shift * unit, std * unit, runs, (of_mean * unit, _ratio(of_variance, 2 * std) * unit)
+    )
 
 
 def _solver_error(r: Uncertainty, centre: Floats) -> Floats:
@@ -214,9 +222,9 @@ def _resolution(r: Uncertainty, noise: Floats) -> Floats:
     That error follows the output's peak so far. An output that rises from nothing starts below the absolute
     tolerance, where only the measured `noise` shows it. Chaos amplifies that without bound, hence the cap.
     """
-    so_far = r._noise * np.maximum.accumulate(abs(r.mean))
+    so_far = r._noise * np.maximum.accumulate(np.where(np.isfinite(r.mean), abs(r.mean), 0.0))
     cap = np.maximum(so_far[-1], _MARGIN * (r.stats.get("atol") or 0.0))
-    return np.asarray(_MARGIN * np.clip(_MARGIN * np.maximum.accumulate(noise), so_far, cap))
+    return np.asarray(_MARGIN * np.clip(_MARGIN * np.fmax.accumulate(noise), so_far, cap))
 
 
 def _ratio(difference: Floats, unit: Floats) -> Floats:
@@ -229,9 +237,11 @@ def _worst(first: Floats, second: Floats) -> Floats:
     return np.asarray(np.maximum(abs(first), abs(second)))
 
 
-def _horizon(times: Floats, errors: Floats, tolerance: float) -> Floats:
-    fails = ~(errors <= tolerance)
-    before = np.concatenate([[0.0], times])
+def _horizon(r: Uncertainty, errors: Floats, tolerance: float) -> Floats:
+    """A time at which the output itself is undefined has no band to judge. One with no derivative fails."""
+    defined = np.isfinite(r.mean)
+    fails = ~(errors <= tolerance) & (defined | ~defined.any(axis=0))
+    before = np.concatenate([[0.0], r.times])
     return np.where(fails.any(axis=0), before[fails.argmax(axis=0)], np.inf)
 
 
@@ -247,7 +257,7 @@ def _warn_of_doubt(r: CheckedUncertainty, tolerance: float, stacklevel: int) -> 
         doubts[cause] = np.where(scatter > tolerance / 2, scatter, 0.0)
     errors = _worst(r.mean_error, r.std_error)
     for cause, doubt in doubts.items():
-        earliest, latest = (_horizon(r.times, errors + sign * 2 * doubt, tolerance) for sign in (1, -1))
+        earliest, latest = (_horizon(r, errors + sign * 2 * doubt, tolerance) for sign in (1, -1))
         unsure = np.flatnonzero(earliest < latest)
         if names := [f"{r.outputs[i]} ({earliest[i]:g} to {latest[i]:g})" for i in unsure]:
             warnings.warn(

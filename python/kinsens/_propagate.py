@@ -19,7 +19,8 @@ from ._response import respond
 from ._result import Floats
 from ._run import require_network
 from ._series import Response
-from ._uncertainty import Uncertainty
+from ._uncertainty import Uncertainty, lengths
+from ._wide_bands import warn_of_wide_bands
 
 _BLOCK = 2**18  # numbers: the deviations are found a few times at once, so that S is never copied whole
 
@@ -48,6 +49,7 @@ def propagate(
     `samples`, whose mean becomes the nominal point. Labelled input is matched by name and is the default of `wrt`;
     other input follows the order of `wrt`. With `scale="log"` Σ is that of the parameters' natural logarithms.
     The other arguments are those of `response`. `.check()` on the result tells how long first order holds.
+    It warns where a drift in phase makes a deviation exceed what an oscillating output can do.
     """
     require_network(net)
     stated = {"covariance": covariance, "std": std, "cv": cv, "samples": samples}
@@ -70,12 +72,14 @@ def propagate(
         )
 
     try:
-        # Without the warning on oscillators: here `check` says how long first order holds.
-        return finish(respond(net, times, given.wrt, outputs, options.settings()))
+        # Without the response's warning on oscillators: a drift in phase does no harm while it is small.
+        result = finish(respond(net, times, given.wrt, outputs, options.settings()))
     except IntegrationError as error:
         if error.partial is not None:
             error.partial = finish(error.partial)
         raise
+    warn_of_wide_bands(result)
+    return result
 
 
 def _read(
@@ -125,5 +129,5 @@ def _deviations(linear: Response, given: Distribution) -> Floats:
     step = max(1, _BLOCK // max(1, len(linear.outputs) * len(given.wrt)))
     for start in range(0, len(std), step):
         block = given.loadings(linear.coefficients[start : start + step])
-        std[start : start + step] = np.sqrt(np.vecdot(block, block))
+        std[start : start + step] = lengths(block)
     return std

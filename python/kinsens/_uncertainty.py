@@ -90,8 +90,8 @@ class Uncertainty(Result):
         """
         rows = self._rows(outputs)
         mean, width = self.mean[:, rows], half_width(level) * self.std[:, rows]
-        noise = self._noise * abs(mean).max(axis=0, initial=0.0)
-        crossing = (mean - width < -noise) & (mean >= -noise).all(axis=0) & (noise > 0)
+        noise = self._noise * abs(mean).max(axis=0, initial=0.0, where=np.isfinite(mean))
+        crossing = (mean - width < -noise) & ~(mean < -noise).any(axis=0) & (noise > 0)
         if crossing.any():
             names = [self.outputs[rows[i]] for i in np.flatnonzero(crossing.any(axis=0))]
             warnings.warn(
@@ -152,7 +152,10 @@ class Uncertainty(Result):
         prediction = allocate(samples=math.prod(leading), times=len(self.times), outputs=len(self.outputs))
         prediction = prediction.reshape(*leading, *self.mean.shape)
         for at, coefficients in enumerate(self.coefficients):
-            prediction[..., at, :] = self.mean[at] + stacked @ coefficients[:, list(shifts)].T
+            slopes = coefficients[:, list(shifts)].T
+            defined = np.isfinite(slopes)  # the others matter only where their parameter moves
+            change = np.where((stacked != 0) @ ~defined, np.nan, stacked @ np.where(defined, slopes, 0.0))
+            prediction[..., at, :] = self.mean[at] + change
         return prediction
 
     def shares(self, *, outputs: Names | None = None) -> VarianceShares:
@@ -180,8 +183,9 @@ class Uncertainty(Result):
     ) -> CheckedUncertainty:
         """Runs the nonlinear model, and adds the errors of `mean` and `std`, and each output's `horizon`.
 
-        "sigma" is quick: two runs for each independent parameter. "sobol" is thorough: at least `runs` quasi-random
-        Gaussian points, by default 1,024. "samples" runs those that `propagate` was given, or `runs` of them.
+        "sigma" is quick: two runs for each independent parameter, and up to 528 for their interactions. "sobol" is
+        thorough: at least `runs` quasi-random Gaussian points, by default 1,024. "samples" runs those that
+        `propagate` was given, or `runs` of them.
         The band holds while both errors are within `tolerance` times the nonlinear standard deviation.
         """
         from ._nonlinear import check
@@ -258,11 +262,20 @@ def half_width(level: float) -> float:
     return -NormalDist().inv_cdf((1 - level) / 2)
 
 
+def lengths(rows: Floats) -> Floats:
+    """The Euclidean norms along the last axis. Each row is scaled first, or its squares could overflow or vanish."""
+    _, exponents = np.frexp(abs(rows).max(axis=-1, initial=0.0, where=np.isfinite(rows)))
+    scaled = np.ldexp(rows, -exponents[..., None])
+    return np.asarray(np.ldexp(np.sqrt(np.vecdot(scaled, scaled)), exponents))
+
+
+def unit_rows(rows: Floats) -> Floats:
+    return rows / _or_nan(lengths(rows))[:, None]
+
+
 def correlations(first: Floats, second: Floats) -> Floats:
     """The correlation of each row of the loadings `first` with each of `second`."""
-    products = _inner_products(
-        *(rows / _or_nan(np.linalg.norm(rows, axis=1))[:, None] for rows in (first, second))
-    )
+    products = _inner_products(unit_rows(first), unit_rows(second))
     if not first.shape[1]:
         products.fill(np.nan)
     return np.clip(products, -1, 1, out=products)

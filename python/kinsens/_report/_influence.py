@@ -14,6 +14,7 @@ from .._propagate import propagate
 from .._response import response
 from .._result import Labels
 from .._series import Response
+from .._sigma_points import MOST_JOINT_RUNS
 from .._theorems import check_theorems
 from .._uncertainty import Band, Uncertainty
 from ..plot._choice import largest, peaks
@@ -113,7 +114,7 @@ def uncertainty(study: Study) -> Iterator[Block]:
         f"coefficient of variation of {100 * study.cv:.3g}%. This is an assumption, not a property of the model."
     )
     yield from cautions
-    if (runs := 2 * len(wrt) + 1) > study.runs:
+    if (runs := 2 * len(wrt) + 1 + MOST_JOINT_RUNS * (len(wrt) > 1)) > study.runs:
         yield caution(
             f"No horizon: its {runs:,} runs would take long. Run kinsens uncertainty --check sigma."
         )
