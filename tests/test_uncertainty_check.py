@@ -117,7 +117,7 @@ def lorenz(std, rtol):
     return ks.propagate(net, np.linspace(0, 25, 251), wrt="*(0)", std=std, rtol=rtol)
 
 
-@pytest.mark.filterwarnings("ignore:.*its phase drifts")
+@pytest.mark.filterwarnings("ignore:.*phase drifts")
 def test_the_lorenz_horizon_grows_with_the_logarithm_of_the_precision():
     """Errors grow as exp(0.906 t), so each factor of ten buys ln(10) / 0.906 = 2.5 units of time."""
     decades = np.arange(1, 6)
@@ -128,7 +128,7 @@ def test_the_lorenz_horizon_grows_with_the_logarithm_of_the_precision():
 
 
 def test_a_horizon_that_the_solvers_error_ends_is_warned_of():
-    with pytest.warns(ks.KinsensWarning, match="its phase drifts"):
+    with pytest.warns(ks.KinsensWarning, match="phase drifts"):
         r = lorenz(1e-5, 1e-8)
     with pytest.warns(ks.KinsensWarning, match="solver's own error.*Lower rtol"):
         r.check()

@@ -39,7 +39,7 @@ def test_a_deviation_beyond_the_amplitude_is_warned_of_on_any_grid(times):
 def test_the_warning_begins_where_the_deviation_passes_the_amplitude():
     """The deviation is 0.05 t |sin t|."""
     assert ks.propagate(ring(), np.linspace(0, 19, 200), outputs="X", cv={"w": 0.05}).std.max() < 1
-    with pytest.warns(ks.KinsensWarning, match="At t = 20.[2-4]"):
+    with pytest.warns(ks.KinsensWarning, match=r"At t = 20\.5 .* deviation of 1\.02,"):
         ks.propagate(ring(), np.linspace(0, 22, 221), outputs="X", cv={"w": 0.05})
 
 

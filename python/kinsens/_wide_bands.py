@@ -37,8 +37,8 @@ def warn_of_wide_bands(r: Uncertainty) -> None:
         at, row, swing = found
         warnings.warn(
             f"At t = {r.times[at]:g} first order gives {r.outputs[row]!r} a deviation of {r.std[at, row]:.3g}, but it "
-            f"oscillates within a range of {swing:.3g} there: its phase drifts, and first order no longer holds. "
-            "check() on the result gives the horizon and the nonlinear deviation.",
+            f"rises and falls within a range of {swing:.3g} there. First order has failed, as it does when an "
+            "oscillator's phase drifts. check() on the result gives the horizon and the nonlinear deviation.",
             KinsensWarning,
             stacklevel=3,
         )
