@@ -12,12 +12,12 @@ from .._errors import IntegrationError
 from .._nonlinear import CheckedUncertainty
 from .._propagate import propagate
 from .._response import response
-from .._result import Labels
+from .._result import Floats, Labels, abridged
 from .._series import Response
 from .._sigma_points import MOST_JOINT_RUNS
 from .._theorems import check_theorems
 from .._uncertainty import Band, Uncertainty
-from ..plot._choice import largest, peaks
+from ..plot._choice import heights, largest, peaks
 from ._blocks import Block, by_output, caution, curve, lines, table, text
 from ._study import LeftOut, Study
 
@@ -71,15 +71,29 @@ def _leading(study: Study, found: Response, what: str, cause: str) -> Block:
         if peak == 0:
             return [text("This output is zero or undefined throughout.")]
         effects = found.coefficients[:, row] * found.nominal / peak
-        sizes = peaks(effects)
+        sizes = heights(effects)
         curves = [curve(names[i], effects[:, i]) for i in largest(sizes, _CURVES) if sizes[i] > _NEGLIGIBLE]
+        undefined = unranked(study, found.wrt, sizes)
+        if np.isnan(sizes).all():
+            return undefined
         if not curves:
-            return [text(f"No {what} that was examined moves this output.")]
+            return [
+                text(f"No {'other ' * len(undefined)}{what} that was examined moves this output."),
+                *undefined,
+            ]
         name = study.name(found.outputs[row])
         heading = text(f"The change in {name}, in percent of its peak, {cause}. The largest are shown.")
-        return [heading, lines(study.times, curves, "% of the output's peak")]
+        return [heading, lines(study.times, curves, "% of the output's peak"), *undefined]
 
     return by_output(view(row, peak) for row, peak in enumerate(peaks(found.values)))
+
+
+def unranked(study: Study, ids: Labels, sizes: Floats) -> list[Block]:
+    """A caution on those that a ranking passes over because their size is NaN, if there are any."""
+    names = [name.short for name in study.names([ids[i] for i in np.flatnonzero(np.isnan(sizes))])]
+    if names and len(names) == len(ids):
+        return [caution("Nothing to draw: every coefficient is undefined or unresolved.")]
+    return [caution(f"Undefined or unresolved, and so not ranked: {abridged(names)}.")] if names else []
 
 
 def theorems(study: Study) -> Iterator[Block]:
@@ -94,12 +108,12 @@ def theorems(study: Study) -> Iterator[Block]:
         "The gap between the two sides of each theorem of control analysis, relative to its terms. "
         "Only the time stretch tests the accuracy of the run."
     )
-    rows = [[name, f"{values.max():.1e}"] for name, values in residuals.items()]
+    rows = [[name, f"{np.fmax.reduce(values):.1e}"] for name, values in residuals.items()]
     rows += [
         [name.replace("_", " "), f"Does not apply: {why}."] for name, why in found.not_applicable.items()
     ]
     yield table("Theorems", ["Theorem", "Largest residual"], rows)
-    if any(values.any() for values in residuals.values()):
+    if any((values > 0).any() for values in residuals.values()):
         curves = [curve(name, np.where(values > 0, values, np.nan)) for name, values in residuals.items()]
         yield lines(times, curves, "residual", log=True)
 
@@ -134,6 +148,8 @@ def _band(study: Study, found: Uncertainty, band: Band, row: int) -> list[Block]
         curve("nominal", found.mean[:, row]),
     ]
     axis = study.quantity(found.outputs[row])
+    if not np.isfinite(found.std[:, row]).any():
+        return [caution("No band to draw: the deviation of this output is undefined throughout.")]
     if not isinstance(found, CheckedUncertainty):
         return [lines(study.times, curves, axis)]
     curves.append(curve("nonlinear mean", found.nonlinear_mean[:, row], "dashed"))

@@ -9,9 +9,9 @@ import numpy as np
 from .._limit_cycle import limit_cycle
 from .._result import Floats, Labels
 from .._steady_state import SteadyState, steady_state
-from ..plot._choice import largest, peaks
+from ..plot._choice import heights, largest, peaks
 from ._blocks import Block, bars, by_output, curve, lines, table, text
-from ._influence import affordable_reactions
+from ._influence import affordable_reactions, unranked
 from ._study import LeftOut, Study
 
 _BARS = 12
@@ -50,6 +50,8 @@ def _control(study: Study, found: SteadyState) -> Iterator[Block]:
     yield from cautions
 
     def view(output: str, value: float, coefficients: Floats, peak: float) -> list[Block]:
+        if not np.isfinite(value):
+            return [text("This output is undefined at the steady state.")]
         if not abs(value) > _ZERO * peak:
             return [
                 text("This output is zero at the steady state, so it has no scaled control coefficients.")
@@ -59,7 +61,7 @@ def _control(study: Study, found: SteadyState) -> Iterator[Block]:
                 f"{study.quantity(output)} is {value:.4g} here. "
                 "The bars give its change, in percent, when a reaction is 1% faster."
             ),
-            _ranking(study, some, coefficients, "scaled control coefficient"),
+            *_ranking(study, some, coefficients, "scaled control coefficient"),
         ]
 
     yield by_output(map(view, found.outputs, found.values, control.coefficients, peaks(study.values)))
@@ -79,12 +81,15 @@ def _number(value: complex) -> str:
     return f"{value.real:.4g}" + (f" ± {abs(value.imag):.4g}i" if value.imag else "")
 
 
-def _ranking(study: Study, ids: Labels, values: Floats, axis: str) -> Block:
-    sizes = peaks(values[None])
+def _ranking(study: Study, ids: Labels, values: Floats, axis: str) -> list[Block]:
+    sizes = heights(values[None])
+    undefined = unranked(study, ids, sizes)
+    if undefined and np.isnan(sizes).all():
+        return undefined
     shown = [i for i in largest(sizes, _BARS) if sizes[i] > _NEGLIGIBLE]
     if not shown:
-        return text(f"The {axis} is zero for all that was examined.")
-    return bars(study.names([ids[i] for i in shown]), values[shown], axis)
+        return [text(f"The {axis} is zero for all {'else ' * len(undefined)}that was examined."), *undefined]
+    return [bars(study.names([ids[i] for i in shown]), values[shown], axis), *undefined]
 
 
 def cycle(study: Study) -> Iterator[Block]:
@@ -113,4 +118,4 @@ def cycle(study: Study) -> Iterator[Block]:
     yield text(
         f"The change in the period, in percent, for 1% more of each of the leading among {len(wrt):,} parameters:"
     )
-    yield _ranking(study, wrt, found.period_sensitivity, "scaled response of the period")
+    yield from _ranking(study, wrt, found.period_sensitivity, "scaled response of the period")

@@ -5,6 +5,8 @@ from __future__ import annotations
 import warnings
 from collections.abc import Callable, Iterator
 
+import numpy as np
+
 from .._errors import KinsensError, KinsensWarning
 from .._moieties import conservation_laws
 from ..plot._choice import largest
@@ -78,6 +80,8 @@ def _trajectories(study: Study) -> Iterator[Block]:
         )
     yield by_output(
         [lines(study.times, [curve(name, values)], study.quantity(key))]
+        if np.isfinite(values).any()
+        else [caution("Nothing to draw: this output is undefined throughout.")]
         for key, name, values in zip(study.outputs, names, study.values.T, strict=True)
     )
     if len(names) > 1:

@@ -62,7 +62,7 @@ class Study:
         kept = sorted(largest(distances, MAX_OUTPUTS))
         self.outputs = tuple(run.outputs[i] for i in kept)
         self.values, self.moves = run.values[:, kept], distances[kept]
-        self.first = 0 if outputs is not None else int(self.moves.argmax())
+        self.first = 0 if outputs is not None else largest(self.moves, 1)[0]
         self.states = len(net._lowered.layout.states)
         self.steps = max(int(run.stats["steps"]), 1)
         self.size = max(self.states + len(net.reactions), _LEAST_SIZE)

@@ -6,12 +6,12 @@ Labels are drawn as given, so a model's text has to come through `_labels`. No g
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from .._result import Floats
-from ._choice import peaks
+from ._choice import heights, peaks
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -38,12 +38,27 @@ def axes(ax: Axes | None, rows: Sequence[str] = (), columns: Sequence[str] = ())
     return ax
 
 
+def say_if_empty(ax: Axes, values: Floats, advice: str = "") -> Axes:
+    """Heads a chart that has no finite value, which would otherwise look like a fault or like zeros."""
+    if not np.isfinite(values).any():
+        words = f"Nothing to draw: every value is undefined or unresolved.\n{advice}"
+        ax.set_title(words.strip(), loc="left", fontsize="small")
+    return ax
+
+
+def dots(series: Floats) -> dict[str, Any]:
+    """The style that marks the finite points of a line which have no finite neighbour, and so no segment."""
+    finite = np.pad(np.isfinite(series), 1)
+    alone = finite[1:-1] & ~finite[:-2] & ~finite[2:]
+    return {"marker": "o", "markevery": alone.tolist()} if alone.any() else {"marker": ""}
+
+
 def covered(series: Floats) -> list[int]:
     """How many earlier columns of series[x, column] the line of each would hide."""
     finite = series[np.isfinite(series)]
     near = _LINE_WIDTH * (np.ptp(finite) if finite.size else 0.0)
     with np.errstate(invalid="ignore"):
-        return [int((peaks(series[:, :i] - series[:, [i]]) <= near).sum()) for i in range(series.shape[1])]
+        return [int((heights(series[:, :i] - series[:, [i]]) <= near).sum()) for i in range(series.shape[1])]
 
 
 def curves(
@@ -68,10 +83,10 @@ def curves(
     for i, (column, label, below) in enumerate(lines, start=len(ax.lines)):
         lap, color = divmod(i, len(COLORS))
         dashes = (0, (6 / below, 12 - 6 / below)) if below else _DASHES[lap % len(_DASHES)]
-        ax.plot(x, column, color=COLORS[color], ls=dashes, marker="o" if len(x) == 1 else "", label=label)
+        ax.plot(x, column, color=COLORS[color], ls=dashes, label=label, **dots(column))
     ax.set(xlabel=xlabel, ylabel=ylabel)
     ax.margins(x=0)
-    return legend(ax, note)
+    return legend(say_if_empty(ax, series), note)
 
 
 def legend(ax: Axes, note: str = "") -> Axes:
@@ -108,7 +123,7 @@ def heatmap(
             ax.set_xticks(range(len(x)), x, rotation=90, fontsize="small")
     limit = float(peaks(series).max(initial=0.0)) or 1.0
     paint(ax, edges, np.arange(len(labels) + 1.0) - 0.5, series.T, colorbar, -limit if signed else 0.0, limit)
-    return _label_rows(ax, labels, xlabel, note)
+    return say_if_empty(_label_rows(ax, labels, xlabel, note), series)
 
 
 def paint(ax: Axes, x: Floats, y: Floats, cells: Floats, colorbar: str, low: float, high: float) -> None:
@@ -129,7 +144,7 @@ def bars(ax: Axes | None, values: Floats, labels: Sequence[str], *, xlabel: str,
     ax.bar_label(drawn, texts, padding=3, fontsize="small")
     ax.axvline(0, color="black", linewidth=0.8)
     ax.margins(x=0.18)
-    return _label_rows(ax, labels, xlabel, note)
+    return say_if_empty(_label_rows(ax, labels, xlabel, note), values)
 
 
 def _label_rows(ax: Axes, labels: Sequence[str], xlabel: str, note: str) -> Axes:

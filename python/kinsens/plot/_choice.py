@@ -20,24 +20,32 @@ def peaks(series: Floats) -> Floats:
     return np.asarray(np.abs(series).max(axis=0, initial=0.0, where=np.isfinite(series)))
 
 
+def heights(series: Floats) -> Floats:
+    """As `peaks`, but NaN for a column with no finite entry, which then ranks behind one of zeros."""
+    return np.where(np.isfinite(series).any(axis=0), peaks(series), np.nan)
+
+
 def moves(series: Floats) -> Floats:
-    """How far each column of series[time, column] gets from its first finite value."""
+    """How far each column of series[time, column] gets from its first finite value; NaN if it has none."""
     first = np.take_along_axis(series, np.isfinite(series).argmax(axis=0)[None], axis=0)
     with np.errstate(invalid="ignore"):
-        return peaks(series - first)
+        return heights(series - first)
 
 
 def largest(sizes: Floats, count: int) -> list[int]:
-    """The positions of the `count` largest sizes, the largest first."""
+    """The positions of the `count` largest sizes, the largest first and NaN last."""
     return [int(i) for i in np.argsort(-sizes, kind="stable")[:count]]
 
 
 def choose(labels: Sequence[str], named: Names | None, sizes: Floats, top: int, what: str) -> list[int]:
-    """The positions of the `named` among `labels`, or else of the `top` with the largest `sizes`."""
+    """The positions of the `named` among `labels`, or else of the `top` with the largest `sizes`.
+
+    A size of NaN marks a series that is undefined throughout. Those are passed over, unless there are no others.
+    """
     if not isinstance(top, Integral) or top < 1:
         raise ArgumentError(f"top must be a whole number of at least 1, not {top!r}.")
     if named is None:
-        chosen = largest(sizes, top)
+        chosen = largest(sizes, min(top, int(np.count_nonzero(~np.isnan(sizes)))) or top)
     else:
         keys = expanded(named, f"the {what} to plot", lambda: labels, lambda key: _is_glob(key, labels))
         chosen = [position(key, labels, what) for key in keys]
@@ -53,12 +61,16 @@ def _is_glob(key: str, labels: Sequence[str]) -> bool:
 def leading(labels: Sequence[str], named: Names | None, sizes: Floats, top: int, what: str) -> list[int]:
     """As `choose`, but the `top` are not filled up with those that are negligible."""
     chosen = choose(labels, named, sizes, top, what)
-    return chosen if named is not None else [i for i in chosen if sizes[i] >= _NEGLIGIBLE * sizes[chosen[0]]]
+    return (
+        chosen if named is not None else [i for i in chosen if not sizes[i] < _NEGLIGIBLE * sizes[chosen[0]]]
+    )
 
 
-def share(shown: int, total: int) -> str:
-    """Says that a chart leaves series out, if it does."""
-    return f"{shown} of {total:,} shown" if shown < total else ""
+def share(shown: Sequence[int], sizes: Floats) -> str:
+    """Says that a chart leaves series out, if it does, and how many of those have no size to be ranked by."""
+    undefined = np.count_nonzero(np.isnan(np.delete(sizes, shown)))
+    note = f"{len(shown)} of {len(sizes):,} shown" if len(shown) < len(sizes) else ""
+    return f"{note}, {undefined:,} undefined" if undefined else note
 
 
 def nearest_time(times: Floats, time: float | None) -> int:

@@ -10,7 +10,7 @@ import numpy as np
 from .._errors import ArgumentError
 from .._result import position
 from ._charts import covered, curves
-from ._choice import leading, peaks, share
+from ._choice import heights, leading, share
 from ._labels import about, at_time, names, time_label
 
 if TYPE_CHECKING:
@@ -27,7 +27,8 @@ def plot_fundamental(
         raise ArgumentError("There are no independent states to plot.")
     column = 0 if displaced is None else position(displaced, r.independent, "independent states")
     series = r.matrices[:, :, column]
-    shown = leading(r.independent, states, peaks(series), top, "independent states")
+    sizes = heights(series)
+    shown = leading(r.independent, states, sizes, top, "independent states")
     return curves(
         ax,
         r.times,
@@ -35,7 +36,7 @@ def plot_fundamental(
         names(r.origin, [r.independent[i] for i in shown]),
         xlabel=time_label(r.origin),
         ylabel=about("response to", r.origin, r.independent[column], at_time(r.origin, r.since)),
-        note=share(len(shown), len(r.independent)),
+        note=share(shown, sizes),
     )
 
 
@@ -46,5 +47,6 @@ def plot_residuals(r: TheoremResiduals, ax: Axes | None) -> Axes:
     labels = [theorem.replace("_", " ") for theorem in residuals]
     xlabel, hides = time_label(r.origin), covered(np.log(series))
     ax = curves(ax, r.times, series, labels, xlabel=xlabel, ylabel="relative residual", hides=hides)
-    ax.set_yscale("log")
+    if np.isfinite(series).any():
+        ax.set_yscale("log")
     return ax

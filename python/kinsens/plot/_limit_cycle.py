@@ -5,10 +5,12 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from .._errors import ArgumentError
 from .._series import Trajectory
 from ._charts import curves
-from ._choice import choose, leading, peaks, share
+from ._choice import choose, heights, leading, share
 from ._labels import about, coefficient_kind, names, time_label
 from ._series import plot_response, plot_trajectory
 from ._steady_state import ranking
@@ -47,7 +49,8 @@ def plot_limit_cycle(
     quantity = f"{coefficient_kind(r.kind, r.is_scaled)} of the {kind}"
     if kind == "period":
         return ranking(ax, r.origin, r.period_sensitivity, r.wrt, quantity, top, wrt)
-    row = choose(r.outputs, output, r.amplitude, 1, "outputs")[0]
+    sizes = np.where(np.isfinite(r.amplitude_sensitivity).any(axis=1), r.amplitude, np.nan)
+    row = choose(r.outputs, output, sizes, 1, "outputs")[0]
     label = about(f"{quantity} of", r.origin, r.outputs[row])
     return ranking(ax, r.origin, r.amplitude_sensitivity[row], r.wrt, label, top, wrt)
 
@@ -55,7 +58,8 @@ def plot_limit_cycle(
 def _plot_phase_response(r: LimitCycle, state: str | None, top: int, ax: Axes | None) -> Axes:
     if r.phase_response is None:
         raise ArgumentError("A forced cycle has no phase response: the forcing sets its phase.")
-    shown = leading(r.independent, state, peaks(r.phase_response), top, "independent states")
+    sizes = heights(r.phase_response)
+    shown = leading(r.independent, state, sizes, top, "independent states")
     return curves(
         ax,
         r.times,
@@ -63,5 +67,5 @@ def _plot_phase_response(r: LimitCycle, state: str | None, top: int, ax: Axes | 
         names(r.origin, [r.independent[i] for i in shown]),
         xlabel=time_label(r.origin),
         ylabel="time gained per unit added",
-        note=share(len(shown), len(r.independent)),
+        note=share(shown, sizes),
     )

@@ -10,7 +10,7 @@ import numpy as np
 from .._errors import ArgumentError, suggestion
 from .._modes import TABLES
 from ._charts import COLORS, axes, heatmap, legend
-from ._choice import choose, leading, moves, nearest_time, peaks, share
+from ._choice import choose, heights, leading, moves, nearest_time, share
 from ._labels import at_time, names, time_label
 from ._series import plot_trajectory
 
@@ -62,9 +62,8 @@ def _table(r: Modes, kind: str, time: float | None, top: int, ax: Axes | None) -
     is_matrix = "mode" in dimensions
     if is_matrix:
         table = table[moment] if dimensions[0] == "mode" else table[moment].T
-    shown = sorted(
-        leading(ids, None, peaks(table), top, "reactions" if dimension == "reaction" else "species")
-    )
+    sizes = heights(table)
+    shown = sorted(leading(ids, None, sizes, top, "reactions" if dimension == "reaction" else "species"))
     is_pointer = kind.endswith("pointer")
     by_mode = f"mode {at_time(r.origin, r.times[moment])}, slowest first"
     ax = heatmap(
@@ -74,7 +73,7 @@ def _table(r: Modes, kind: str, time: float | None, top: int, ax: Axes | None) -
         names(r.origin, [ids[i] for i in shown]),
         xlabel=by_mode if is_matrix else time_label(r.origin),
         colorbar=kind.replace("_", " ") + ("" if is_pointer else " (%)"),
-        note=share(len(shown), len(ids)),
+        note=share(shown, sizes),
         signed=is_pointer,
     )
     if is_matrix and r.n_slow[moment] < len(r.modes):

@@ -5,10 +5,12 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from .._errors import ArgumentError
-from .._result import position
-from ._charts import bars, curves, heatmap
-from ._choice import choose, leading, moves, nearest_time, peaks, share
+from .._result import Floats, position
+from ._charts import bars, curves, heatmap, say_if_empty
+from ._choice import choose, heights, leading, moves, nearest_time, peaks, share
 from ._labels import about, at_time, coefficient_kind, names, time_label, value_label, with_unit, with_units
 
 if TYPE_CHECKING:
@@ -20,10 +22,11 @@ _SERIES_SHOWN = {"curves": 8, "heatmap": 25, "ranking": 15}
 
 
 def plot_trajectory(r: Trajectory, outputs: str | Sequence[str] | None, top: int, ax: Axes | None) -> Axes:
-    shown = choose(r.outputs, outputs, moves(r.values), top, "outputs")
+    sizes = moves(r.values)
+    shown = choose(r.outputs, outputs, sizes, top, "outputs")
     labels, unit = with_units(r.origin, [r.outputs[i] for i in shown])
     ylabel = value_label(r.origin, r.outputs[shown[0]]) if len(shown) == 1 else with_unit("value", unit)
-    note = share(len(shown), len(r.outputs))
+    note = share(shown, sizes)
     return curves(
         ax, r.times, r.values[:, shown], labels, xlabel=time_label(r.origin), ylabel=ylabel, note=note
     )
@@ -43,29 +46,49 @@ def plot_response(
         raise ArgumentError(f"kind must be 'curves', 'heatmap' or 'ranking', not {kind!r}.")
     if time is not None and kind != "ranking":
         raise ArgumentError("time applies only to kind='ranking'; the other plots show every time.")
-    row = _output_row(r, output)
     moment = nearest_time(r.times, time)
-    series = r.coefficients[[moment] if kind == "ranking" else slice(None), row]
-    shown = leading(r.wrt, wrt, peaks(series), _SERIES_SHOWN[kind] if top is None else top, "wrt")
+    drawn = slice(moment, moment + 1) if kind == "ranking" else slice(None)
+    row = _output_row(r, output, drawn)
+    series = r.coefficients[drawn, row]
+    sizes = heights(series)
+    shown = leading(r.wrt, wrt, sizes, _SERIES_SHOWN[kind] if top is None else top, "wrt")
     series, labels = series[:, shown], names(r.origin, [r.wrt[i] for i in shown])
-    quantity, note = _quantity(r, r.outputs[row]), share(len(shown), len(r.wrt))
+    quantity, note = _quantity(r, r.outputs[row]), share(shown, sizes)
     is_kernel = r.kind == "control kernel"
     if kind == "ranking":
         when = f"{'for a push ' if is_kernel else ''}{at_time(r.origin, r.times[moment])}"
-        return bars(ax, series[0], labels, xlabel=f"{quantity}\n{when}", note=note)
+        ax = bars(ax, series[0], labels, xlabel=f"{quantity}\n{when}", note=note)
+        return say_if_empty(ax, series, _nearest_defined(r, r.coefficients[:, row, shown], moment))
     xlabel = time_label(r.origin, "time of the push" if is_kernel else "time")
     if kind == "heatmap":
         return heatmap(ax, r.times, series, labels, xlabel=xlabel, colorbar=quantity, note=note)
     return curves(ax, r.times, series, labels, xlabel=xlabel, ylabel=quantity, note=note)
 
 
-def _output_row(r: Response, output: str | None) -> int:
-    """The named output, or the first that responds at all: a model often starts with its fixed species."""
+def _nearest_defined(r: Response, series: Floats, moment: int) -> str:
+    times = r.times[np.isfinite(series).any(axis=1)]
+    if not len(times):
+        return ""
+    return f"The nearest ranking is {at_time(r.origin, times[abs(times - r.times[moment]).argmin()])}."
+
+
+def _output_row(r: Response, output: str | None, drawn: slice) -> int:
+    """The named output, or the first that responds at all: a model often starts with its fixed species.
+
+    Among those, one that is defined at the times that are `drawn` goes first.
+    """
     if output is not None:
         return position(output, r.outputs, "outputs")
     if not r.outputs:
         raise ArgumentError("There are no outputs to plot.")
-    return next((row for row in range(len(r.outputs)) if peaks(r.coefficients[:, row]).any()), 0)
+    best, row = (False, False), 0
+    for candidate, series in enumerate(r.coefficients.swapaxes(0, 1)):
+        merit = bool(peaks(series).any()), bool(np.isfinite(series[drawn]).any())
+        if all(merit):
+            return candidate
+        if merit > best:
+            best, row = merit, candidate
+    return row
 
 
 def _quantity(r: Response, output: str) -> str:

@@ -10,7 +10,7 @@ import numpy as np
 from .._errors import ArgumentError
 from .._result import Floats, Labels, Origin
 from ._charts import COLORS, axes, bars, heatmap
-from ._choice import choose, leading, peaks, share
+from ._choice import choose, heights, leading, share
 from ._labels import about, coefficient_kind, names, with_unit, with_units
 
 if TYPE_CHECKING:
@@ -30,17 +30,19 @@ def ranking(
     named: str | Sequence[str] | None = None,
 ) -> Axes:
     """Bars of the `named` coefficients, or of the `top` largest."""
-    shown = leading(ids, named, peaks(values[None]), top, "wrt")
+    sizes = heights(values[None])
+    shown = leading(ids, named, sizes, top, "wrt")
     labels = names(origin, [ids[i] for i in shown])
-    return bars(ax, values[shown], labels, xlabel=xlabel, note=share(len(shown), len(ids)))
+    return bars(ax, values[shown], labels, xlabel=xlabel, note=share(shown, sizes))
 
 
 def _levels(r: SteadyState, is_flux: bool, top: int, ax: Axes | None) -> Axes:
     ids, values = (r.reactions, r.fluxes) if is_flux else (r.outputs, r.values)
-    shown = choose(ids, None, peaks(values[None]), top, "reactions" if is_flux else "outputs")
+    sizes = heights(values[None])
+    shown = choose(ids, None, sizes, top, "reactions" if is_flux else "outputs")
     labels, unit = with_units(r.origin, [ids[i] for i in shown])
     xlabel = f"{'flux' if is_flux else 'value'} at the {'unstable ' if r.stable is False else ''}steady state"
-    return bars(ax, values[shown], labels, xlabel=with_unit(xlabel, unit), note=share(len(shown), len(ids)))
+    return bars(ax, values[shown], labels, xlabel=with_unit(xlabel, unit), note=share(shown, sizes))
 
 
 def plot_steady_state(r: SteadyState, kind: str, top: int, ax: Axes | None) -> Axes:
@@ -70,19 +72,21 @@ def plot_coefficients(
     if kind not in ("heatmap", "ranking"):
         raise ArgumentError(f"kind must be 'heatmap' or 'ranking', not {kind!r}.")
     quantity = coefficient_kind(r.kind, r.is_scaled)
-    rows = leading(r.outputs, output, peaks(r.coefficients.T), top, "outputs")
+    of_rows = heights(r.coefficients.T)
+    rows = leading(r.outputs, output, of_rows, top, "outputs")
     if kind == "ranking":
         label = about(f"{quantity} of", r.origin, r.outputs[rows[0]])
         return ranking(ax, r.origin, r.coefficients[rows[0]], r.wrt, label, top, wrt)
     rows = sorted(rows)
-    shown = leading(r.wrt, wrt, peaks(r.coefficients[rows]), top, "wrt")
+    of_columns = heights(r.coefficients[rows])
+    shown = leading(r.wrt, wrt, of_columns, top, "wrt")
     shown = sorted(shown) if wrt is None else shown
     return heatmap(
         ax,
         names(r.origin, [r.wrt[i] for i in shown]),
         r.coefficients[np.ix_(rows, shown)].T,
         names(r.origin, [r.outputs[i] for i in rows]),
-        xlabel=share(len(shown), len(r.wrt)),
+        xlabel=share(shown, of_columns),
         colorbar=quantity,
-        note=share(len(rows), len(r.outputs)),
+        note=share(rows, of_rows),
     )

@@ -8,8 +8,8 @@ import numpy as np
 
 from .._errors import ArgumentError
 from .._result import Floats, position
-from ._charts import COLORS, axes, legend
-from ._choice import nearest_time, peaks
+from ._charts import COLORS, axes, dots, legend, say_if_empty
+from ._choice import heights, largest, nearest_time
 from ._labels import about, at_time, coefficient_kind, name, time_label, value_label
 
 if TYPE_CHECKING:
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 _SAMPLES_COMPARED = 8  # to find the output that varies most
 _LOGARITHMIC_RATIO = 50
+_LEVELS = (0.05, 0.25, 0.5, 0.75, 0.95)
 
 
 def plot_sweep(
@@ -37,43 +38,59 @@ def plot_sweep(
         raise ArgumentError(f"{'against' if time is None else 'time'} applies only to kind='scatter'.")
     if not r.ok.any() or not r.outputs:
         raise ArgumentError("There is nothing to plot: no sample is done, or there is no output.")
-    output = _varying_output(r) if output is None else output
+    moment = nearest_time(r.times, time)
+    drawn = slice(None) if kind == "band" else slice(moment, moment + 1)
+    output = _varying_output(r, wrt, drawn) if output is None else output
     series = (r[output] if wrt is None else r[output, wrt])[r.ok]
     label = value_label(r.origin, output)
     if wrt is not None:
         what = about(f"{coefficient_kind(r.kind, r.is_scaled)} of", r.origin, output)
         label = f"{what}\nby {name(r.origin, wrt)}"
     note = f"{len(series):,} samples" if r.ok.all() else f"{len(series):,} of {len(r.ok):,} samples"
+    defined = np.isfinite(series[:, drawn]).sum(axis=0)
+    if (fewest := defined.min(initial=len(series), where=defined > 0)) < len(series):
+        note += f",\n{'at times only ' if kind == 'band' else ''}{fewest:,} defined"
     if kind == "band":
         ax = _band(axes(ax), r.times, series, note)
         ax.set(xlabel=time_label(r.origin), ylabel=label)
         return ax
     column = 0 if against is None else position(against, r.swept, "swept names")
-    moment, x = nearest_time(r.times, time), r.samples[r.ok, column]
+    x = r.samples[r.ok, column]
     ax = axes(ax)
     ax.scatter(x, series[:, moment], s=10, color=COLORS[0], linewidths=0, rasterized=len(x) > 1000)
     ax.set_xlabel(value_label(r.origin, r.swept[column]))
     ax.set_ylabel(f"{label}\n{at_time(r.origin, r.times[moment])}")
     ax.set_title(note, loc="right", fontsize="small")
-    if 0 < _LOGARITHMIC_RATIO * x.min() <= x.max():
+    if defined.any() and 0 < _LOGARITHMIC_RATIO * x.min() <= x.max():
         ax.set_xscale("log")
-    return ax
+    return say_if_empty(ax, series[:, moment])
 
 
-def _varying_output(r: Sweep) -> str:
+def _varying_output(r: Sweep, wrt: str | None, drawn: slice) -> str:
+    """The one that varies most, of those that have something to show at the times that are `drawn`."""
     done = np.flatnonzero(r.ok)
-    some = r.values[done[:: -(-len(done) // _SAMPLES_COMPARED)]]
-    with np.errstate(invalid="ignore"):
-        return r.outputs[peaks(np.ptp(some, axis=0)).argmax()]
+    some = done[:: -(-len(done) // _SAMPLES_COMPARED)]
+    values = _finite(r.values[some])
+    shown = values
+    if wrt is not None:
+        shown = np.asarray(r._coefficients()[some])[..., position(wrt, r.wrt or (), "wrt")]
+    spread = heights(np.fmax.reduce(values) - np.fmin.reduce(values))
+    return r.outputs[largest(np.where(np.isfinite(shown[:, drawn]).any(axis=(0, 1)), spread, np.nan), 1)[0]]
+
+
+def _finite(values: Floats) -> Floats:
+    return np.where(np.isfinite(values), values, np.nan)
 
 
 def _band(ax: Axes, times: Floats, series: Floats, note: str) -> Axes:
-    """A time at which any sample is undefined is left as a gap."""
-    with np.errstate(invalid="ignore"):
-        low, lower, median, upper, high = np.quantile(series, [0.05, 0.25, 0.5, 0.75, 0.95], axis=0)
+    """Of the samples that are defined at each time. A time with none is left as a gap."""
+    quantiles, defined = np.full((len(_LEVELS), len(times)), np.nan), np.isfinite(series).any(axis=0)
+    if defined.any():
+        quantiles[:, defined] = np.nanquantile(_finite(series[:, defined]), _LEVELS, axis=0)
+    low, lower, median, upper, high = quantiles
     color = COLORS[len(ax.lines) % len(COLORS)]
-    ax.plot(times, median, color=color, marker="o" if len(times) == 1 else "", label="median")
+    ax.plot(times, median, color=color, label="median", **dots(median))
     ax.fill_between(times, lower, upper, color=color, alpha=0.35, linewidth=0, label="25 to 75%")
     ax.fill_between(times, low, high, color=color, alpha=0.15, linewidth=0, label="5 to 95%")
     ax.margins(x=0)
-    return legend(ax, note)
+    return legend(say_if_empty(ax, median), note)

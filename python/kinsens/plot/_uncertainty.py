@@ -11,8 +11,8 @@ from .._names import Names, listed
 from .._nonlinear import CheckedUncertainty
 from .._result import Floats
 from .._uncertainty import Uncertainty, VarianceShares, correlations, half_width
-from ._charts import COLORS, axes, cell_edges, curves, legend, paint
-from ._choice import choose, leading, peaks, share
+from ._charts import COLORS, axes, cell_edges, curves, legend, paint, say_if_empty
+from ._choice import choose, heights, leading, peaks, share
 from ._labels import about, names, time_label, with_unit, with_units
 
 if TYPE_CHECKING:
@@ -30,7 +30,7 @@ def plot_uncertainty(
         raise ArgumentError(f"kind must be 'bands', 'correlation' or 'shares', not {kind!r}.")
     named = None if outputs is None else listed(outputs, "outputs")
     shown = (_BANDS_SHOWN if top is None else top) if kind == "bands" else 1
-    rows = choose(r.outputs, named, peaks(r.std), shown, "outputs")
+    rows = choose(r.outputs, named, heights(r.std), shown, "outputs")
     if len(rows) > most[kind]:
         raise ArgumentError(f"A plot of {kind} takes at most {most[kind]} of the outputs, not {len(rows)}.")
     if kind == "bands":
@@ -62,19 +62,22 @@ def _bands(r: Uncertainty, rows: list[int], level: float, ax: Axes | None) -> Ax
         ax.plot([], color="black", ls=":", linewidth=1.1, label="nonlinear band")
         if np.isfinite(r.horizon[rows]).any():
             ax.plot([], color="black", ls="-.", linewidth=1.1, label=f"horizon at {100 * r.tolerance:.3g}%")
-    return legend(ax, share(len(rows), len(r.outputs)))
+    if np.isfinite(r.mean[:, rows]).any() and not np.isfinite(lower).any():
+        ax.set_title("No band to draw: every deviation is undefined.", loc="left", fontsize="small")
+    return legend(ax, share(rows, heights(r.std)))
 
 
 def _correlation(r: Uncertainty, first: int, second: int, ax: Axes | None) -> Axes:
     moments = np.linspace(0, len(r.times) - 1, min(len(r.times), _MAP_SIDE)).round().astype(int)
     across, up = (r._parameters.loadings(r.coefficients[moments, row]) for row in (first, second))
     ax, edges = axes(ax), cell_edges(r.times[moments])
-    paint(ax, edges, edges, correlations(up, across), "correlation", -1, 1)
+    cells = correlations(up, across)
+    paint(ax, edges, edges, cells, "correlation", -1, 1)
     xlabel, ylabel = (
         about(f"{time_label(r.origin)} for", r.origin, r.outputs[row]) for row in (first, second)
     )
     ax.set(xlabel=xlabel, ylabel=ylabel, aspect="equal")
-    return ax
+    return say_if_empty(ax, cells)
 
 
 def plot_shares(r: VarianceShares, output: str | None, top: int, ax: Axes | None) -> Axes:
@@ -96,4 +99,4 @@ def plot_shares(r: VarianceShares, output: str | None, top: int, ax: Axes | None
         ax.axhline(0, color="black", linewidth=0.8)
     ax.set(xlabel=time_label(r.origin), ylabel=about("share of the variance of", r.origin, r.outputs[row]))
     ax.margins(0)
-    return legend(ax)
+    return legend(say_if_empty(ax, series))
