@@ -10,6 +10,7 @@ from typing import Literal, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ._branches import branch_times
 from ._description import Spline
 from ._errors import ArgumentError
 from ._labelled import finite_numbers
@@ -17,7 +18,7 @@ from ._result import Floats
 
 Interpolation: TypeAlias = Literal["linear", "cubic"]
 
-SCAN_INTERVALS = 2048  # a function is first read at even times, so what is briefer than one of these can hide
+SCAN_INTERVALS = 2048  # a function is first read at even times, and wherever it branches
 MAX_FITS = 5000
 _DEGREES = (0, 1, 3, 7)
 _NODES = (1 - np.cos(np.linspace(0, np.pi, 18)[1:-1])) / 2  # Chebyshev's, inside (0, 1)
@@ -115,9 +116,9 @@ class _Approximation:
         self._peak = self._peak_so_far = np.abs(first.ravel())
 
     def fit(self, times: Floats) -> Piecewise:
-        waiting = [
-            self._extended(self._start, np.append(times, np.linspace(0, self._end, SCAN_INTERVALS + 1)))
-        ]
+        scan = np.linspace(0, self._end, SCAN_INTERVALS + 1)
+        branches = branch_times(self._function, self._end, self._where)
+        waiting = [self._extended(self._start, np.concatenate([times, scan, branches, self._own_knots()]))]
         knots, pieces = [], []
         plateau = self._peak
         for _ in range(MAX_FITS):
@@ -145,6 +146,13 @@ class _Approximation:
             f"{self._where} cannot be resolved: {MAX_FITS:,} fits reached only t = {low:g}. It is noisy, has a pole "
             "or changes too often. Write it as a formula, give samples, or loosen rtol."
         )
+
+    def _own_knots(self) -> Floats:
+        """Those of an interpolator of SciPy's, which looks the time up in compiled code."""
+        knots = getattr(self._function, "x", getattr(self._function, "t", None))
+        if not isinstance(knots, np.ndarray) or knots.dtype.kind not in "fi":
+            return np.zeros(0)
+        return knots[(knots > 0) & (knots < self._end)].astype(float)
 
     def _at(self, time: float) -> Floats:
         value = finite_numbers(self._function(time), f"At t = {time:g}, {self._where}")
