@@ -113,11 +113,27 @@ def test_a_large_model_is_cut_down_and_the_page_says_so(written, monkeypatch):
     )
     monkeypatch.setattr(_study, "_WORK", 1e7)
     left_out, page = written(chain, [0, 0.5, 1])
-    assert all("would take long" in left_out[title] for title in ("Theorems", "Time scales"))
+    assert all("would take long" in left_out[title] for title in ("Reactions", "Theorems", "Time scales"))
     assert "50 of 1,100 outputs" in words(page["Trajectories"])
     assert "of 1,100 parameters are examined" in words(page["Parameters"])
-    assert "of 1,100 reactions with the most flux" in words(page["Reactions"])
     assert len(page["Model"][0]["rows"]) == 200
+
+
+def test_a_reaction_with_little_flux_leads_if_it_matters(written, monkeypatch):
+    """A = k (1 - exp(-t)) is fed by a trickle, beside 400 busy reactions that do nothing to it."""
+    net = ks.Network.from_reactions(
+        {f"busy{j}": ("->", f"v{j}") for j in range(400)} | {"trickle": ("-> A", "k"), "loss": ("A ->", "A")},
+        species={"A": 0.0},
+        parameters={f"v{j}": 1.0 for j in range(400)} | {"k": 1e-6},
+    )
+    monkeypatch.setattr(_study.Study, "columns", lambda *_: 300)
+    _, page = written(net)
+    for section, name in (("Parameters", "k"), ("Reactions", "trickle: → A")):
+        assert re.search("All 40[12] .* were ranked", words(page[section]))
+        curve = first(page[section], "lines")["curves"][0]
+        assert curve["name"] == name
+        assert_allclose(curve["y"], np.expm1(-TIMES) / np.expm1(-4), atol=1e-5)
+    assert sorted(first(page["Steady state"], "bars")["values"]) == [-1, 1]
 
 
 @pytest.mark.parametrize(

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import contextlib
 import math
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
@@ -19,9 +21,11 @@ from .._theorems import check_theorems
 from .._uncertainty import Band, Uncertainty
 from ..plot._choice import heights, largest, peaks
 from ._blocks import Block, by_output, caution, curve, lines, table, text
+from ._screening import screen
 from ._study import LeftOut, Study
 
 _CURVES = 8
+_CANDIDATES = 3 * _CURVES  # a peak can lie between the times of a ranking
 _NEGLIGIBLE = 1e-6  # of an output's peak, for each relative change: the solver's error may be as large
 _THEOREM_TIMES = 21
 _THEOREM_RUNS = 4  # each with about a column for each reaction
@@ -37,37 +41,51 @@ def affordable_parameters(study: Study) -> tuple[Labels, list[Block]]:
     return some, [caution(f"{words} Choose others with --wrt.")] * (len(some) < len(everything))
 
 
-def affordable_reactions(study: Study) -> tuple[Labels, list[Block]]:
-    """The reactions to examine, and a caution if they are not all."""
-    some, total = study.reactions, len(study.net.reactions)
-    if not some:
-        raise LeftOut("The model has no reactions.")
-    words = (
-        f"To save time, only the {len(some):,} of {total:,} reactions with the most flux are examined. "
-        "Another may matter more: kinsens control examines all."
-    )
-    return some, [caution(words)] * (len(some) < total)
-
-
 def parameters(study: Study) -> Iterator[Block]:
+    def analysis(times: Floats, wrt: Labels = study.parameters, **options: Any) -> Response:
+        return response(study.net, times, wrt=wrt, **options)
+
     wrt, cautions = affordable_parameters(study)
-    found = response(study.net, study.times, wrt=wrt, outputs=study.outputs, **study.solver)
+    outputs = study.outputs
+    if cautions:
+        with contextlib.suppress(LeftOut):  # then the section is on the first ones, as the band is
+            outputs, wrt, times = screen(study, analysis, _CANDIDATES)
+            cautions = [_ranked(len(study.parameters), "parameters", times)]
+    found = analysis(study.times, wrt, outputs=outputs, **study.solver)
     yield from cautions
     yield _leading(study, found, "parameter", "for 1% more of a parameter")
 
 
 def reactions(study: Study) -> Iterator[Block]:
-    some, cautions = affordable_reactions(study)
-    found = control(study.net, study.times, reactions=some, outputs=study.outputs, **study.solver)
-    yield from cautions
+    def analysis(times: Floats, some: Labels | None = None, **options: Any) -> Response:
+        return control(study.net, times, reactions=some, **options)
+
+    some, outputs = study.net.reactions, study.outputs
+    if not some:
+        raise LeftOut("The model has no reactions.")
+    if (count := len(some)) > max(study.columns(), 1):
+        try:
+            outputs, some, times = screen(study, analysis, _CANDIDATES)
+        except LeftOut as reason:
+            raise LeftOut(f"There are {count:,} reactions. {reason} Run kinsens control.") from None
+        yield _ranked(count, "reactions", times)
+    found = analysis(study.times, some, outputs=outputs, **study.solver)
     yield _leading(study, found, "reaction", "when a reaction is 1% faster from the start")
+
+
+def _ranked(count: int, what: str, times: int) -> Block:
+    return text(f"All {count:,} {what} were ranked at {times} of the times. Those that lead there are drawn.")
 
 
 def _leading(study: Study, found: Response, what: str, cause: str) -> Block:
     """Scaled by the output's peak. By its present value, the times when it is nearly zero would set the ranks."""
     names = study.names(found.wrt)
 
-    def view(row: int, peak: float) -> list[Block]:
+    def view(output: str) -> list[Block]:
+        if output not in found.outputs:
+            return [caution("To save time, this output is not examined. Name it with --outputs.")]
+        row = found.outputs.index(output)
+        peak = peaks(found.values)[row]
         if peak == 0:
             return [text("This output is zero or undefined throughout.")]
         effects = found.coefficients[:, row] * found.nominal / peak
@@ -82,10 +100,12 @@ def _leading(study: Study, found: Response, what: str, cause: str) -> Block:
                 *undefined,
             ]
         name = study.name(found.outputs[row])
-        heading = text(f"The change in {name}, in percent of its peak, {cause}. The largest are shown.")
+        heading = text(
+            f"The change in {name}, in percent of its peak, {cause}. The largest of those examined are shown."
+        )
         return [heading, lines(study.times, curves, "% of the output's peak"), *undefined]
 
-    return by_output(view(row, peak) for row, peak in enumerate(peaks(found.values)))
+    return by_output(map(view, study.outputs))
 
 
 def unranked(study: Study, ids: Labels, sizes: Floats) -> list[Block]:

@@ -11,7 +11,7 @@ from .._result import Floats, Labels
 from .._steady_state import SteadyState, steady_state
 from ..plot._choice import heights, largest, peaks
 from ._blocks import Block, bars, by_output, curve, lines, table, text
-from ._influence import affordable_reactions, unranked
+from ._influence import unranked
 from ._study import LeftOut, Study
 
 _BARS = 12
@@ -45,9 +45,9 @@ def rest(study: Study) -> Iterator[Block]:
 
 
 def _control(study: Study, found: SteadyState) -> Iterator[Block]:
-    some, cautions = affordable_reactions(study)
-    control = found.control(reactions=some).scaled()
-    yield from cautions
+    control = np.hstack(
+        [found.control(reactions=some).scaled().coefficients for some in study.reactions_at_rest()]
+    )
 
     def view(output: str, value: float, coefficients: Floats, peak: float) -> list[Block]:
         if not np.isfinite(value):
@@ -61,10 +61,10 @@ def _control(study: Study, found: SteadyState) -> Iterator[Block]:
                 f"{study.quantity(output)} is {value:.4g} here. "
                 "The bars give its change, in percent, when a reaction is 1% faster."
             ),
-            *_ranking(study, some, coefficients, "scaled control coefficient"),
+            *_ranking(study, study.net.reactions, coefficients, "scaled control coefficient"),
         ]
 
-    yield by_output(map(view, found.outputs, found.values, control.coefficients, peaks(study.values)))
+    yield by_output(map(view, found.outputs, found.values, control, peaks(study.values)))
 
 
 def _stability(found: SteadyState) -> str:

@@ -95,14 +95,15 @@ class Study:
             name for name, value in zip(self.wrt, self.nominal, strict=True) if 0 < abs(value) < np.inf
         )
 
-    @functools.cached_property
-    def reactions(self) -> Labels:
-        """All the reactions, or as many as a section can afford of those with the most flux."""
-        everything, count = self.net.reactions, max(self.columns(), 1)
-        if len(everything) <= count:
-            return everything
-        rates = simulate(self.net, self.times, outputs=everything, **self.solver).values
-        return tuple(everything[i] for i in largest(np.abs(rates).sum(axis=0), count))
+    def reactions_at_rest(self) -> list[Labels]:
+        """All the reactions, in batches that fit in memory. At a steady state a column costs about one step."""
+        everything, each = self.net.reactions, max(int(_MAX_NUMBERS / max(self.states, MAX_OUTPUTS)), 1)
+        if len(everything) * self.size > _WORK:
+            raise LeftOut(
+                f"The control of {len(everything):,} reactions would take long. "
+                "Run kinsens steady-state --show control."
+            )
+        return [everything[first : first + each] for first in range(0, len(everything), each)]
 
     def names(self, ids: Sequence[str]) -> list[Name]:
         def full(key: str) -> str:
