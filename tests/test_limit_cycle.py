@@ -217,7 +217,10 @@ def test_only_what_changes_the_period_is_warned_of(cycles, per_cycle):
     with pytest.warns(ks.KinsensWarning, match="to 'w' swings") as said:
         ks.response(net, times, wrt=["mu", "w"])
     assert said[0].filename == __file__
-    ks.propagate(net, times, cv={"w": 0.01})
+    ks.propagate(net, times, cv={"w": 0.5 / (cycles * 2 * np.pi)})  # half a radian by the end
+    with pytest.warns(ks.KinsensWarning, match="phase drifts") as said:
+        ks.propagate(net, times, cv={"w": 1.5 / (cycles * 2 * np.pi)})
+    assert said[0].filename == __file__
 
 
 @pytest.mark.parametrize("slope", ["w*cos(w*time^2/9)", "w*cos(w*time)*exp(-time/5)", "w*cos(w*time) + 1.5"])
