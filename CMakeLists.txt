@@ -18,7 +18,7 @@ set(KINSENS_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,
 
 include(cmake/Dependencies.cmake)
 
-add_compile_options(-Wall -Wextra -fno-math-errno -fopenmp-simd)
+add_compile_options(-Wall -Wextra -fno-math-errno -fno-trapping-math -fopenmp-simd)
 if(KINSENS_SANITIZE)
   add_compile_options(-fsanitize=${KINSENS_SANITIZE} -fno-sanitize-recover=all -g1 -O1)
   add_link_options(-fsanitize=${KINSENS_SANITIZE})

@@ -119,6 +119,5 @@ def test_an_infinite_derivative_is_refused():
     net = network({"J": ("-> y", "sqrt(k)")}, species={"y": 0.0}, parameters={"k": 0.0, "c": 1.0})
     with pytest.raises(ks.IntegrationError, match="'J' has no derivative by 'k'"):
         ks.response(net, 1)
-    with pytest.raises(ks.IntegrationError, match=r"output 'sqrt\(c - 1\)'.*no derivative"):
-        ks.response(net, 1, wrt="c", outputs=["sqrt(c - 1)"])
+    assert ks.response(net, 1, wrt="c", outputs=["sqrt(c - 1)"]).coefficients == math.inf
     assert ks.simulate(net, 1, outputs=["ln(y)"]).values[0, 0] == -math.inf

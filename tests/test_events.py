@@ -147,10 +147,10 @@ def tied(first, second, when=("time > a", "time > b"), **options):
     ],
     ids=["not commuting", "one hides the other", "read", "parameter", "kink", "forestalled", "delayed"],
 )
-def test_a_tie_whose_order_matters_is_refused(net):
-    with pytest.raises(ks.IntegrationError, match="'one' and event 'two' fire together") as caught:
-        ks.response(net, [0.5, 2], wrt=["k", "a"])
-    assert caught.value.time == pytest.approx(1)
+def test_a_tie_whose_order_matters_has_no_derivative(net):
+    with pytest.warns(ks.KinsensWarning, match="by 'a' do not exist.*event '(one|two)'.*at t = (1|0.5)"):
+        r = ks.response(net, [0.5, 2], wrt=["k", "a"], outputs=["A", "B", "note"])
+    assert np.isnan(r.coefficients).any(axis=1).tolist() == [[False, False], [False, True]]
     assert ks.response(net, 2, wrt="A(0)").values == pytest.approx(ks.simulate(net, 2).values, rel=1e-6)
 
 

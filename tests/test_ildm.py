@@ -174,6 +174,8 @@ def test_rates_that_rounding_blurs_are_reported_and_stay_slow():
     with pytest.warns(ks.KinsensWarning, match="blurs time scales above 0.00056"):
         r = ks.ildm(linear(np.diag([-0.1, -6, -1e15]), start=0.0), 1)
     assert (r.n_slow[0], r.limited_by[0]) == (2, "conditioning")
+    assert_allclose(r.time_scales[0], [np.nan, np.nan, 1e-15])
+    assert r.plot().lines
 
 
 def test_growing_and_neutral_modes():

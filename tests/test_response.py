@@ -212,3 +212,11 @@ def test_a_long_chain_of_initial_assignments():
     chain = {f"p{i}": f"p{i - 1} + 1" for i in range(400, 0, -1)} | {"p0": 1.0}
     net = network({"J": ("A ->", "A")}, species={"A": "p400"}, parameters=chain)
     assert_closed_form(net, TIMES, "A", lambda t, p: (p + 400) * exp(-t), {"p0": 1})
+
+
+def test_an_elasticity_by_a_size_holds_every_concentration():
+    parts = {"species": {"A": 2.0, "X": 3.0}, "boundary": ["X"], "compartments": {"c": (5.0, ["A", "X"])}}
+    fixed = network({"J": ("A ->", "c*k*A*X")}, parameters={"k": 1.0}, **parts)
+    assert ks.elasticities(fixed, [0], wrt=["c", "A", "X"]).coefficients[0, 0] == pytest.approx([6, 15, 10])
+    growing = network({"J": ("A ->", "c*k*A*X")}, parameters={"k": 1.0}, rate_rules={"c": "1"}, **parts)
+    assert ks.elasticities(growing, [0.1], wrt=["c", "A", "X"]).scaled().coefficients == pytest.approx(1)

@@ -152,7 +152,7 @@ def test_xarray_opens_the_file(tmp_path):
     decay().save(tmp_path / "r.nc")
     with xr.open_dataset(tmp_path / "r.nc") as dataset:
         assert dataset.coefficients.sel(time=2.0, output="A", wrt="k") == pytest.approx(-4 / np.e)
-        assert (dataset.kinsens_format, dataset.model_hash) == (2, "abc123")
+        assert (dataset.kinsens_format, dataset.model_hash) == (3, "abc123")
         assert dataset.attrs["values"] == '{"k": 0.5}'
 
 
@@ -238,7 +238,7 @@ def test_other_files_are_refused(tmp_path):
     saved.drop_attrs().to_netcdf(tmp_path / "foreign.nc")
     saved.drop_vars("nominal").to_netcdf(tmp_path / "altered.nc")
     saved.transpose("wrt", "output", "time").to_netcdf(tmp_path / "turned.nc")
-    saved.assign_attrs(kinsens_format=3).to_netcdf(tmp_path / "newer.nc")
+    saved.assign_attrs(kinsens_format=99).to_netcdf(tmp_path / "newer.nc")
     for name, message in {
         "absent.nc": "no file",
         "r.csv": "Only a .nc file",
@@ -246,7 +246,7 @@ def test_other_files_are_refused(tmp_path):
         "foreign.nc": "not a result",
         "altered.nc": "nominal",
         "turned.nc": "dimensions",
-        "newer.nc": "format 3",
+        "newer.nc": "format 99",
     }.items():
         with pytest.raises(ks.KinsensError, match=message):
             ks.load_result(tmp_path / name)

@@ -84,3 +84,36 @@ def test_constraints_leave_the_hashes_and_older_pickles_alone(saved):
     assert format_1_fingerprints(model) == format_1_fingerprints(plain)
     del vars(plain)["constraints"]
     assert pickle.loads(pickle.dumps(plain)).constraints == ()
+
+
+def constrained_network(net, condition, message=""):
+    return ks.Network(dataclasses.replace(net._description, constraints=(Constraint(condition, message),)))
+
+
+def test_a_run_past_a_violated_constraint_says_where():
+    drained = ks.Network.from_reactions({"J": ("A ->", "1")}, species={"A": 2.0})
+    net = constrained_network(drained, POSITIVE, "A has run out")
+    assert ks.response(net, [0, 1.5], wrt="A(0)")["A"] == pytest.approx([2, 0.5])
+    with pytest.warns(
+        ks.KinsensWarning, match=r"constraint 'A >= 0' \('A has run out'\) is violated at t = [2-5]"
+    ):
+        ks.simulate(net, [0, 5])
+
+
+def test_a_constraint_counts_between_outputs_at_rest_and_on_a_cycle():
+    net = constrained_network(ks.examples.oscillator(), ("gt", "S1", 1e3))
+    with pytest.warns(ks.KinsensWarning, match="On the cycle the constraint"):
+        ks.limit_cycle(net, wrt=[])
+    chain = ks.Network.from_reactions(
+        {"J": ("A -> B", "A"), "K": ("B ->", "B")}, species={"A": 1.0, "B": 0.0}
+    )
+    with pytest.warns(ks.KinsensWarning, match="violated at t = 0"):
+        ks.simulate(constrained_network(chain, ("lt", "B", 0.3)), [0, 20])
+    with pytest.warns(ks.KinsensWarning, match="At the steady state the constraint"):
+        ks.steady_state(constrained_network(chain, ("gt", "A", 0.3)))
+
+
+def test_rounding_violates_no_constraint():
+    net = ks.Network.from_reactions({"J": ("A -> B", "1e3*A")}, species={"A": 0.7, "B": 0.3})
+    bounded = constrained_network(net, ("and", POSITIVE, ("leq", ("plus", "A", "B"), 1.0)))
+    assert ks.simulate(bounded, range(50))["B"][-1] == pytest.approx(1)

@@ -1,5 +1,6 @@
 """Whatever an earlier format saved still opens. Run this file to add the archive of a new format."""
 
+import json
 import shutil
 import tempfile
 from pathlib import Path
@@ -59,6 +60,30 @@ def test_a_store_resumes_for_its_own_model_only(saved):
     model.write_bytes(model.read_bytes().replace(b'size="2"', b'size="3"'))
     with pytest.raises(ks.ArgumentError, match="differs in its model"):
         swept(saved)
+
+
+def test_a_store_without_resolutions_resumes_and_gains_them(tmp_path):
+    net, samples = ks.examples.pathway(), {"k1": RATES}
+
+    def sweep():
+        return ks.sweep(net, [0, 1], samples, analysis="response", store=tmp_path / "store", chunk=2)
+
+    whole = sweep().scaled()
+    shutil.rmtree(tmp_path / "store/resolution")
+    path = tmp_path / "store/zarr.json"
+    metadata = json.loads(path.read_text())
+    metadata["attributes"]["kinsens_format"] = 2
+    del metadata["consolidated_metadata"]["metadata"]["resolution"]
+    path.write_text(json.dumps(metadata))
+    assert sweep().resolution is None
+    assert json.loads(path.read_text()) == metadata
+    (tmp_path / "store/status/c/1").unlink()
+    for computed in (2, 0):
+        again = sweep().scaled()
+        assert again.stats.computed == computed
+        assert_array_equal(again.coefficients, whole.coefficients)
+        assert_array_equal(again.resolution, whole.resolution * [[[0]], [[0]], [[1]], [[1]]])
+    assert "resolution" in xr.open_zarr(tmp_path / "store")
 
 
 if __name__ == "__main__":

@@ -113,9 +113,9 @@ def test_the_store_of_another_sweep_is_refused_and_untouched(tmp_path):
     assert_same(ks.sweep(**call), ks.sweep(NET, TIMES, SAMPLES))
 
     metadata = json.loads((tmp_path / "zarr.json").read_text())
-    metadata["attributes"] = {"kinsens_format": 3}
+    metadata["attributes"] = {"kinsens_format": 99}
     (tmp_path / "zarr.json").write_text(json.dumps(metadata))
-    with pytest.raises(ks.UnsupportedError, match="format 3"):
+    with pytest.raises(ks.UnsupportedError, match="format 99"):
         ks.sweep(**call)
 
 

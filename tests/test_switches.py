@@ -122,11 +122,6 @@ def test_a_grazing_condition_is_refused(form):
     assert caught.value.time == pytest.approx(1)
 
 
-def test_a_parameter_on_a_kink_gets_the_derivative_of_one_side():
-    r = ks.response(fed("max(a, b)", {"a": 1.0, "b": 1.0}), 2)
-    assert r.coefficients[0, 0] == pytest.approx([2, 0])
-
-
 def test_equality_on_a_moving_state_never_holds_and_says_so():
     net = ks.Network.from_reactions(
         {"J": ("-> A", "1")},
@@ -136,3 +131,15 @@ def test_equality_on_a_moving_state_never_holds_and_says_so():
     )
     with pytest.warns(ks.KinsensWarning, match="equality"):
         assert ks.simulate(net, [1.0], outputs="seen")["seen"] == 0
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_a_state_that_settles_on_a_threshold_never_passes_it(seed):
+    level, rate = 10 ** np.random.default_rng(seed).uniform(-3, 3, 2)
+    net = ks.Network.from_reactions(
+        {"J": ("-> A", "k*(level - A)"), "tick": ("-> B", "floor(k*time/100)")},
+        species={"A": 0.0, "B": 0.0},
+        parameters={"level": level, "k": rate, "seen": 0.0},
+        events={"full": {"when": "A >= level", "set": {"seen": "1"}}},
+    )
+    assert ks.simulate(net, [1000 / rate], outputs="seen")["seen"] == 0

@@ -153,18 +153,18 @@ def trickle():
 
 
 def test_displacements_of_states_that_stay_tiny_do_not_stall():
-    with pytest.warns(ks.KinsensWarning, match="atol is 1e-14"):
-        r = ks.fundamental_matrix(trickle(), TIMES)
+    r = ks.fundamental_matrix(trickle(), TIMES)
     reduced = np.array([[0, 0, 0], [0, -1, 0], [-0.3, 0, -0.3]])
     assert_allclose(r.matrices, [expm(reduced * time) for time in TIMES], atol=1e-6)
     assert ks.check_theorems(trickle(), TIMES).control_matrix.max() < 1e-6
 
 
-def test_a_rate_without_a_slope_gives_an_error_and_no_nan():
+def test_a_rate_without_a_slope_leaves_out_the_theorems_that_need_it():
     """No column of relative control moves B from zero, where its rate has no slope. An additive push does."""
-    reactions = {"J0": ("-> A", "1"), "J1": ("A ->", "A"), "J2": ("B ->", "sqrt(B)")}
-    with pytest.raises(ks.IntegrationError, match="'J2' has no derivative"):
-        ks.check_theorems(ks.Network.from_reactions(reactions, species={"A": 3.0, "B": 0.0}), TIMES)
+    reactions = {"J0": ("-> A", "1"), "J1": ("A ->", "A"), "J2": ("-> B", "sqrt(B)")}
+    r = ks.check_theorems(ks.Network.from_reactions(reactions, species={"A": 3.0, "B": 0.0}), TIMES)
+    assert "'J2' has no derivative" in r.not_applicable["summation"]
+    assert r.time_stretch.max() < 1e-6
 
 
 def equilibria(speed, **species):

@@ -31,7 +31,8 @@ struct Gradients {
       : shape{0, problem.model.state_count(), count},
         by_state(shape.size()),
         by_parameter(static_cast<size_t>(problem.model.parameter_count()) * shape.width()),
-        scales(count) {
+        scales(count),
+        is_undefined(count) {
     Evaluator evaluator(problem.outputs.functions);
     evaluator.evaluate(at.point());
     evaluator.differentiate();
@@ -42,14 +43,19 @@ struct Gradients {
         if (slope.kind == Op::kParameter) by_parameter[place] = value;
         if (slope.kind != Op::kState) continue;
         by_state[place] = value;
-        scales[column] += std::abs(value) * (std::abs(at.data[slope.index]) +
-                                             trajectory.floors[slope.index] / problem.settings.rtol);
+        const double size = std::abs(at.data[slope.index]) + kSafety * kThreeDigits * at.errors[slope.index];
+        scales[column] +=
+            std::abs(value) * (size > 0 ? size : trajectory.floors[slope.index] / problem.settings.rtol);
       }
-      if (!std::isfinite(scales[column] + evaluator.value(first + column))) {
-        throw Failure("the output '" + problem.outputs.names[first + column] + "' has no derivative here",
+      is_undefined[column] = !std::isfinite(evaluator.value(first + column));
+      if (is_undefined[column]) {
+        for (int i = 0; i < shape.rows; ++i) by_state[static_cast<size_t>(i) * shape.width() + column] = 0;
+      } else if (!std::isfinite(scales[column])) {
+        throw Failure("the output '" + problem.outputs.names[first + column] +
+                          "' has an infinite slope here. Use method='forward'",
                       at.time);
       }
-      if (scales[column] == 0) scales[column] = 1;
+      if (is_undefined[column] || scales[column] == 0) scales[column] = 1;
     }
   }
 
@@ -82,8 +88,9 @@ struct Gradients {
         arrays.coefficients + (time_index * problem.outputs.functions.size() + first) * arrays.columns;
     for (int column = 0; column < shape.columns; ++column) {
       for (const int input : problem.directions) {
-        *next = by_parameter[static_cast<size_t>(input) * shape.width() + column];
-        if (!std::isfinite(*next++)) {
+        *next =
+            is_undefined[column] ? kNaN : by_parameter[static_cast<size_t>(input) * shape.width() + column];
+        if (!std::isfinite(*next++) && !is_undefined[column]) {
           throw Failure("the output '" + problem.outputs.names[first + column] + "' has no derivative by " +
                             problem.model.parameter_names[input],
                         problem.times[time_index]);
@@ -96,18 +103,47 @@ struct Gradients {
   AlignedVector by_state;
   std::vector<double> by_parameter;
   std::vector<double> scales;
+  std::vector<bool> is_undefined;
 };
+
+// The adjoint has the derivative on one side of a kink only. `moved` flags the parameters that move.
+void require_no_tie(const Kinks& kinks, const Point& point, const std::vector<bool>& moved) {
+  if (kinks.empty()) return;
+  Evaluator at(kinks.arguments);
+  at.evaluate(point);
+  at.differentiate();
+  const auto moves = [&](const Functions::Slope& slope) {
+    return at.slope(slope) != 0 &&
+           (slope.kind == Op::kState || (slope.kind == Op::kParameter && moved[slope.index]));
+  };
+  for (int k = 0; k < std::ssize(kinks.list); ++k) {
+    if (!kinks.is_tied(k, at) || std::ranges::none_of(kinks.arguments.slopes(k), moves)) continue;
+    throw Failure(
+        kinks.list[k].owner + " is exactly at a switch, which the adjoint cannot pass. Use method='forward'",
+        point.time);
+  }
+}
+
+StoredTrajectory forward_pass(const AdjointProblem& problem, std::span<const double> times,
+                              const ResponseArrays& arrays, Cancellation& cancellation) {
+  const Model& model = problem.model;
+  const std::vector<bool> moved = moved_parameters(model, problem.directions);
+  const Snapshot start = initial_snapshot(model, problem.inputs, {});
+  require_no_tie(model.initial.kinks, {0, {}, problem.inputs, {}, {}}, moved);
+  require_no_tie(model.rate_kinks, start.point(), moved);
+  Readings readings(model, problem.outputs, problem.settings);
+  StoredTrajectory trajectory(model, start, times, moved, readings, arrays, problem.settings, cancellation);
+  for (const Snapshot& snapshot : trajectory.snapshots)
+    require_no_tie(problem.outputs.kinks, snapshot.point(), moved);
+  return trajectory;
+}
 
 // Calls work(gradients, solve, end, first output) for each of the last `ends` snapshots and each tile of
 // outputs.
 template <typename Work>
 RunReport for_each_tile(const AdjointProblem& problem, const StoredTrajectory& trajectory, int ends,
-                        const ResponseArrays& arrays, Cancellation& cancellation, Work work) {
+                        Cancellation& cancellation, Work work) {
   const int outputs = problem.outputs.functions.size();
-  for (size_t k = 0; k < problem.times.size(); ++k) {
-    std::ranges::copy(evaluate(problem.outputs.functions, trajectory.snapshots[k]).values,
-                      arrays.values + k * outputs);
-  }
   const std::vector<bool> moved = moved_parameters(problem.model, problem.directions);
   const int tiles = (outputs + kOutputsInATile - 1) / kOutputsInATile;
   RunReport report = trajectory.report;
@@ -146,8 +182,7 @@ std::string adjoint_obstacle(const Model& model, std::span<const int> directions
 
 RunReport respond_backward(const AdjointProblem& problem, const ResponseArrays& arrays,
                            Cancellation& cancellation) {
-  const StoredTrajectory trajectory(problem.model, initial_snapshot(problem.model, problem.inputs, {}),
-                                    problem.times, problem.settings, cancellation);
+  const StoredTrajectory trajectory = forward_pass(problem, problem.times, arrays, cancellation);
   const auto work = [&](Gradients& gradients, BackwardSolve& solve, size_t end, int first) {
     const auto integrate = [&](double later, double earlier) {
       solve.add_integral(later, earlier, gradients.by_parameter.data());
@@ -156,16 +191,15 @@ RunReport respond_backward(const AdjointProblem& problem, const ResponseArrays& 
     gradients.pull_back(problem);
     gradients.write(problem, end, first, arrays);
   };
-  return for_each_tile(problem, trajectory, static_cast<int>(problem.times.size()), arrays, cancellation,
-                       work);
+  return for_each_tile(problem, trajectory, static_cast<int>(problem.times.size()), cancellation, work);
 }
 
 RunReport adjoint_kernel(const AdjointProblem& problem, double end, const ResponseArrays& arrays,
                          Cancellation& cancellation) {
   std::vector<double> times(problem.times.begin(), problem.times.end());
   times.push_back(end);
-  const StoredTrajectory trajectory(problem.model, initial_snapshot(problem.model, problem.inputs, {}), times,
-                                    problem.settings, cancellation);
+  const StoredTrajectory trajectory =
+      forward_pass(problem, times, {0, nullptr, nullptr, nullptr}, cancellation);
   const auto work = [&](Gradients& gradients, BackwardSolve& solve, size_t /*end*/, int first) {
     size_t left = problem.times.size();
     const auto sample = [&](double /*later*/, double earlier) {
@@ -177,7 +211,7 @@ RunReport adjoint_kernel(const AdjointProblem& problem, double end, const Respon
     };
     solve.run(end, gradients.by_state, gradients.scales, sample, cancellation);
   };
-  return for_each_tile(problem, trajectory, 1, arrays, cancellation, work);
+  return for_each_tile(problem, trajectory, 1, cancellation, work);
 }
 
 }  // namespace kinsens

@@ -27,6 +27,7 @@ RunReport respond_backward(const AdjointProblem& problem, const ResponseArrays& 
                            Cancellation& cancellation);
 
 // The integrand above at each of the times, for the outputs at `end`, in place of the coefficients.
+// It leaves the values alone.
 RunReport adjoint_kernel(const AdjointProblem& problem, double end, const ResponseArrays& arrays,
                          Cancellation& cancellation);
 

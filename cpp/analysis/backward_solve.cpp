@@ -2,6 +2,7 @@
 
 #include <numbers>
 #include <numeric>
+#include <utility>
 
 namespace kinsens {
 namespace {
@@ -10,6 +11,8 @@ namespace {
 constexpr double kFloorShare = 1e-2;
 // Where m is at rest, its own error test cannot see a brief change of J ahead. The forward steps did.
 constexpr int kMostPiecesInAStep = 8;
+constexpr int kGradedLevels = 40;
+constexpr double kGrading = 0.75;
 
 SparseMatrix numbered_transpose(SparseMatrix pattern) {
   std::iota(pattern.value.begin(), pattern.value.end(), 0.0);
@@ -112,14 +115,28 @@ void BackwardSolve::add_integrand(double time, double weight, double* sums) {
   }
 }
 
+void BackwardSolve::add_gauss(double from, double to, double* sums) {
+  const double half = (to - from) / 2;
+  for (const double side : {-1.0, 1.0})
+    add_integrand(from + half * (1 + side * std::numbers::inv_sqrt3), half, sums);
+}
+
 // Gauss's rule with two points, on stretches no longer than the step in hand, or than two forward steps.
+// Steps do not resolve a dormant input, but only end on its flanks, so there the stretches shrink towards
+// both ends.
 void BackwardSolve::add_integral(double later, double earlier, double* sums) {
   while (later > earlier) {
-    const double from =
-        std::max(earlier, trajectory_.pieces[std::max(trajectory_.piece_at(later) - 1, 0)].from);
-    const double half = (later - from) / 2;
-    for (const double side : {-1.0, 1.0})
-      add_integrand(from + half * (1 + side * std::numbers::inv_sqrt3), half, sums);
+    const int piece = trajectory_.piece_at(later);
+    const bool is_graded = trajectory_.pieces[piece].has_dormant_input;
+    const bool joins = !is_graded && piece > 0 && !trajectory_.pieces[piece - 1].has_dormant_input;
+    const double from = std::max(earlier, trajectory_.pieces[joins ? piece - 1 : piece].from);
+    if (!is_graded) add_gauss(from, later, sums);
+    double reach = (later - from) / 2;
+    for (int level = is_graded ? kGradedLevels : 0; level > 0; --level) {
+      const double outer = std::exchange(reach, level > 1 ? kGrading * reach : 0);
+      add_gauss(from + reach, from + outer, sums);
+      add_gauss(later - outer, later - reach, sums);
+    }
     later = from;
   }
 }

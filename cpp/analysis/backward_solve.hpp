@@ -41,6 +41,7 @@ class BackwardSolve final : private Equations {
   [[nodiscard]] const SparseMatrix& conservation() const override { return no_laws_; }
 
   void enter_segment(int piece);
+  void add_gauss(double from, double to, double* sums);
   void read_state(double time);
   [[noreturn]] void fail(double time) const;
 

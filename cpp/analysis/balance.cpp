@@ -3,6 +3,8 @@
 #include <numbers>
 #include <numeric>
 
+#include "solver/rounding.hpp"
+
 namespace kinsens {
 namespace {
 
@@ -75,6 +77,10 @@ void Balance::assemble() {
   laws_ = echelon_basis(laws_.rows, by_size);
   std::vector<int> law_of(sizes_.size(), -1);
   for (int law = 0; law < laws_.rows.rows(); ++law) law_of[laws_.pivots[law]] = law;
+  rounding_ = jacobian_rounding(model_, dynamics_);
+  for (const int pivot : laws_.pivots)
+    std::fill(rounding_.value.begin() + rounding_.start[pivot],
+              rounding_.value.begin() + rounding_.start[pivot + 1], 0.0);
   matrix_.clear();
   matrix_.columns = model_.state_count();
   for (int state = 0; state < model_.state_count(); ++state) {
@@ -97,32 +103,25 @@ bool Balance::factor(std::span<const double> state) {
 }
 
 std::vector<double> Balance::substitute(std::span<const double> right) const {
-  const FactorView factors = lu_.value().factors();
-  const int count = model_.state_count();
-  std::vector<double> work(count);
-  std::vector<double> solution(count);
-  const auto eliminate = [&](SparseView factor, int row) {
-    for (int k = factor.start[row]; k < factor.start[row + 1]; ++k)
-      work[row] -= factor.value[k] * work[factor.index[k]];
-  };
-  for (int row = 0; row < count; ++row) {
-    work[row] = kDominant * right[factors.row_order[row]];
-    eliminate(factors.lower, row);
-  }
-  for (int row = count - 1; row >= 0; --row) {
-    eliminate(factors.upper, row);
-    solution[factors.column_order[row]] = work[row] *= factors.inverse_diagonal[row];
-  }
+  std::vector<double> work(right.size());
+  std::vector<double> solution(right.size());
+  std::ranges::transform(right, solution.begin(), [](double entry) { return kDominant * entry; });
+  lu_.value().solve(solution.data(), solution.data(), work.data());
   return solution;
 }
 
-// The factors accept small pivots to stay sparse. Refinement wins back the digits that those cost.
+// The factors accept small pivots to stay sparse, and J loses slow reactions beside fast ones. Refinement
+// wins back the digits that both cost.
 std::vector<double> Balance::solve(std::span<const double> right) const {
   std::vector<double> solution = substitute(right);
   std::vector<double> residual(right.size());
   for (int round = 0; round < kRefinements; ++round) {
-    for (int row = 0; row < matrix_.rows(); ++row)
-      residual[row] = right[row] - row_product(matrix_, row, solution);
+    for (int row = 0; row < matrix_.rows(); ++row) {
+      long double rest = right[row];
+      for (int k = matrix_.start[row]; k < matrix_.start[row + 1]; ++k)
+        rest -= static_cast<long double>(matrix_.value[k]) * solution[matrix_.index[k]];
+      residual[row] = static_cast<double>(rest) - row_product(rounding_, row, solution);
+    }
     std::ranges::transform(solution, substitute(residual), solution.begin(), std::plus());
   }
   return solution;
@@ -197,6 +196,29 @@ std::optional<std::vector<double>> Balance::find_root(std::vector<double> state,
     }
   }
   return {};
+}
+
+bool Balance::approach_root(std::vector<double>& state) {
+  for (int iteration = 0; iteration < 2; ++iteration) {
+    const auto step = factor(state) ? correction(state) : std::nullopt;
+    if (!step) return false;
+    state = stepped(state, *step, 1, {});
+  }
+  return factor(state);
+}
+
+// From starts that differ in their last digits, Newton's method ends as far apart as rounding lets it.
+std::vector<double> Balance::errors(std::span<const double> root) {
+  std::vector<double> largest(root.size());
+  std::vector<double> pushed(root.size());
+  for (const double seed : {0.0, std::numbers::phi, std::numbers::sqrt2, std::numbers::pi}) {
+    for (size_t i = 0; i < root.size(); ++i)
+      pushed[i] = root[i] * (1 + 1e-13 * std::fmod(seed * static_cast<double>((i + 3) * (i + 5)), 1.0));
+    const auto step = correction(pushed);
+    for (size_t i = 0; step && i < root.size(); ++i)
+      largest[i] = std::max(largest[i], std::abs(pushed[i] - root[i] - (*step)[i]));
+  }
+  return largest;
 }
 
 // Gives the states far below their scale their own digits. Those that keep shrinking are heading for zero.

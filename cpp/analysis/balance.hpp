@@ -24,6 +24,11 @@ class Balance {
   std::optional<std::vector<double>> find_root(std::vector<double> state, std::span<const int> concentrations,
                                                double reach, Cancellation& cancellation);
 
+  // Plain Newton from a state that is all but a root. Returns whether A could be factored there.
+  bool approach_root(std::vector<double>& state);
+  // What rounding leaves open of each state of the root at which A was factored.
+  std::vector<double> errors(std::span<const double> root);
+
   // Factors A at a state. Returns whether it could.
   bool factor(std::span<const double> state);
   // A^-1 right.
@@ -56,6 +61,7 @@ class Balance {
   Dynamics dynamics_;
   EchelonBasis laws_;
   SparseMatrix matrix_;
+  SparseMatrix rounding_;  // what its entries have lost
   std::vector<double> sizes_;
   std::optional<ThresholdLu> lu_;
   int factorizations_ = 0;

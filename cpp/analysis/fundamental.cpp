@@ -20,7 +20,7 @@ std::vector<double> displacement_sizes(const Model& model, const Snapshot& start
 
 Starter start_displaced(const Model& model, std::span<const double> inputs, const SparseMatrix& displacements,
                         double time) {
-  return [&model, inputs, &displacements, time](int first, int count) {
+  return [&model, inputs, &displacements, time](int first, int count, double /*nudge*/) {
     const Snapshot plain = initial_snapshot(model, inputs, {});
     const std::vector<double> sizes = displacement_sizes(model, plain);
     auto born = std::make_shared<Snapshot>(model, count);

@@ -17,22 +17,15 @@ SampledRun::SampledRun(const Model& model, std::span<const double> inputs, std::
       snapshots.push_back(integrator.advance_to(time));
       sizes.push_back(state_sizes(snapshots.back().state(), integrator.peaks(), scales));
     }
-    report = report_of(integrator, scales, settings);
+    scales.require_sizes(integrator.peaks(), integrator.counts().steps);
   };
   try {
-    sample();
-    if (scales.refine(integrator.peaks(), {})) sample();
+    resolved(scales, sample);
+    report = RunReport(integrator, scales, settings);
   } catch (const Failure& thrown) {
     failure = thrown;
     failure->times_done = static_cast<int>(snapshots.size());
   }
-}
-
-RunReport report_of(const Integrator& integrator, const Scales& scales, const Settings& settings) {
-  RunReport report;
-  report.tiles = 1;
-  report.add_run(integrator, scales, scales.tolerances(settings));
-  return report;
 }
 
 RunReport find_modes_along(const Model& model, const Reduction& reduction, std::span<const double> inputs,

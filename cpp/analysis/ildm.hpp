@@ -18,9 +18,6 @@ struct SampledRun {
   std::optional<Failure> failure;
 };
 
-// The report of one run of the states alone.
-RunReport report_of(const Integrator& integrator, const Scales& scales, const Settings& settings);
-
 // Calls report(index, snapshot, modes) for each time, from several threads. After a Failure it has been
 // called for the first `times_done` times.
 RunReport find_modes_along(const Model& model, const Reduction& reduction, std::span<const double> inputs,

@@ -31,6 +31,8 @@ class Lap {
   }
   [[nodiscard]] Path::Sample at(double time) const;
   [[nodiscard]] Reading outputs_at(double time) const;
+  // That of each output. A state's error shows in how far two laps differ.
+  [[nodiscard]] std::vector<double> resolution_at(double time) const;
   // Gauss's rule on the integrator's own steps, which resolve spikes and end at switches.
   [[nodiscard]] const std::vector<Node>& nodes() const { return nodes_; }
 

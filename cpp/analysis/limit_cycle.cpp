@@ -4,6 +4,7 @@
 
 #include "analysis/lap.hpp"
 #include "analysis/parallel.hpp"
+#include "solver/constraints.hpp"
 
 // A column that starts at S(0) on the perturbed orbit drifts by -(dT) f each lap. So
 //   Z(t) = S(t) + (t / T) (dT) f(t)
@@ -49,6 +50,7 @@ class Analysis {
       require_periodic(flow_, outputs_, cycle_.period,
                        [&](double time) { return lap_.at(time - cycle_.start).state; });
     }
+    clear_sums();
     describe_orbit();
     describe_extremes();
     std::ranges::stable_sort(probes_, {}, &Probe::time);
@@ -57,10 +59,45 @@ class Analysis {
     const Tiling tiling(static_cast<int>(columns_));
     parallel_for(columns_ > 0 ? tiling.tiles : 0, flow_.settings.threads, flow_.cancellation,
                  [&](int tile, int /*worker*/) { respond(tiling.first(tile), tiling.count(tile)); });
-    return {cycle_.period, cycle_.multipliers, reference_, flow_.steps};
+    return {cycle_.period, cycle_.multipliers, reference_, flow_.steps, ties(), violation()};
   }
 
  private:
+  void clear_sums() const {
+    const size_t waves = (request_.harmonics + 1) * count_;
+    std::fill_n(arrays_.coefficients, request_.points * count_ * columns_, 0.0);
+    std::fill_n(arrays_.period_sensitivity, columns_, 0.0);
+    std::fill_n(arrays_.extreme_sensitivity, 2 * count_ * columns_, 0.0);
+    std::fill_n(arrays_.fourier, waves, 0.0);
+    std::fill_n(arrays_.fourier_sensitivity, waves * columns_, 0.0);
+  }
+
+  // The columns that move a switch which stays on its threshold, judged at an arbitrary phase.
+  [[nodiscard]] std::map<int, std::string> ties() const {
+    std::map<int, std::string> found;
+    const Tiling tiling(static_cast<int>(columns_));
+    for (int tile = 0; tile < tiling.tiles; ++tile) {
+      Snapshot at = initial_snapshot(flow_.model, request_.inputs,
+                                     request_.directions.subspan(tiling.first(tile), tiling.count(tile)));
+      at.time = cycle_.start + std::numbers::inv_sqrtpi * cycle_.period;
+      std::ranges::copy(lap_.at(at.time - cycle_.start).state, at.data.begin());
+      for (const Kinks* kinks : {&flow_.model.rate_kinks, &outputs_.kinks}) find_ties(*kinks, at, at.ties);
+      for (const Tie& tie : at.ties)
+        found.try_emplace(tiling.first(tile) + tie.column, tie.owner + " is exactly at a switch");
+    }
+    return found;
+  }
+
+  [[nodiscard]] std::string violation() const {
+    if (flow_.model.constraints.size() == 0) return "";
+    for (const auto& [time, weight] : lap_.nodes()) {
+      std::string name = violated_constraint(
+          flow_.model, {cycle_.start + time, lap_.at(time).state, flow_.initial.parameters, {}, {}});
+      if (!name.empty()) return name;
+    }
+    return "";
+  }
+
   // A phase that falls on a switch is read just after it.
   [[nodiscard]] double time_of_phase(int phase) const {
     const double nudge = flow_.model.switches.empty() ? 0 : kBeside;
@@ -77,6 +114,7 @@ class Analysis {
   void describe_orbit() {
     for (int phase = 0; phase < request_.points; ++phase) {
       std::ranges::copy(lap_.outputs_at(time_of_phase(phase)).values, arrays_.values + phase * count_);
+      std::ranges::copy(lap_.resolution_at(time_of_phase(phase)), arrays_.resolution + phase * count_);
       probes_.push_back({time_of_phase(phase), Probe::Use::kPhase, static_cast<size_t>(phase), 1});
     }
     for (const auto& [time, weight] : lap_.nodes()) {
@@ -129,8 +167,8 @@ class Analysis {
 
   // The columns at the cycle's start, with no change but that of the totals.
   [[nodiscard]] Start totals_only(int first, int count) const {
-    Start start =
-        start_from_inputs(flow_.model, request_.inputs, request_.directions, request_.nominal)(first, count);
+    Start start = start_from_inputs(flow_.model, request_.inputs, request_.directions, request_.nominal)(
+        first, count, 0);
     for (int c = 0; c < count; ++c) {
       const std::vector<double> change = column_of(start.snapshot, c);
       std::vector<double> left = change;
@@ -294,8 +332,14 @@ CycleReport limit_cycle(const Model& model, const Reduction& reduction, const Ou
     period = evaluate(request.forcing->functions, flow.initial).values.front();
     require_periodic(flow, outputs, *period, [&](double /*time*/) { return flow.scales.state; });
   }
-  const Cycle cycle = find_cycle(flow, period);
-  return Analysis(flow, cycle, outputs, request, arrays).run();
+  const std::vector<double> first_sizes = flow.scales.state;
+  CycleReport report;
+  resolved(flow.scales, [&] {
+    flow.scales.state = first_sizes;
+    const Cycle cycle = find_cycle(flow, period);
+    report = Analysis(flow, cycle, outputs, request, arrays).run();
+  });
+  return report;
 }
 
 }  // namespace kinsens

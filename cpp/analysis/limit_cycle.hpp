@@ -23,6 +23,7 @@ struct CycleRequest {
 // phase).
 struct CycleArrays {
   double* values;                             // [phase, output]
+  double* resolution;                         // likewise
   double* coefficients;                       // [phase, output, column]
   double* period_sensitivity;                 // [column]
   double* extremes;                           // [minimum or maximum, output]
@@ -37,10 +38,12 @@ struct CycleReport {
   std::vector<std::complex<double>> multipliers;
   int reference = -1;
   long steps = 0;
+  std::map<int, std::string> ties;  // as in a RunReport
+  std::string violation;            // a constraint that fails on the cycle, if any
 };
 
 // The stable cycle that the model, which has no events, settles on, and its derivatives at fixed phase.
-// The outputs must have no jumps. The arrays must be zero.
+// The outputs must have no jumps.
 CycleReport limit_cycle(const Model& model, const Reduction& reduction, const Outputs& outputs,
                         const CycleRequest& request, const Settings& settings, const CycleArrays& arrays,
                         Cancellation& cancellation);

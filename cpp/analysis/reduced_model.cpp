@@ -240,7 +240,10 @@ ReducedReport simulate_reduced(const Model& model, const Reduction& reduction, c
   ReducedModel reduced(model, reduction, options, full.scales, times.back(), cancellation);
   Integrator integrator(model, 0, settings, cancellation, &reduced);
   try {
-    integrator.start(full.start, full.scales.tolerances(settings), times.back());
+    Tolerances tolerances = full.scales.tolerances(settings);
+    tolerances.first_floor.clear();  // those that did for the full model
+    tolerances.max_steps = settings.max_steps;
+    integrator.start(full.start, tolerances, times.back());
     for (size_t index = 0; index < times.size(); ++index) {
       cancellation.check();
       write_outputs(outputs, full.snapshots[index], index, arrays.full_values);
@@ -250,7 +253,7 @@ ReducedReport simulate_reduced(const Model& model, const Reduction& reduction, c
   } catch (const Failure& failure) {
     throw Failure(std::string("the full model runs, but in the reduced one ") + failure.what(), failure.time);
   }
-  return {report_of(integrator, full.scales, settings), full.report, reduced.splits, reduced.fallback_times};
+  return {RunReport(integrator, full.scales, settings), full.report, reduced.splits, reduced.fallback_times};
 }
 
 }  // namespace kinsens

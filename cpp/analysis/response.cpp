@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "analysis/parallel.hpp"
+#include "analysis/responder.hpp"
 
 namespace kinsens {
 namespace {
@@ -20,20 +21,22 @@ void require_same_events(const Model& model, const std::vector<int>& one, const 
 
 Starter start_from_inputs(const Model& model, std::span<const double> inputs, std::span<const int> directions,
                           double nominal) {
-  return [&model, inputs, directions, nominal](int first, int count) {
-    Start start{initial_snapshot(model, inputs, directions.subspan(first, count)), {}};
-    for (const int input : directions.subspan(first, count)) {
+  return [&model, inputs, directions, nominal](int first, int count, double nudge) {
+    const auto columns = directions.subspan(first, count);
+    Start start{
+        initial_snapshot(model, nudge == 0 ? inputs : nudged(inputs, columns.front(), nudge), columns), {}};
+    for (const int input : columns)
       start.nominal.push_back(nominal > 0 ? nominal : start.snapshot.parameters[input]);
-    }
     return start;
   };
 }
 
-void RunReport::add_run(const Integrator& integrator, const Scales& scales, const Tolerances& tolerances) {
-  counts += integrator.counts();
-  caution = integrator.caution();
-  smallest_atol = kInfinity;
-  largest_atol = 0;
+RunReport::RunReport(Integrator& integrator, const Scales& scales, const Settings& settings)
+    : counts(integrator.take_work()),
+      tiles(1),
+      repeated_tiles(scales.repeats > 0 ? 1 : 0),
+      cautions(integrator.cautions()) {
+  const Tolerances tolerances = scales.tolerances(settings);
   for (size_t i = 0; i < scales.unit.size(); ++i) {
     smallest_atol = std::min(smallest_atol, tolerances.floor[i] / scales.unit[i]);
     largest_atol = std::max(largest_atol, tolerances.floor[i] / scales.unit[i]);
@@ -43,7 +46,8 @@ void RunReport::add_run(const Integrator& integrator, const Scales& scales, cons
 RunReport& RunReport::operator+=(const RunReport& other) {
   counts += other.counts;
   tiles += other.tiles;
-  if (caution.empty()) caution = other.caution;
+  if (cautions.empty()) cautions = other.cautions;
+  ties.insert(other.ties.begin(), other.ties.end());
   repeated_tiles += other.repeated_tiles;
   smallest_atol = std::min(smallest_atol, other.smallest_atol);
   largest_atol = std::max(largest_atol, other.largest_atol);
@@ -56,92 +60,14 @@ Tiling::Tiling(int total) : columns(total) {
   tiles = std::max(1, (total + width - 1) / width);
 }
 
-Responder::Responder(const Model& model, const Outputs& outputs, const Settings& settings,
-                     Cancellation& cancellation)
-    : model_(model),
-      outputs_(outputs),
-      settings_(settings),
-      cancellation_(cancellation),
-      evaluator_(outputs.functions) {}
-
-void Responder::report_at(const Snapshot& snapshot, int first, size_t time_index,
-                          const ResponseArrays& arrays) {
-  const int count = outputs_.functions.size();
-  evaluator_.evaluate(snapshot.point());
-  for (int k = 0; k < count && first == 0; ++k) arrays.values[time_index * count + k] = evaluator_.value(k);
-  if (columns_ == 0) return;
-  evaluator_.differentiate();
-  const Tangents tangents = snapshot.tangents();
-  for (int k = 0; k < count; ++k) {
-    double* row = arrays.coefficients + (time_index * count + k) * arrays.columns + first;
-    evaluator_.tangent(k, tangents, row);
-    double check = evaluator_.value(k);
-#pragma omp simd reduction(+ : check)
-    for (int column = 0; column < columns_; ++column) check += row[column];
-    if (!std::isfinite(check)) {
-      throw Failure("the output '" + outputs_.names[k] + "' is " + format_number(evaluator_.value(k)) +
-                        " and has no derivative here. Leave out this output or this time",
-                    snapshot.time);
-    }
-  }
-}
-
-void Responder::integrate(Start start, const Scales& scales, int first, std::span<const double> times,
-                          const ResponseArrays& arrays, RunReport& report) {
-  const Tolerances tolerances = scales.tolerances(settings_);
-  const bool guessed = !settings_.atol && std::ranges::count(scales.column, 0.0) > 0;
-  column_peaks_.assign(columns_, 0.0);
-  size_t done = 0;
-  try {
-    integrator_->start(std::move(start.snapshot), tolerances, times.back());
-    if (start.later_columns) {
-      integrator_->advance_to(start.later_columns->time);
-      integrator_->replace_columns(*start.later_columns);
-    }
-    for (; done < times.size(); ++done) {
-      const Snapshot& snapshot = integrator_->advance_to(times[done]);
-      report_at(snapshot, first, done, arrays);
-      for (int i = 0; guessed && i < model_.state_count(); ++i) {
-        const double weight = 1 / std::max(scales.state[i], integrator_->peaks()[i]);
-        for (int c = 0; c < columns_; ++c)
-          column_peaks_[c] = std::max(column_peaks_[c], weight * std::abs(snapshot.row(i)[c]));
-      }
-      if (done % 16 == 15) cancellation_.check();
-    }
-  } catch (Failure& failure) {
-    failure.times_done = static_cast<int>(done);
-    throw;
-  }
-  report.add_run(*integrator_, scales, tolerances);
-}
-
-RunReport Responder::run_tile(Start start, int first, std::span<const double> times,
-                              const ResponseArrays& arrays) {
-  if (columns_ != start.snapshot.shape.columns) {
-    integrator_.reset();
-    columns_ = start.snapshot.shape.columns;
-    integrator_ = std::make_unique<Integrator>(model_, columns_, settings_, cancellation_);
-  }
-  RunReport report;
-  report.tiles = 1;
-  Scales scales(model_, start.snapshot, start.nominal);
-  if (!settings_.atol) {
-    integrate(start, scales, first, times, arrays, report);
-    if (!scales.refine(integrator_->peaks(), column_peaks_)) return report;
-    report.repeated_tiles = 1;
-  }
-  integrate(std::move(start), scales, first, times, arrays, report);
-  return report;
-}
-
 RunReport respond(Responder& responder, const Model& model, const Starter& starter,
                   std::span<const double> times, const ResponseArrays& arrays) {
   const Tiling tiling(arrays.columns);
   RunReport report;
   std::vector<int> events;
+  const Refinement known = responder.foresee(starter, tiling, times);
   for (int tile = 0; tile < tiling.tiles; ++tile) {
-    report += responder.run_tile(starter(tiling.first(tile), tiling.count(tile)), tiling.first(tile), times,
-                                 arrays);
+    report += responder.run_tile(starter, tiling.first(tile), tiling.count(tile), times, arrays, known);
     if (tile == 0) events = responder.event_history();
     require_same_events(model, events, responder.event_history());
   }
@@ -155,11 +81,12 @@ RunReport respond(const Model& model, const Outputs& outputs, const Starter& sta
   std::vector<std::optional<Responder>> responders(std::min(settings.threads, tiling.tiles));
   std::vector<RunReport> reports(tiling.tiles);
   std::vector<std::vector<int>> events(tiling.tiles);
+  const Refinement known =
+      responders.front().emplace(model, outputs, settings, cancellation).foresee(starter, tiling, times);
   const auto run = [&](int tile, int worker, std::span<const double> at) {
     auto& responder = responders[worker];
     if (!responder) responder.emplace(model, outputs, settings, cancellation);
-    reports[tile] =
-        responder->run_tile(starter(tiling.first(tile), tiling.count(tile)), tiling.first(tile), at, arrays);
+    reports[tile] = responder->run_tile(starter, tiling.first(tile), tiling.count(tile), at, arrays, known);
     events[tile] = responder->event_history();
   };
   try {

@@ -1,20 +1,16 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <memory>
 #include <span>
 #include <string>
 #include <vector>
 
+#include "analysis/outputs.hpp"
 #include "analysis/scales.hpp"
 
 namespace kinsens {
-
-// Formulas to report, with their names for messages.
-struct Outputs {
-  Functions functions;
-  std::vector<std::string> names;
-};
 
 // Where a run starts, with the size of each column's parameter (zero if it has none).
 struct Start {
@@ -24,8 +20,9 @@ struct Start {
   std::shared_ptr<const Snapshot> later_columns{};
 };
 
-// Gives the start of the run that carries `count` columns from column `first` on.
-using Starter = std::function<Start(int first, int count)>;
+// Gives the start of the run that carries `count` columns from column `first` on, with the quantity of the
+// first of them moved by `nudge`.
+using Starter = std::function<Start(int first, int count, double nudge)>;
 
 // The start at t = 0 from `inputs`, with a column for each of `directions`. It keeps both by reference.
 // A `nominal` above zero is the size of every column, as 1 is for a relative change.
@@ -36,19 +33,23 @@ Starter start_from_inputs(const Model& model, std::span<const double> inputs, st
 struct ResponseArrays {
   int columns;
   double* values;        // [time, output]
+  double* resolution;    // likewise; may be null
   double* coefficients;  // [time, output, column]
 };
 
 struct RunReport {
+  RunReport() = default;
+  // Of a run that has just ended. It takes the work of that and of the attempts before it.
+  RunReport(Integrator& integrator, const Scales& scales, const Settings& settings);
+
   StepCounts counts;  // summed over tiles and over runs that were repeated
   int tiles = 0;
   int repeated_tiles = 0;  // for tolerances that a first run showed to be unfit
   double smallest_atol = kInfinity;
   double largest_atol = 0;
-  std::string caution;
+  std::vector<std::string> cautions;
+  std::map<int, std::string> ties;  // the columns that have lost their derivative somewhere, and where
 
-  // Counts a run that has just ended, whose tolerances are the ones to report.
-  void add_run(const Integrator& integrator, const Scales& scales, const Tolerances& tolerances);
   RunReport& operator+=(const RunReport& other);
 };
 
@@ -64,30 +65,7 @@ struct Tiling {
   int tiles;
 };
 
-// Computes responses on one thread, and keeps the solver's memory from one to the next.
-class Responder {
- public:
-  Responder(const Model& model, const Outputs& outputs, const Settings& settings, Cancellation& cancellation);
-
-  // Fills the columns of one tile, and the values if it is the first. Times must not decrease.
-  RunReport run_tile(Start start, int first, std::span<const double> times, const ResponseArrays& arrays);
-  // The events that the last tile executed.
-  [[nodiscard]] const std::vector<int>& event_history() const { return integrator_->event_history(); }
-
- private:
-  void integrate(Start start, const Scales& scales, int first, std::span<const double> times,
-                 const ResponseArrays& arrays, RunReport& report);
-  void report_at(const Snapshot& snapshot, int first, size_t time_index, const ResponseArrays& arrays);
-
-  const Model& model_;
-  const Outputs& outputs_;
-  Settings settings_;
-  Cancellation& cancellation_;
-  Evaluator evaluator_;
-  std::unique_ptr<Integrator> integrator_;
-  int columns_ = -1;
-  std::vector<double> column_peaks_;
-};
+class Responder;
 
 // The outputs at `times`, with their derivatives along every column.
 // After a Failure the arrays are good for its first `times_done` times.

@@ -1,5 +1,7 @@
 #include "analysis/scales.hpp"
 
+#include <utility>
+
 namespace kinsens {
 namespace {
 
@@ -11,8 +13,10 @@ constexpr double kStateShare = 1e-2;
 constexpr double kRoundingShare = 1e-14;
 // A guess is far too large if the peak stays below this share of it.
 constexpr double kUnresolvedState = 1e-9;
-constexpr double kUnresolvedColumn = 1e-3;
-constexpr double kSmallestFloor = 1e-140;  // whose square is still a number
+constexpr int kMostRepeats = 24;
+// A run for more digits has stalled after this multiple of the steps of the one before, plus these.
+constexpr long kPatience = 10;
+constexpr long kSpareSteps = 20'000;
 
 double usable_size(double value) { return std::isfinite(value) ? std::abs(value) : 0; }
 
@@ -35,39 +39,74 @@ Scales::Scales(const Model& model, const Snapshot& start, std::span<const double
     typical = *median;
   }
   for (int i = 0; i < model.state_count(); ++i) state[i] = state[i] > 0 ? state[i] : typical * unit[i];
+  decades.resize(state.size());
   for (const double value : nominal) column.push_back(usable_size(value));
 }
 
 Tolerances Scales::tolerances(const Settings& settings) const {
   Tolerances result;
   result.relative = settings.rtol;
+  result.max_steps = max_steps;
   for (size_t i = 0; i < state.size(); ++i) {
-    const double floor = settings.atol ? *settings.atol * unit[i] : kPeakShare * settings.rtol * state[i];
-    result.floor.push_back(std::max(floor, kSmallestFloor));
+    const double weight = kPeakShare * settings.rtol;
+    const double lowered = decades[i] > 0 ? weight * std::pow(10.0, -decades[i]) : weight;
+    result.floor.push_back(
+        std::max(settings.atol ? *settings.atol * unit[i] : lowered * state[i], kLowestFloor));
     result.typical.push_back(typical * unit[i]);
+    if (settings.atol) continue;
+    result.peak_weight.push_back(lowered);
+    result.first_floor.push_back(weight * state[i]);
   }
   for (int c = 0; c < std::ssize(column); ++c) {
-    result.column_floor.push_back(column[c] > 0 ? std::clamp(1 / column[c], 1e-140, 1e140) : 1);
+    result.column_floor.push_back(column[c] > 0 ? std::clamp(1 / column[c], 1e-100, 1e100) : 1);
     if (column[c] == 0 && !settings.atol) result.unsized_columns.push_back(c);
   }
-  result.peak_share = settings.atol ? 0 : kPeakShare;
   result.state_share = std::max(settings.atol ? 0 : kStateShare, kRoundingShare / settings.rtol);
   return result;
 }
 
-bool Scales::refine(std::span<const double> state_peaks, std::span<const double> column_peaks) {
-  bool any = false;
-  for (size_t i = 0; i < state.size(); ++i) {
-    if (state_peaks[i] == 0 || state_peaks[i] >= kUnresolvedState * state[i]) continue;
-    state[i] = std::max(state_peaks[i], 1e-30 * state[i]);
-    any = true;
+Scales Scales::for_column(int index) const {
+  Scales own = *this;
+  own.column = {column[index]};
+  own.max_steps = std::numeric_limits<long>::max();
+  return own;
+}
+
+void Scales::require_sizes(std::span<const double> peaks, long steps) const {
+  Refinement refinement(steps);
+  for (int i = 0; i < std::ssize(state) && !is_final && repeats == 0; ++i) {
+    if (peaks[i] > 0 && peaks[i] < kUnresolvedState * state[i])
+      refinement.state_sizes.emplace_back(i, std::max(peaks[i], 1e-30 * state[i]));
   }
-  for (size_t c = 0; c < column.size(); ++c) {
-    if (column[c] > 0 || column_peaks[c] == 0 || column_peaks[c] >= kUnresolvedColumn) continue;
-    column[c] = 1 / column_peaks[c];
-    any = true;
+  if (!refinement.state_sizes.empty()) throw std::move(refinement);
+}
+
+void resolved(Scales& scales, const std::function<void()>& attempt) {
+  std::optional<Scales> complete;  // those of the last run that came to its end
+  for (int repeats = scales.repeats;; scales.repeats = ++repeats) {
+    try {
+      return attempt();
+    } catch (const Refinement& refinement) {
+      if (repeats >= kMostRepeats) {
+        throw Failure("the errors of small states are still amplified after " + std::to_string(repeats) +
+                      " runs with ever lower tolerances. Give a small atol, such as 1e-100");
+      }
+      if (refinement.completed_steps >= 0) {
+        complete = scales;
+        scales.max_steps = kPatience * refinement.completed_steps + kSpareSteps;
+        scales.is_final = repeats >= kMostRepeats / 2;
+      }
+      // What did not do the first time is doubled.
+      for (const auto& [i, more] : refinement.decades) scales.decades[i] += std::max(more, scales.decades[i]);
+      for (const auto& [i, size] : refinement.state_sizes) scales.state[i] = size;
+      for (const auto& [c, size] : refinement.column_sizes) scales.column[c] = size;
+    } catch (const Failure&) {
+      if (!complete) throw;
+      // The digits that were asked for lie below the rounding error.
+      scales = *std::exchange(complete, std::nullopt);
+      scales.is_final = true;
+    }
   }
-  return any;
 }
 
 }  // namespace kinsens

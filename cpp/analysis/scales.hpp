@@ -1,9 +1,11 @@
 #pragma once
 
+#include <functional>
 #include <span>
 #include <vector>
 
 #include "solver/integrator.hpp"
+#include "solver/refinement.hpp"
 
 namespace kinsens {
 
@@ -13,16 +15,22 @@ struct Scales {
   Scales(const Model& model, const Snapshot& start, std::span<const double> nominal);
 
   [[nodiscard]] Tolerances tolerances(const Settings& settings) const;
-
-  // A state that starts at zero, and a parameter that is zero, have sizes that are only guesses. This lowers
-  // those that a run has shown to be far too large, given the peak of each state and of each column's
-  // S[i] / state[i]. Returns whether there were any, in which case the run is not to be trusted.
-  bool refine(std::span<const double> state_peaks, std::span<const double> column_peaks);
+  // Those of a new run that has only this column.
+  [[nodiscard]] Scales for_column(int index) const;
+  // Throws a Refinement if a state has stayed far below the guess at its size.
+  void require_sizes(std::span<const double> peaks, long steps) const;
 
   std::vector<double> unit;  // of each state, in which atol is given
   double typical = 1;        // the median of the states that do not start at zero, in their units
   std::vector<double> state;
-  std::vector<double> column;  // zero where it is unknown
+  std::vector<double> decades;  // by which each state's floor has been lowered
+  std::vector<double> column;   // zero where it is unknown
+  bool is_final = false;        // a run that ends stands, however many digits it has
+  int repeats = 0;
+  long max_steps = std::numeric_limits<long>::max();
 };
+
+// Calls `attempt`, which integrates with the tolerances of `scales`, until it throws no Refinement.
+void resolved(Scales& scales, const std::function<void()>& attempt);
 
 }  // namespace kinsens

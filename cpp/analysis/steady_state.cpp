@@ -3,7 +3,7 @@
 #include <ranges>
 
 #include "analysis/balance.hpp"
-#include "analysis/parallel.hpp"
+#include "solver/constraints.hpp"
 
 namespace kinsens {
 namespace {
@@ -45,6 +45,7 @@ class Search {
     result.state = *root_;
     result.by_newton = first_root && distance(*first_root, *root_) < kArrived;
     result.factorizations = balance_.factorizations();
+    result.violation = violated_constraint(model_, {0, result.state, start_.parameters, {}, {}});
     return result;
   }
 
@@ -69,7 +70,11 @@ class Search {
     if (is_near_root(kArrived)) return true;
     const double first = shortest_time_scale(model_, start_, scales_.state);
     Integrator integrator(model_, 0, settings, cancellation_);
-    try {
+    bool has_arrived = false;
+    const auto attempt = [&] {
+      state_.assign(start_.state().begin(), start_.state().end());
+      changes_.clear();
+      steps = 0;
       integrator.start(start_, scales_.tolerances(settings), first * std::pow(kGrowth, kStages));
       for (int stage = 0; stage < kStages && !(root_ && steps > kStepsToConfirm); ++stage) {
         const Snapshot& now = integrator.advance_to(first * std::pow(kGrowth, stage));
@@ -81,15 +86,18 @@ class Search {
           if (auto root = balance_.find_root(state_, concentrations_, kSlowChange, cancellation_))
             root_ = root;
         }
-        if (is_near_root(arrived)) return true;
-        if (!root_ && is_still()) break;
+        has_arrived = is_near_root(arrived);
+        if (has_arrived || (!root_ && is_still())) break;
       }
+    };
+    try {
+      resolved(scales_, attempt);
     } catch (const Failure& failure) {
       failure_ = failure;
       steps = integrator.counts().steps;
       if (steps >= settings.max_steps) average(settings);
     }
-    return false;
+    return has_arrived;
   }
 
   // A trajectory that never settles may circle a root, which is then near its mean over a few laps.
@@ -99,13 +107,16 @@ class Search {
     Snapshot from = start_;
     std::ranges::copy(state_, from.data.begin());
     Integrator integrator(model_, 0, settings, cancellation_);
-    mean_.assign(state_.size(), 0.0);
-    try {
+    const auto attempt = [&] {
+      mean_.assign(state_.size(), 0.0);
       integrator.start(from, scales_.tolerances(settings), span);
       for (int sample = 1; sample <= kSamples; ++sample) {
         const auto state = integrator.advance_to(span * sample / kSamples).state();
         for (size_t i = 0; i < mean_.size(); ++i) mean_[i] += state[i] / kSamples;
       }
+    };
+    try {
+      resolved(scales_, attempt);
     } catch (const Failure&) {
       mean_.clear();
     }
@@ -158,44 +169,6 @@ class Search {
   std::optional<Failure> failure_;
 };
 
-// The start with a column for each direction, as steady_response takes them.
-Snapshot directed_start(const Model& model, std::span<const double> inputs, std::span<const int> directions) {
-  Snapshot start(model, static_cast<int>(directions.size()));
-  start.parameters.assign(inputs.begin(), inputs.end());
-  for (int column = 0; column < start.shape.columns; ++column) {
-    if (directions[column] >= 0) start.parameter_tangents[directions[column]].push_back({column, 1.0});
-  }
-  write(model.initial, evaluate(model.initial.values, start), start);
-  for (int column = 0; column < start.shape.columns; ++column) {
-    if (directions[column] < 0) start.row(-1 - directions[column])[column] = 1;
-  }
-  return start;
-}
-
-// Turns a start into the steady state. Each column solves J dx = -B, with the totals of its dx(0).
-void settle(const Model& model, const Balance& balance, std::span<const double> state, Snapshot& snapshot) {
-  std::ranges::copy(state, snapshot.data.begin());
-  snapshot.modes = modes_at(model, snapshot.point());
-  if (snapshot.shape.columns == 0 || state.empty()) return;
-  Dynamics dynamics(model);
-  dynamics.direct(snapshot);
-  if (!dynamics.linearize(0, state.data(), snapshot.row(0))) {
-    throw dynamics.trouble().value_or(Failure("The rates have no derivative at the steady state"));
-  }
-  const size_t width = snapshot.shape.width();
-  std::vector<double> initial(state.size());
-  std::vector<double> right(state.size());
-  for (int column = 0; column < snapshot.shape.columns; ++column) {
-    for (int i = 0; i < model.state_count(); ++i) {
-      initial[i] = snapshot.row(i)[column];
-      right[i] = -dynamics.drive()[i * width + column];
-    }
-    balance.put_totals(initial, right);
-    const std::vector<double> change = balance.solve(right);
-    for (int i = 0; i < model.state_count(); ++i) snapshot.row(i)[column] = change[i];
-  }
-}
-
 }  // namespace
 
 double shortest_time_scale(const Model& model, Snapshot at, std::span<const double> scale) {
@@ -226,41 +199,14 @@ SteadyState find_steady_state(const Model& model, const Reduction& reduction, st
       .run(confirm, settings);
 }
 
-void steady_response(const Model& model, const Reduction& reduction, const Outputs& outputs,
-                     std::span<const double> inputs, std::span<const double> state,
-                     std::span<const int> directions, int threads, const ResponseArrays& arrays,
-                     Cancellation& cancellation) {
-  const Snapshot start = initial_snapshot(model, inputs, {});
-  Balance balance(model, reduction, start, Scales(model, start, {}).state);
-  if (!state.empty() && !directions.empty() && !balance.factor(state))
-    throw Failure("The Jacobian is singular at the steady state");
-  const Tiling tiling(arrays.columns);
-  parallel_for(tiling.tiles, threads, cancellation, [&](int tile, int /*worker*/) {
-    cancellation.check();
-    const size_t count = tiling.count(tile);
-    Snapshot snapshot = directed_start(model, inputs, directions.subspan(tiling.first(tile), count));
-    settle(model, balance, state, snapshot);
-    const Evaluated result = evaluate(outputs.functions, snapshot);
-    if (tile == 0) std::ranges::copy(result.values, arrays.values);
-    for (size_t k = 0; k < result.values.size(); ++k) {
-      const auto row = std::span(result.tangents).subspan(k * count, count);
-      if (!std::ranges::all_of(row, [&](double entry) { return std::isfinite(entry + result.values[k]); })) {
-        throw Failure("The output '" + outputs.names[k] + "' is " + format_number(result.values[k]) +
-                      " at the steady state, and has no derivative there. Leave it out");
-      }
-      std::ranges::copy(row, arrays.coefficients + k * arrays.columns + tiling.first(tile));
-    }
-  });
-}
-
 Starter carrying(Starter starter, CarriedStates carried) {
-  return [starter = std::move(starter), carried](int first, int count) {
-    Start start = starter(first, count);
+  return [starter = std::move(starter), carried](int first, int count, double nudge) {
+    Start start = starter(first, count, nudge);
     for (size_t k = 0; k < carried.states.size(); ++k) {
       const size_t columns = carried.derivatives.size() / carried.states.size();
-      start.snapshot.data[carried.states[k]] = carried.values[k];
-      std::copy_n(carried.derivatives.data() + k * columns + first, count,
-                  start.snapshot.row(carried.states[k]));
+      const double* row = carried.derivatives.data() + k * columns + first;
+      start.snapshot.data[carried.states[k]] = carried.values[k] + (nudge != 0 ? nudge * row[0] : 0);
+      std::copy_n(row, count, start.snapshot.row(carried.states[k]));
     }
     return start;
   };

@@ -16,6 +16,7 @@ struct SteadyState {
   bool reached = false;    // the trajectory from the initial state was seen to arrive there
   long steps = 0;
   int factorizations = 0;
+  std::string violation{};  // the constraint that fails there, if any
 };
 
 // The steady state with the initial totals and a regular Jacobian. Newton's method goes first. It can land in
@@ -24,13 +25,6 @@ struct SteadyState {
 SteadyState find_steady_state(const Model& model, const Reduction& reduction, std::span<const double> inputs,
                               std::span<const int> species, bool confirm, const Settings& settings,
                               Cancellation& cancellation);
-
-// The outputs at a steady state, and their derivatives as it follows each of `directions`: an input, or
-// -1 - i for the initial value of state i alone. The arrays have one time.
-void steady_response(const Model& model, const Reduction& reduction, const Outputs& outputs,
-                     std::span<const double> inputs, std::span<const double> state,
-                     std::span<const int> directions, int threads, const ResponseArrays& arrays,
-                     Cancellation& cancellation);
 
 // States that a run takes over from an earlier one, with their derivatives[state, column].
 struct CarriedStates {

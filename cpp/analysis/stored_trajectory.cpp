@@ -8,31 +8,32 @@ constexpr size_t kMaxNumbers = 500'000'000;
 }  // namespace
 
 StoredTrajectory::StoredTrajectory(const Model& model, const Snapshot& start, std::span<const double> times,
-                                   const Settings& settings, Cancellation& cancellation)
+                                   const std::vector<bool>& moved, Readings& readings,
+                                   const ResponseArrays& arrays, const Settings& settings,
+                                   Cancellation& cancellation)
     : kernels_(*settings.kernels) {
   Scales scales(model, start, {});
   Integrator integrator(model, 0, settings, cancellation);
-  integrator.record_with([this](double from, double to, Stepper& stepper, const Snapshot& held) {
+  integrator.serve_derivatives_by(moved);
+  integrator.record_with([&](double from, double to, Stepper& stepper, const Snapshot& held) {
     record(from, to, stepper, held);
+    pieces.back().has_dormant_input = integrator.has_dormant_input();
   });
-  const auto integrate = [&] {
+  resolved(scales, [&] {
     pieces.clear();
     modes.clear();
     snapshots.clear();
     numbers_ = 0;
+    readings.start(times.size(), arrays.values, arrays.resolution);
     const Tolerances tolerances = scales.tolerances(settings);
-    integrator.start(start, tolerances, times.back());
-    for (const double time : times) snapshots.push_back(integrator.advance_to(time));
     floors = tolerances.floor;
-    report.add_run(integrator, scales, tolerances);
-  };
-  integrate();
+    integrator.start(start, tolerances, times.back());
+    for (const double time : times) readings.read(snapshots.emplace_back(integrator.advance_to(time)));
+    readings.require_digits(scales, integrator);
+  });
+  report = RunReport(integrator, scales, settings);
   for (size_t i = 0; i < scales.state.size(); ++i)
     sizes.push_back(std::max(scales.state[i], integrator.peaks()[i]));
-  if (!settings.atol && scales.refine(integrator.peaks(), {})) {
-    report.repeated_tiles = 1;
-    integrate();
-  }
 }
 
 void StoredTrajectory::record(double from, double to, Stepper& stepper, const Snapshot& held) {

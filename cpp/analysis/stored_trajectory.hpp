@@ -3,6 +3,7 @@
 #include <span>
 #include <vector>
 
+#include "analysis/readings.hpp"
 #include "analysis/response.hpp"
 
 namespace kinsens {
@@ -15,10 +16,13 @@ class StoredTrajectory {
     double to;
     int segment;  // the modes are the same throughout a segment
     StepPolynomial polynomial;
+    bool has_dormant_input = false;  // see Integrator
   };
 
-  // Integrates from `start`, which has no columns, to the last of `times`.
+  // Integrates from `start`, which has no columns, to the last of `times`, and writes the values there to
+  // `arrays`. Derivatives will be taken by the parameters in `moved`.
   StoredTrajectory(const Model& model, const Snapshot& start, std::span<const double> times,
+                   const std::vector<bool>& moved, Readings& readings, const ResponseArrays& arrays,
                    const Settings& settings, Cancellation& cancellation);
 
   // The piece that ends at `time` or holds it.

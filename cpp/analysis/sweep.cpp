@@ -1,6 +1,7 @@
 #include "analysis/sweep.hpp"
 
 #include "analysis/parallel.hpp"
+#include "analysis/responder.hpp"
 
 namespace kinsens {
 namespace {
@@ -23,14 +24,15 @@ void run_sample(const SweepProblem& problem, const SweepArrays& arrays, size_t s
   const size_t offset = sample * problem.times.size() * problem.outputs.functions.size();
   const Starter from_inputs =
       start_from_inputs(problem.model, worker.inputs, problem.directions, problem.nominal);
-  const Starter starter = [&](int first, int count) {
-    Start start = from_inputs(first, count);
-    std::ranges::copy(start.nominal, arrays.nominal + sample * columns + first);
+  const Starter starter = [&](int first, int count, double nudge) {
+    Start start = from_inputs(first, count, nudge);
+    if (nudge == 0) std::ranges::copy(start.nominal, arrays.nominal + sample * columns + first);
     return start;
   };
   worker.report +=
       respond(worker.responder, problem.model, starter, problem.times,
-              {static_cast<int>(columns), arrays.values + offset, arrays.coefficients + offset * columns});
+              {static_cast<int>(columns), arrays.values + offset,
+               columns > 0 ? arrays.resolution + offset : nullptr, arrays.coefficients + offset * columns});
 }
 
 }  // namespace

@@ -27,6 +27,7 @@ struct SweepArrays {
   std::span<std::int8_t> status;  // [sample]
   const double* samples;          // [sample, slot]
   double* values;                 // [sample, time, output]
+  double* resolution;             // likewise, if there are directions
   double* coefficients;           // [sample, time, output, direction]
   double* nominal;                // [sample, direction]
 };

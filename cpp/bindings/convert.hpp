@@ -55,8 +55,13 @@ auto interruptible(Work work, const std::function<void()>& tick = {}) {
   }
 }
 
+// A result's arrays, with a column for each entry in the last dimension of the coefficients.
+ResponseArrays as_arrays(Filled<double>& values, Filled<double>& resolution, Filled<double>& coefficients);
+
 py::object to_error(const Failure& failure);
-// Also gives the warning that the report holds, if any.
+// Gives a KinsensWarning.
+void warn(const std::string& message);
+// Also gives the report's cautions as warnings. Its ties, if any, are by column.
 py::dict to_stats(const RunReport& report, const Settings& settings);
 
 }  // namespace kinsens::bindings

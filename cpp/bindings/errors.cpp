@@ -18,6 +18,11 @@ py::object to_error(const Failure& failure) {
   return error;
 }
 
+void warn(const std::string& message) {
+  if (PyErr_WarnEx(error_class("KinsensWarning").ptr(), message.c_str(), 3) != 0)
+    throw py::error_already_set();
+}
+
 void register_errors(py::module_& /*module*/) {
   py::register_local_exception_translator(
       [](std::exception_ptr thrown) {  // NOLINT(performance-unnecessary-value-param)

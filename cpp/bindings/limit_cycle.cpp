@@ -22,20 +22,20 @@ py::tuple analyse_cycle(const Model& model, const Reduction& reduction, const Ou
   const auto rows = [&](const char* name) { return static_cast<int>(py::len(arrays[name])); };
   const CycleRequest request{as_span(inputs), directions,         nominal, forcing, reference,
                              rows("values"),  rows("fourier") - 1};
-  const CycleArrays targets{target<double>(arrays, "values"),
-                            target<double>(arrays, "coefficients"),
-                            target<double>(arrays, "period_sensitivity"),
-                            target<double>(arrays, "extremes"),
-                            target<double>(arrays, "extreme_sensitivity"),
-                            target<Complex>(arrays, "fourier"),
-                            target<Complex>(arrays, "fourier_sensitivity"),
-                            target<double>(arrays, "phase_response")};
+  const CycleArrays targets{
+      target<double>(arrays, "values"),        target<double>(arrays, "resolution"),
+      target<double>(arrays, "coefficients"),  target<double>(arrays, "period_sensitivity"),
+      target<double>(arrays, "extremes"),      target<double>(arrays, "extreme_sensitivity"),
+      target<Complex>(arrays, "fourier"),      target<Complex>(arrays, "fourier_sensitivity"),
+      target<double>(arrays, "phase_response")};
   const CycleReport report = interruptible([&](Cancellation& cancellation) {
     return limit_cycle(model, reduction, outputs, request, settings, targets, cancellation);
   });
+  if (!report.violation.empty()) warn("On the cycle " + report.violation + " is violated.");
   using py::arg;
   const py::dict stats(arg("method") = "shooting", arg("rtol") = settings.rtol, arg("atol") = settings.atol,
-                       arg("max_steps") = settings.max_steps, arg("steps") = report.steps);
+                       arg("max_steps") = settings.max_steps, arg("steps") = report.steps,
+                       arg("ties") = report.ties);
   return py::make_tuple(report.period, to_array(report.multipliers), report.reference, stats);
 }
 

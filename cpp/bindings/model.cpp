@@ -15,7 +15,7 @@ void register_graph(py::module_& module) {
       {"arctanh", Op::kAtanh}, {"gamma", Op::kGamma}, {"floor", Op::kFloor}, {"add", Op::kAdd},
       {"subtract", Op::kSubtract}, {"multiply", Op::kMultiply}, {"divide", Op::kDivide}, {"power", Op::kPower},
       {"less", Op::kLess}, {"less_equal", Op::kLessEqual}, {"equal", Op::kEqual}, {"search", Op::kSearch},
-      {"lookup", Op::kLookup}, {"select", Op::kSelect}}) {
+      {"lookup", Op::kLookup}, {"select", Op::kSelect}, {"log", Op::kLogTo}, {"hold", Op::kHold}}) {
     operations.value(name, op);
   }
   // clang-format on
@@ -33,6 +33,8 @@ void register_graph(py::module_& module) {
              for (const auto [leaf, derivative] : gradient(graph, root)) pairs.emplace_back(leaf, derivative);
              return pairs;
            })
+      .def("one_sided", &one_sided)
+      .def("has_kinks", [](Graph& graph, Node root) { return !Kinks(graph, {root}, {""}).empty(); })
       .def("varies", &Graph::varies)
       .def("reads_time", [](const Graph& graph, Node node) { return graph[node].reads_time; })
       .def(
@@ -58,10 +60,11 @@ void register_specs(py::module_& module) {
            arg("name"), arg("trigger"), arg("delay"), arg("priority"), arg("values"), arg("steps"),
            arg("initial_value"), arg("persistent"), arg("values_from_trigger_time"));
   py::class_<ModelSpec>(module, "ModelSpec")
-      .def(
-          py::init<Names, Names, Names, SparseMatrix, Nodes, Nodes, AssignmentSpec, std::vector<EventSpec>>(),
-          arg("state_names"), arg("flux_names"), arg("parameter_names"), arg("stoichiometry"), arg("fluxes"),
-          arg("state_units"), arg("initial"), arg("events"));
+      .def(py::init<Names, Names, Names, SparseMatrix, Nodes, Nodes, AssignmentSpec, std::vector<EventSpec>,
+                    Nodes, Names, Nodes>(),
+           arg("state_names"), arg("flux_names"), arg("parameter_names"), arg("stoichiometry"), arg("fluxes"),
+           arg("state_units"), arg("initial"), arg("events"), arg("species"), arg("constraint_names"),
+           arg("constraints"));
 }
 
 }  // namespace
@@ -89,10 +92,11 @@ void register_model(py::module_& module) {
           },
           py::arg("inputs"), "The state and the parameters at t = 0, before any event.");
   py::class_<Outputs>(module, "Outputs")
-      .def(py::init([](Graph& graph, const std::vector<Node>& nodes, std::vector<std::string> names) {
-             return Outputs{Functions(graph, nodes), std::move(names)};
+      .def(py::init([](Graph& graph, const std::vector<Node>& nodes, std::vector<std::string> names,
+                       std::optional<int> judged) {
+             return Outputs(graph, nodes, std::move(names), judged.value_or(nodes.size()));
            }),
-           py::arg("graph"), py::arg("nodes"), py::arg("names"))
+           py::arg("graph"), py::arg("nodes"), py::arg("names"), py::arg("judged") = py::none())
       .def("__len__", [](const Outputs& outputs) { return outputs.functions.size(); })
       .def(
           "at",

@@ -18,15 +18,16 @@ const char* linear_solver(const StepCounts& counts) {
 
 }  // namespace
 
+ResponseArrays as_arrays(Filled<double>& values, Filled<double>& resolution, Filled<double>& coefficients) {
+  return {static_cast<int>(coefficients.shape(coefficients.ndim() - 1)), values.mutable_data(),
+          resolution.mutable_data(), coefficients.mutable_data()};
+}
+
 py::dict to_stats(const RunReport& report, const Settings& settings) {
-  if (!report.caution.empty()) {
-    const py::object category = py::module_::import("kinsens._errors").attr("KinsensWarning");
-    if (PyErr_WarnEx(category.ptr(), ("In this run " + report.caution).c_str(), 3) != 0)
-      throw py::error_already_set();
-  }
+  for (const std::string& caution : report.cautions) warn("In this run " + caution);
   const StepCounts& counts = report.counts;
   using py::arg;
-  return py::dict(
+  py::dict stats(
       arg("method") = "forward", arg("rtol") = settings.rtol, arg("atol") = settings.atol,
       arg("smallest_atol") = std::min(report.smallest_atol, report.largest_atol),
       arg("largest_atol") = report.largest_atol, arg("max_steps") = settings.max_steps,
@@ -35,6 +36,8 @@ py::dict to_stats(const RunReport& report, const Settings& settings) {
       arg("rejected_steps") = counts.rejected_steps, arg("rate_evaluations") = counts.rate_evaluations,
       arg("panel_iterations") = counts.panel_iterations, arg("factorizations") = counts.factorizations,
       arg("restarts") = counts.restarts, arg("events") = counts.events);
+  if (!report.ties.empty()) stats["ties"] = report.ties;
+  return stats;
 }
 
 void register_response(py::module_& module) {
@@ -56,14 +59,14 @@ void register_response(py::module_& module) {
       "respond",
       [](const Model& model, const Outputs& outputs, const Array<double>& inputs,
          const Array<int>& directions, double nominal, const Array<double>& times, const Settings& settings,
-         Filled<double>& values, Filled<double>& coefficients, const std::optional<CarriedArrays>& carried) {
+         Filled<double>& values, Filled<double>& resolution, Filled<double>& coefficients,
+         const std::optional<CarriedArrays>& carried) {
         Starter starter = start_from_inputs(model, as_span(inputs), as_span(directions), nominal);
         if (carried) {
           const auto& [states, start, derivatives] = *carried;
           starter = carrying(std::move(starter), {as_span(states), as_span(start), as_span(derivatives)});
         }
-        const ResponseArrays arrays{static_cast<int>(directions.size()), values.mutable_data(),
-                                    coefficients.mutable_data()};
+        const ResponseArrays arrays = as_arrays(values, resolution, coefficients);
         const auto at = as_span(times);
         return to_stats(interruptible([&](Cancellation& cancellation) {
                           return respond(model, outputs, starter, at, settings, arrays, cancellation);
@@ -71,8 +74,9 @@ void register_response(py::module_& module) {
                         settings);
       },
       arg("model"), arg("outputs"), arg("inputs"), arg("directions"), arg("nominal"), arg("times"),
-      arg("settings"), arg("values").noconvert(), arg("coefficients").noconvert(), arg("carried"),
-      "Fills `values` and `coefficients`, and returns the stats. `carried` replaces initial values.");
+      arg("settings"), arg("values").noconvert(), arg("resolution").noconvert(),
+      arg("coefficients").noconvert(), arg("carried"),
+      "Fills the three arrays, and returns the stats. `carried` replaces initial values.");
 }
 
 }  // namespace kinsens::bindings

@@ -1,6 +1,7 @@
 #include "analysis/steady_state.hpp"
 
 #include "analysis/linearization.hpp"
+#include "analysis/steady_response.hpp"
 #include "bindings/convert.hpp"
 
 namespace kinsens::bindings {
@@ -12,6 +13,7 @@ py::tuple find(const Model& model, const Reduction& reduction, const Array<doubl
   const SteadyState found = interruptible([&](Cancellation& cancellation) {
     return find_steady_state(model, reduction, values, species, confirm, settings, cancellation);
   });
+  if (!found.violation.empty()) warn("At the steady state " + found.violation + " is violated.");
   using py::arg;
   const py::dict stats(arg("method") = found.by_newton ? "newton" : "integration",
                        arg("rtol") = settings.rtol, arg("atol") = settings.atol,
@@ -20,15 +22,16 @@ py::tuple find(const Model& model, const Reduction& reduction, const Array<doubl
   return py::make_tuple(to_array(found.state), found.reached, stats);
 }
 
-void respond_steadily(const Model& model, const Reduction& reduction, const Outputs& outputs,
-                      const Array<double>& inputs, const Array<double>& state,
-                      const std::vector<int>& directions, int threads, Filled<double>& values,
-                      Filled<double>& coefficients) {
-  const ResponseArrays arrays{static_cast<int>(directions.size()), values.mutable_data(),
-                              coefficients.mutable_data()};
-  interruptible([&](Cancellation& cancellation) {
-    steady_response(model, reduction, outputs, as_span(inputs), as_span(state), directions, threads, arrays,
-                    cancellation);
+std::map<int, std::string> respond_steadily(const Model& model, const Reduction& reduction,
+                                            const Outputs& outputs, const Array<double>& inputs,
+                                            const Array<double>& state, const std::vector<int>& directions,
+                                            int threads, Filled<double>& values, Filled<double>& resolution,
+                                            Filled<double>& coefficients) {
+  const ResponseArrays arrays = as_arrays(values, resolution, coefficients);
+  return interruptible([&](Cancellation& cancellation) {
+    return steady_response(model, reduction, outputs, as_span(inputs), as_span(state), directions, threads,
+                           arrays, cancellation)
+        .ties;
   });
 }
 
@@ -40,7 +43,8 @@ void register_steady_state(py::module_& module) {
              arg("confirm"), arg("settings"), "The state, whether the trajectory reached it, and the stats.");
   module.def("steady_response", &respond_steadily, arg("model"), arg("reduction"), arg("outputs"),
              arg("inputs"), arg("state"), arg("directions"), arg("threads"), arg("values").noconvert(),
-             arg("coefficients").noconvert(), "Fills the last two arrays.");
+             arg("resolution").noconvert(), arg("coefficients").noconvert(),
+             "Fills the last three arrays, and returns the ties.");
   module.def(
       "reduced_jacobian",
       [](const Model& model, const Reduction& reduction, const Array<double>& inputs,

@@ -11,13 +11,14 @@ void register_sweep(py::module_& module) {
       [](const Model& model, const Outputs& outputs, const Array<double>& inputs, const Array<int>& slots,
          const Array<int>& directions, double nominal, const Array<double>& times, const Settings& settings,
          const Array<double>& samples, Filled<std::int8_t>& status, Filled<double>& values,
-         Filled<double>& coefficients, Filled<double>& nominals, const py::function& on_failure,
-         const py::function& on_progress) {
+         Filled<double>& resolution, Filled<double>& coefficients, Filled<double>& nominals,
+         const py::function& on_failure, const py::function& on_progress) {
         const SweepProblem problem{
             model, outputs, as_span(inputs), as_span(slots), as_span(directions), nominal, as_span(times)};
         const SweepArrays arrays{{status.mutable_data(), static_cast<size_t>(status.size())},
                                  samples.data(),
                                  values.mutable_data(),
+                                 resolution.mutable_data(),
                                  coefficients.mutable_data(),
                                  nominals.mutable_data()};
         const auto report_failure = [&](int sample, const Failure& failure) {
@@ -35,7 +36,8 @@ void register_sweep(py::module_& module) {
       },
       arg("model"), arg("outputs"), arg("inputs"), arg("slots"), arg("directions"), arg("nominal"),
       arg("times"), arg("settings"), arg("samples"), arg("status").noconvert(), arg("values").noconvert(),
-      arg("coefficients").noconvert(), arg("nominals").noconvert(), arg("on_failure"), arg("on_progress"),
+      arg("resolution").noconvert(), arg("coefficients").noconvert(), arg("nominals").noconvert(),
+      arg("on_failure"), arg("on_progress"),
       "Runs the samples whose status is 0, and returns the stats. on_progress is told how many more have "
       "ended.");
 }

@@ -126,13 +126,21 @@ struct Row {
 
   // The root of the largest mean, of a row of sums of squares; NaN if any is.
   [[gnu::always_inline]] double largest_root_mean(int count) {
-    double sums[Width];
-    store(sums);
+    auto lane_largest = wide[0];
+    auto lane_total = wide[0];
+#pragma GCC unroll 32
+    for (int k = 1; k < kCount; ++k) {
+      lane_largest = wide[k] > lane_largest ? wide[k] : lane_largest;
+      lane_total += wide[k];
+    }
+    double lanes[2][kWide];
+    Pack<kWide>::store(lanes[0], lane_largest);
+    Pack<kWide>::store(lanes[1], lane_total);
     double largest = 0;
     double total = 0;
-    for (const double sum : sums) {
-      largest = sum > largest ? sum : largest;
-      total += sum;
+    for (int lane = 0; lane < kWide; ++lane) {
+      largest = lanes[0][lane] > largest ? lanes[0][lane] : largest;
+      total += lanes[1][lane];
     }
     return total == total ? __builtin_sqrt(largest / count) : total;
   }

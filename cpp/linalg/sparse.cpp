@@ -6,6 +6,12 @@
 
 namespace kinsens {
 
+int SparseMatrix::find(int row, int column) const {
+  const auto end = index.begin() + start[row + 1];
+  const auto found = std::lower_bound(index.begin() + start[row], end, column);
+  return found != end && *found == column ? static_cast<int>(found - index.begin()) : -1;
+}
+
 SparseMatrix transpose(const SparseMatrix& matrix) {
   SparseMatrix result;
   result.columns = matrix.rows();

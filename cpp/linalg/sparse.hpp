@@ -21,6 +21,8 @@ struct SparseMatrix {
 
   [[nodiscard]] int rows() const { return static_cast<int>(start.size()) - 1; }
   [[nodiscard]] int entries() const { return static_cast<int>(index.size()); }
+  // The place of an entry, in a row whose columns increase; -1 if there is none.
+  [[nodiscard]] int find(int row, int column) const;
 
   void add(int column, double entry) {
     index.push_back(column);

@@ -43,6 +43,26 @@ FactorView ThresholdLu::factors() const {
   return {row_order_.data(), column_order_.data(), view(lower_), view(upper_), inverse_diagonal_.data()};
 }
 
+void ThresholdLu::solve(const double* right, double* solution, double* work) const {
+  // Two sums, so that an addition does not wait for the last.
+  const auto rest = [work](SparseView factor, int row, double value) {
+    double other = 0;
+    int k = factor.start[row];
+    for (const int end = factor.start[row + 1] - 1; k < end; k += 2) {
+      value -= factor.value[k] * work[factor.index[k]];
+      other += factor.value[k + 1] * work[factor.index[k + 1]];
+    }
+    return k < factor.start[row + 1] ? value - other - factor.value[k] * work[factor.index[k]]
+                                     : value - other;
+  };
+  const FactorView parts = factors();
+  const int count = static_cast<int>(row_order_.size());
+  for (int row = 0; row < count; ++row) work[row] = rest(parts.lower, row, right[parts.row_order[row]]);
+  for (int row = count - 1; row >= 0; --row)
+    solution[parts.column_order[row]] = work[row] =
+        rest(parts.upper, row, work[row]) * parts.inverse_diagonal[row];
+}
+
 inline void ThresholdLu::occupy(Bits bits) {
   occupied_[bits.word] |= bits.mask;
   if (summary_.size() > 1) summary_[word_of(bits.word)] |= bit(bits.word);

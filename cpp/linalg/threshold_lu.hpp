@@ -20,6 +20,9 @@ class ThresholdLu {
   // Returns false if M is singular, or a size is not finite.
   bool factor(const SparseMatrix& jacobian, double gamma, std::span<const double> size, double threshold);
 
+  // solution = M^-1 right, which may be one vector. `work` has room for as many numbers.
+  void solve(const double* right, double* solution, double* work) const;
+
   [[nodiscard]] FactorView factors() const;
   [[nodiscard]] bool exact() const { return exact_; }
   [[nodiscard]] int entries() const { return lower_.start.back() + upper_.start.back(); }

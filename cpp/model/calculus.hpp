@@ -26,4 +26,8 @@ struct Partial {
 // The exact derivatives of `root` by every leaf that it reads smoothly, in reverse mode.
 std::vector<Partial> gradient(Graph& graph, Node root);
 
+// The formula as it is just above the leaf's value if `side` is 1, and just below if it is -1. Its gradient
+// is the derivative from that side.
+Node one_sided(Graph& graph, Node root, Node leaf, double side);
+
 }  // namespace kinsens

@@ -23,6 +23,7 @@ class Functions {
     Op kind;  // kTime, kState or kParameter
     int index;
     int slot;
+    int leaf_slot;
   };
 
   static constexpr int kValueStage = 0;
@@ -38,6 +39,8 @@ class Functions {
     return std::span(slopes_).subspan(first_slope_[function],
                                       first_slope_[function + 1] - first_slope_[function]);
   }
+  // The states that a function reads, in its conditions too.
+  [[nodiscard]] std::vector<int> states_read(int function) const;
 
  private:
   friend class Evaluator;
@@ -49,7 +52,8 @@ class Functions {
   std::vector<int> slope_slots_;
 };
 
-// Functions at one point at a time. Each thread needs its own.
+// Functions at one point at a time, with indeterminate forms replaced by their limits.
+// Each thread needs its own.
 class Evaluator {
  public:
   explicit Evaluator(const Functions& functions)
@@ -63,6 +67,8 @@ class Evaluator {
 
   [[nodiscard]] double value(int function) const { return registers_[functions_->slot(function)]; }
   [[nodiscard]] double slope(const Functions::Slope& slope) const { return registers_[slope.slot]; }
+  // The sum of |slope leaf|, which shows how large the terms are that may cancel in the value.
+  [[nodiscard]] double term_size(int function) const;
   // Writes the derivative along each direction, at a fixed time. An infinite slope counts only where it is
   // used.
   void tangent(int function, const Tangents& leaves, double* row) const;

@@ -82,6 +82,9 @@ Node Graph::simplified(Op op, Node a, Node b, Node c) {
     case Op::kPower:
       if (b == kOne) return a;
       return entries_[b].op == Op::kConstant && number(b) == 2 ? apply(Op::kMultiply, a, a) : kNone;
+    case Op::kGate:
+      if (entries_[a].op == Op::kConstant) return a == kZero ? kZero : b;
+      return kNone;
     case Op::kSelect:
       if (entries_[a].op == Op::kConstant) return a == kZero ? c : b;
       return b == c ? b : kNone;

@@ -49,6 +49,12 @@ Interval raise(Interval x, Interval n) {
               between(power(x.low, n.high), power(x.high, n.high)));
 }
 
+Interval logarithm(Interval base, Interval x) {
+  if (base.holds(1)) return everything();
+  return hull(between(log_to(base.low, x.low), log_to(base.low, x.high)),
+              between(log_to(base.high, x.low), log_to(base.high, x.high)));
+}
+
 Interval truth(bool always, bool sometimes) { return {always ? 1.0 : 0.0, sometimes ? 1.0 : 0.0}; }
 
 }  // namespace
@@ -70,6 +76,7 @@ Interval apply(Op op, Interval a, Interval b, Interval c, const Tables& tables) 
   if (a.width() == 0 && b.width() == 0 && c.width() == 0) return monotone(a);
   // clang-format off
   switch (op) {
+    case Op::kHold: return a;
     case Op::kNegate: return negate(a);
     case Op::kSqrt: case Op::kLog: return monotone(clip(a, 0, kInfinity));
     case Op::kAsin: case Op::kAcos: case Op::kAtanh: return monotone(clip(a, -1, 1));
@@ -84,7 +91,8 @@ Interval apply(Op op, Interval a, Interval b, Interval c, const Tables& tables) 
     case Op::kDigamma: return a.low > 0 ? monotone(a) : everything();
     case Op::kAdd: return a + b;
     case Op::kSubtract: return a + negate(b);
-    case Op::kMultiply: case Op::kGate: return a * b;
+    case Op::kMultiply: return a * b;
+    case Op::kLogTo: return logarithm(a, clip(b, 0, kInfinity));
     case Op::kDivide: return b.holds(0) ? a * reciprocal(b)
                                         : hull(between(a.low / b.low, a.low / b.high), between(a.high / b.low, a.high / b.high));
     case Op::kPower: return raise(a, b);
@@ -93,6 +101,7 @@ Interval apply(Op op, Interval a, Interval b, Interval c, const Tables& tables) 
     case Op::kEqual: return truth(false, a.low <= b.high && b.low <= a.high);
     case Op::kPowerLog: return b * between(std::log(a.low), std::log(a.high));
     case Op::kPowerSlope: return b * raise(a, b + Interval(-1));
+    case Op::kGate: return apply(Op::kSelect, a, b, Interval(0), tables);
     case Op::kSelect: return !a.holds(0) ? b : a.width() == 0 ? c : hull(b, c);
     default: return everything();
   }

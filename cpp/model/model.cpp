@@ -80,29 +80,11 @@ class Locker {
   std::map<std::tuple<Op, Node, Node>, int> known_;
 };
 
-TimeInputs time_inputs(Graph& graph, std::vector<Node> roots) {
-  std::erase_if(roots, [&](Node root) { return !graph[root].reads_time; });
-  std::vector<Node> nodes = graph.cone(roots);
-
-  std::erase_if(nodes, [&](Node node) {
-    const Graph::Entry entry = graph[node];
-    const bool linear = arity(entry.op) == 0 || entry.op == Op::kAdd || entry.op == Op::kSubtract ||
-                        entry.op == Op::kNegate || entry.op == Op::kSelect || entry.op == Op::kMultiply ||
-                        (entry.op == Op::kDivide && !graph.varies(entry.arguments[1]));
-    return !entry.reads_time || entry.reads_state || linear;
-  });
-
-  TimeInputs inputs{Tape(graph, {nodes, roots}), {}, {}};
-  for (const Node node : nodes) inputs.slots.push_back(inputs.tape.slot(node));
-  for (const Node root : roots) inputs.readers.push_back(inputs.tape.slot(root));
-  return inputs;
-}
-
 Event compile_event(Graph& graph, const EventSpec& spec) {
-  Event event{spec, {}, {}, Assignment(graph, spec.values), {}};
+  Event event{spec, {}, {}, Assignment(graph, spec.values, spec.name), {}};
   if (spec.delay) event.delay = Functions(graph, {*spec.delay});
   if (spec.priority) event.priority = Functions(graph, {*spec.priority});
-  for (const auto& step : spec.steps) event.steps.emplace_back(graph, step);
+  for (const auto& step : spec.steps) event.steps.emplace_back(graph, step, spec.name);
   return event;
 }
 
@@ -170,20 +152,42 @@ void compile_maps(const SparseMatrix& stoichiometry, Model& model) {
   model.jacobian_map = LinearMap(std::move(jacobian_terms), model.tape.one_slot());
 }
 
+std::vector<Assignment::Target> as_targets(const Graph& graph, const std::vector<Node>& leaves) {
+  std::vector<Assignment::Target> targets;
+  targets.reserve(leaves.size());
+  for (const Node leaf : leaves) targets.push_back({graph[leaf].op == Op::kState, graph[leaf].arguments[0]});
+  return targets;
+}
+
+Kinks kinks_of_triggers(Graph& graph, const std::vector<EventSpec>& events) {
+  std::vector<Node> roots;
+  std::vector<std::string> owners;
+  for (const EventSpec& event : events) {
+    roots.insert(roots.end(), {event.trigger, event.delay.value_or(Graph::kZero)});
+    owners.insert(owners.end(), {"the trigger of " + event.name, "the delay of " + event.name});
+  }
+  return {graph, roots, owners};
+}
+
 }  // namespace
 
-Assignment::Assignment(Graph& graph, const AssignmentSpec& spec) : values(graph, spec.values) {
-  for (const Node target : spec.targets)
-    targets.push_back({graph[target].op == Op::kState, graph[target].arguments[0]});
-}
+Assignment::Assignment(Graph& graph, const AssignmentSpec& spec, const std::string& owner)
+    : targets(as_targets(graph, spec.targets)),
+      values(graph, spec.values),
+      kinks(graph, spec.values, {owner}) {}
 
 Model::Model(Graph& graph, const ModelSpec& spec)
     : state_names(spec.state_names),
       flux_names(spec.flux_names),
       parameter_names(spec.parameter_names),
-      initial(graph, spec.initial),
+      initial(graph, spec.initial, "an initial value"),
       state_units(graph, spec.state_units),
-      flux_effects(transpose(spec.stoichiometry)) {
+      flux_effects(transpose(spec.stoichiometry)),
+      rate_kinks(graph, spec.fluxes, spec.flux_names),
+      trigger_kinks(kinks_of_triggers(graph, spec.events)),
+      species(as_targets(graph, spec.species)),
+      constraint_names(spec.constraint_names),
+      constraints(graph, spec.constraints) {
   Locker locker(graph, switches);
   std::vector<Node> smooth;
   for (size_t flux = 0; flux < spec.fluxes.size(); ++flux) {
@@ -207,7 +211,7 @@ Model::Model(Graph& graph, const ModelSpec& spec)
   switch_arguments = Functions(graph, locker.arguments());
   triggers = Functions(graph, locked_triggers);
   smooth.insert(smooth.end(), locker.arguments().begin(), locker.arguments().end());
-  inputs = time_inputs(graph, std::move(smooth));
+  inputs = Inputs(graph, std::move(smooth));
 }
 
 }  // namespace kinsens

@@ -5,7 +5,8 @@
 #include <vector>
 
 #include "linalg/sparse.hpp"
-#include "model/functions.hpp"
+#include "model/inputs.hpp"
+#include "model/kinks.hpp"
 #include "model/linear_map.hpp"
 
 namespace kinsens {
@@ -38,6 +39,9 @@ struct ModelSpec {
   std::vector<Node> state_units;  // a state divided by this is in the quantity's own unit
   AssignmentSpec initial;         // from the inputs, which are the parameters before this assignment
   std::vector<EventSpec> events;
+  std::vector<Node> species;  // the leaves that hold one
+  std::vector<std::string> constraint_names;
+  std::vector<Node> constraints;  // conditions without which the model is undefined
 };
 
 struct Assignment {
@@ -47,10 +51,11 @@ struct Assignment {
   };
 
   Assignment() = default;
-  Assignment(Graph& graph, const AssignmentSpec& spec);
+  Assignment(Graph& graph, const AssignmentSpec& spec, const std::string& owner);
 
   std::vector<Target> targets;
   Functions values;
+  Kinks kinks;
 };
 
 struct Event {
@@ -71,23 +76,10 @@ struct Switch {
   bool tests_equality = false;
 };
 
-// A value in the registers of Model::tape, as a fixed and a varying factor.
-struct Product {
-  int fixed;
-  int core;
-};
-
 struct FluxSlope {
   int flux;
   int leaf;  // the index of a state or a parameter
   Product value;
-};
-
-// The curved functions of time alone in the rates and the switches. They are the first stage of the tape.
-struct TimeInputs {
-  Tape tape;
-  std::vector<int> slots;
-  std::vector<int> readers;  // the slots of those rates and switch arguments
 };
 
 // A ModelSpec made ready to run. It never changes, so any number of threads can share it.
@@ -121,9 +113,15 @@ struct Model {
 
   std::vector<Switch> switches;  // one may read the modes of those before it
   Functions switch_arguments;
-  TimeInputs inputs;
+  Inputs inputs;
   Functions triggers;
   std::vector<Event> events;
+  Kinks rate_kinks;
+  Kinks trigger_kinks;  // and those of the delays
+
+  std::vector<Assignment::Target> species;
+  std::vector<std::string> constraint_names;
+  Functions constraints;
 };
 
 }  // namespace kinsens

@@ -17,4 +17,12 @@ double digamma(double x) {
          r * (1.0 / 12 - r * (1.0 / 120 - r * (1.0 / 252 - r * (1.0 / 240 - r / 132))));
 }
 
+double log_to(double base, double x) {
+  if (base == 10) return std::log10(x);
+  if (base == 2) return std::log2(x);
+  const double ratio = std::log(x) / std::log(base);
+  const double whole = std::round(ratio);
+  return std::abs(ratio - whole) < 1e-9 && std::pow(base, whole) == x ? whole : ratio;
+}
+
 }  // namespace kinsens

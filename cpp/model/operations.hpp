@@ -15,12 +15,14 @@ enum class Op : uint8_t {
   // One argument
   kNegate, kSqrt, kExp, kLog, kSin, kCos, kTan, kAsin, kAcos, kAtan, kSinh, kCosh, kTanh, kAsinh, kAcosh, kAtanh,
   kGamma, kDigamma, kSign, kFloor,
+  kHold,  // its argument, with no derivative
   // Two arguments
   kAdd, kSubtract, kMultiply, kDivide, kPower, kLess, kLessEqual, kEqual,
   kSearch,    // (x, table): how many of the table's increasing numbers are at most x
   kLookup,    // (i, table): the table's number i
   kPowerLog,  // (x, x^n): x^n ln x, which is 0 at x = 0
-  kGate,      // (a, b): a b, but 0 if a is, whatever b is: the derivative through a branch not taken
+  kLogTo,     // (base, x): exact at whole powers of the base
+  kGate,      // (condition, a): a, or else zero: the derivative through a branch that may not be taken
   // Three arguments
   kSelect,      // (condition, a, b)
   kPowerSlope,  // (x, n, x^n): n x^(n - 1)
@@ -44,6 +46,7 @@ constexpr double kInfinity = std::numeric_limits<double>::infinity();
 constexpr double kEpsilon = std::numeric_limits<double>::epsilon();
 
 double digamma(double x);
+double log_to(double base, double x);
 
 inline double power(double x, double n) {
   if (n == 1) return x;
@@ -72,6 +75,7 @@ inline double lookup(double index, const std::vector<double>& table) {
 // clang-format off
 [[gnu::always_inline]] inline double apply(Op op, double a, double b, double c, const Tables& tables) {
   switch (op) {
+    case Op::kHold: return a;
     case Op::kNegate: return -a;
     case Op::kSqrt: return std::sqrt(a);
     case Op::kExp: return std::exp(a);
@@ -103,7 +107,8 @@ inline double lookup(double index, const std::vector<double>& table) {
     case Op::kSearch: return search(a, tables[static_cast<size_t>(b)]);
     case Op::kLookup: return lookup(a, tables[static_cast<size_t>(b)]);
     case Op::kPowerLog: return b == 0 ? 0 : b * std::log(a);
-    case Op::kGate: return a == 0 ? 0 : a * b;
+    case Op::kLogTo: return log_to(a, b);
+    case Op::kGate: return a != 0 ? b : 0;
     case Op::kSelect: return a != 0 ? b : c;
     case Op::kPowerSlope: return power_slope(a, b, c);
     default: return kNaN;

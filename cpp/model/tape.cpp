@@ -1,7 +1,6 @@
 #include "model/tape.hpp"
 
 #include <numeric>
-#include <utility>
 
 namespace kinsens {
 namespace {
@@ -14,11 +13,6 @@ struct Placement {
   int index = 0;
 
   auto operator<=>(const Placement&) const = default;
-};
-
-struct SlotLimit {
-  int slot;
-  double last_probe;
 };
 
 constexpr int kLeafStage = -2;
@@ -82,6 +76,7 @@ Tape::Tape(Graph& graph, const std::vector<std::vector<Node>>& stages)
     const int i = order[slot];
     const Graph::Entry entry = graph[nodes_[i]];
     slots_[i] = slot;
+    ops_.push_back(entry.op);
     if (entry.op == Op::kConstant) initial_[slot] = graph.number(nodes_[i]);
     if (entry.op == Op::kState) states_.push_back(entry.arguments[0]);
     if (entry.op == Op::kParameter) parameters_.push_back(entry.arguments[0]);
@@ -100,6 +95,28 @@ Tape::Tape(Graph& graph, const std::vector<std::vector<Node>>& stages)
 }
 
 int Tape::slot(Node node) const { return slots_[std::ranges::lower_bound(nodes_, node) - nodes_.begin()]; }
+
+Tape::Instruction Tape::instruction(int slot) const {
+  const int i = slot - first_result_;
+  if (i < 0) return {ops_[slot], {}};
+  return {ops_[slot], {operands_[0][i], operands_[1][i], operands_[2][i]}};
+}
+
+std::vector<int> Tape::cone(std::span<const int> roots) const {
+  std::vector<bool> seen(ops_.size());
+  std::vector<int> found;
+  const auto reach = [&](int slot) {
+    if (!seen[slot]) found.push_back(slot);
+    seen[slot] = true;
+  };
+  for (const int root : roots) reach(root);
+  for (size_t next = 0; next < found.size(); ++next) {  // NOLINT(modernize-loop-convert): it grows
+    const Instruction step = instruction(found[next]);
+    for (int k = 0; k < arity(step.op); ++k) reach(step.operands[k]);
+  }
+  std::ranges::sort(found);
+  return found;
+}
 
 void Tape::load_fixed(Registers& registers, const Point& point) const {
   double* next = registers.data() + kFirstStateSlot + states_.size();
@@ -123,21 +140,27 @@ void Tape::execute(double* registers, const std::vector<Run>& runs) const {
   const int* b = operands_[1].data();
   const int* c = operands_[2].data();
   double* result = registers + first_result_;
+  if (runs.empty()) return;
+  const Tables& tables = *tables_;
   for (const Run run : runs) {
-    const auto loop = [&](auto operation) {
-      for (int i = run.begin; i < run.end; ++i) result[i] = operation(registers[a[i]], registers[b[i]], i);
+    // With a constant `op`, the loop holds that operation alone.
+    const auto loop = [&](Op op) __attribute__((always_inline)) {
+      for (int i = run.begin; i < run.end; ++i)
+        result[i] = apply(op, registers[a[i]], registers[b[i]], registers[c[i]], tables);
     };
-    if (run.op == Op::kMultiply) {
-      loop([](double x, double y, int /*i*/) { return x * y; });
-    } else if (run.op == Op::kAdd) {
-      loop([](double x, double y, int /*i*/) { return x + y; });
-    } else if (run.op == Op::kSubtract) {
-      loop([](double x, double y, int /*i*/) { return x - y; });
-    } else if (run.op == Op::kDivide) {
-      loop([](double x, double y, int /*i*/) { return x / y; });
-    } else {
-      loop([&](double x, double y, int i) { return apply(run.op, x, y, registers[c[i]], *tables_); });
+    // clang-format off
+    switch (run.op) {
+      case Op::kMultiply: loop(Op::kMultiply); break;
+      case Op::kAdd: loop(Op::kAdd); break;
+      case Op::kSubtract: loop(Op::kSubtract); break;
+      case Op::kDivide: loop(Op::kDivide); break;
+      case Op::kNegate: loop(Op::kNegate); break;
+      case Op::kPower: loop(Op::kPower); break;
+      case Op::kPowerSlope: loop(Op::kPowerSlope); break;
+      case Op::kGate: loop(Op::kGate); break;
+      default: loop(run.op);
     }
+    // clang-format on
   }
 }
 
@@ -155,19 +178,22 @@ void Tape::run(std::vector<Interval>& registers, int stage) const {
   }
 }
 
-std::vector<bool> Tape::in_use(const Registers& registers, std::span<const int> roots) const {
+std::vector<bool> Tape::in_use(const Registers& registers, const Registers& moved,
+                               std::span<const int> roots) const {
   std::vector<bool> used(registers.size());
   for (const int root : roots) used[root] = true;
-  const auto& [a, b, c] = operands_;
-  for (auto stage = runs_.rbegin(); stage != runs_.rend(); ++stage) {
-    for (auto run = stage->rbegin(); run != stage->rend(); ++run) {
-      for (int i = run->end - 1; i >= run->begin; --i) {
-        if (!used[first_result_ + i]) continue;
-        const bool selects = run->op == Op::kSelect;
-        used[a[i]] = true;
-        if (!selects || registers[a[i]] != 0) used[b[i]] = true;
-        if (!selects || registers[a[i]] == 0) used[c[i]] = true;
-      }
+  const auto is_fixed = [&](int slot) { return slot > std::ssize(states_) && slot < first_varying_slot(); };
+  const auto stays_zero = [&](int slot) {
+    return is_fixed(slot) && registers[slot] == 0 && moved[slot] == 0;
+  };
+  for (int slot = static_cast<int>(ops_.size()) - 1; slot >= first_result_; --slot) {
+    const auto [op, operands] = instruction(slot);
+    const auto [a, b, c] = operands;
+    if (!used[slot] || (op == Op::kMultiply && (stays_zero(a) || stays_zero(b)))) continue;
+    if (op == Op::kSelect && is_fixed(a)) {
+      used[registers[a] != 0 ? b : c] = true;
+    } else {
+      for (int k = 0; k < arity(op); ++k) used[operands[k]] = true;
     }
   }
   return used;
@@ -183,35 +209,6 @@ bool Tape::clamp_noise(Registers& registers, std::span<const double> noise) cons
     }
   }
   return any;
-}
-
-// Evaluates ever further from zero until two values are finite. They have a limit if they agree, or if the
-// nearer is much the smaller. Each probe comes from another direction, so x / (x + y) has none.
-void Tape::take_limits(Registers& registers, int stage, std::span<const int> slots) const {
-  std::vector<SlotLimit> open;
-  for (const int slot : slots) {
-    if (!std::isfinite(registers[slot])) open.push_back({slot, kNaN});
-  }
-  Registers probe;
-  double twist = 0;
-  for (const double distance : {1e-90, 1e-65, 1e-45, 1e-30, 1e-20, 1e-12, 1e-6}) {
-    if (open.empty()) return;
-    probe = registers;
-    twist += 0.618;
-    for (size_t k = 0; k <= states_.size(); ++k) {
-      if (std::abs(probe[k]) < 1e-100)
-        probe[k] = distance * (1 + std::fmod(twist * static_cast<double>(k), 1.0));
-    }
-    for (int k = 0; k <= stage; ++k) run(probe, k);
-    std::erase_if(open, [&](SlotLimit& limit) {
-      const double farther = probe[limit.slot];
-      const double nearer = std::exchange(limit.last_probe, farther);
-      if (!std::isfinite(nearer) || !std::isfinite(farther)) return false;
-      if (std::abs(nearer - farther) <= 1e-5 * std::abs(nearer)) registers[limit.slot] = nearer;
-      if (std::abs(nearer) <= 1e-2 * std::abs(farther)) registers[limit.slot] = 0;
-      return true;
-    });
-  }
 }
 
 }  // namespace kinsens

@@ -20,10 +20,23 @@ struct Point {
 
 using Registers = std::vector<double>;
 
+// A value in some registers, as a fixed and a varying factor.
+struct Product {
+  int fixed;
+  int core;
+
+  auto operator<=>(const Product&) const = default;
+};
+
 // Nodes of a graph as a flat program on registers, which the caller owns. Operations are sorted by depth and
 // then by kind, so that a run of them is one plain loop.
 class Tape {
  public:
+  struct Instruction {
+    Op op;
+    std::array<int, 3> operands;  // slots
+  };
+
   Tape() = default;
   // Stage k computes what stages[k] needs beyond the stages before it. What does not vary is hoisted.
   Tape(Graph& graph, const std::vector<std::vector<Node>>& stages);
@@ -51,14 +64,16 @@ class Tape {
   void run(Registers& registers, int stage) const;
   void run(std::vector<Interval>& registers, int stage) const;
 
-  // Which registers the `roots` read, through the branches that the fixed conditions in `registers` select.
-  [[nodiscard]] std::vector<bool> in_use(const Registers& registers, std::span<const int> roots) const;
+  [[nodiscard]] Instruction instruction(int slot) const;
+  // The roots and all that they read, in increasing order.
+  [[nodiscard]] std::vector<int> cone(std::span<const int> roots) const;
+  // Which registers the `roots` depend on: through the branches that the fixed conditions in `registers`
+  // select, and past no fixed factor that is zero both there and in `moved`.
+  [[nodiscard]] std::vector<bool> in_use(const Registers& registers, const Registers& moved,
+                                         std::span<const int> roots) const;
 
   // Sets the states that are negative within their noise to zero. Returns whether there were any.
   bool clamp_noise(Registers& registers, std::span<const double> noise) const;
-  // Replaces what is not finite in `slots` by its limit as the states that are zero are approached from
-  // above, where there is such a limit. All stages up to `stage` must have run.
-  void take_limits(Registers& registers, int stage, std::span<const int> slots) const;
 
  private:
   struct Run {
@@ -71,6 +86,7 @@ class Tape {
 
   std::vector<Node> nodes_;  // increasing
   std::vector<int> slots_;   // of nodes_
+  std::vector<Op> ops_;      // of the slots
   std::vector<int> states_;
   std::vector<int> parameters_;
   std::vector<int> modes_;

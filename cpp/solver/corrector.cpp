@@ -20,6 +20,8 @@ constexpr int kStepsBetweenColumnSizes = 8;
 constexpr int kMaxLawsAge = 8;   // in factorizations
 constexpr double kOutgrown = 3;  // a law needs a new pivot once another of its states is this much larger
 constexpr double kUnitFloor = 1;
+// Past this the rounding error of a step's rates shows in the conserved totals.
+constexpr double kLargestExactPivot = 1e5;
 
 bool pivots_are_outgrown(const EchelonBasis& laws, std::span<const double> sizes) {
   for (int law = 0; law < laws.rows.rows(); ++law) {
@@ -48,6 +50,7 @@ Corrector::Corrector(Equations& equations, PanelShape shape, const Kernels& kern
 void Corrector::reset(const Tolerances& tolerances, bool exact_lu) {
   tolerances_ = tolerances;
   tolerances_.column_floor.resize(shape_.width(), 1.0);
+  tolerances_.peak_weight.resize(shape_.states, 0.0);
   floors_ = row_floors_ = tolerances.floor;
   peaks_.assign(shape_.states, 0.0);
   threshold_ = exact_lu || shape_.rows < kFewestRowsToDrop ? 0 : kDropThreshold;
@@ -62,7 +65,7 @@ void Corrector::restart(const double* solution) {
 }
 
 void Corrector::follow_state() {
-  const double peak_weight = tolerances_.peak_share * tolerances_.relative;
+  const double* peak_weights = tolerances_.peak_weight.data();
   const double state_weight = tolerances_.state_share * tolerances_.relative;
   const double* state = iterate_.data();
   double* peaks = peaks_.data();
@@ -73,7 +76,7 @@ void Corrector::follow_state() {
     const double size = std::abs(state[i]);
     const double peak = peaks[i];
     const double floor = floors[i];
-    const double raised = peak_weight * size > floor ? peak_weight * size : floor;
+    const double raised = peak_weights[i] * size > floor ? peak_weights[i] * size : floor;
     peaks[i] = size > peak ? size : peak;
     floors[i] = raised;
     row_floors[i] = raised + state_weight * size;
@@ -143,20 +146,40 @@ bool Corrector::factor(const ImplicitStep& step, double threshold) {
   }
   ++counts_.factorizations;
   if (!lu_.factor(equations_.jacobian(), step.gamma, sizes_, threshold)) return false;
-  if (!lu_.exact()) {
-    ++counts_.threshold_factorizations;
-    if (laws_age_ == 0 || (laws_age_ % kMaxLawsAge == 0 && pivots_are_outgrown(laws_, sizes_))) {
-      std::vector<int> largest_first(shape_.rows);
-      std::iota(largest_first.begin(), largest_first.end(), 0);
-      std::ranges::stable_sort(largest_first, std::greater(), [&](int i) { return sizes_[i]; });
-      laws_ = echelon_basis(equations_.conservation(), largest_first);
-    }
-    ++laws_age_;
-  }
   factored_gamma_ = step.gamma;
   factor_age_ = 0;
   state_rate_ = panel_rate_ = 1;
+  read_pivots();
+  if (!lu_.exact()) ++counts_.threshold_factorizations;
+  keeps_totals_ = lu_.exact() && largest_pivot_ < kLargestExactPivot;
+  if (keeps_totals_) return true;
+  if (laws_age_ == 0 || (laws_age_ % kMaxLawsAge == 0 && pivots_are_outgrown(laws_, sizes_))) {
+    std::vector<int> largest_first(shape_.rows);
+    std::iota(largest_first.begin(), largest_first.end(), 0);
+    std::ranges::stable_sort(largest_first, std::greater(), [&](int i) { return sizes_[i]; });
+    laws_ = echelon_basis(equations_.conservation(), largest_first);
+  }
+  ++laws_age_;
   return true;
+}
+
+void Corrector::read_pivots() {
+  const FactorView factors = lu_.factors();
+  growing_.clear();
+  double least_inverse = 1;
+  for (int k = 0; k < shape_.rows; ++k) {
+    const double inverse = factors.inverse_diagonal[k];
+    least_inverse = std::min(least_inverse, std::abs(inverse));
+    if ((inverse < 0 || (1 - kUnresolvedGrowth) * inverse > 1) &&
+        factors.row_order[k] == factors.column_order[k])
+      growing_.push_back({factors.row_order[k], (1 - 1 / inverse) / factored_gamma_});
+  }
+  largest_pivot_ = 1 / least_inverse;
+}
+
+void Corrector::remove_totals(double* change) const {
+  if (!keeps_totals_)
+    state_kernels_.remove_excess(laws_.rows.rows(), view(laws_.rows), laws_.pivots.data(), change, 0, change);
 }
 
 // Tries the factors in hand, then new ones, then exact ones.
@@ -168,12 +191,16 @@ bool Corrector::solve(const ImplicitStep& step) {
   if (!usable && !factor(step, threshold_)) return false;
   const bool from_this_step = !usable && !jacobian_is_recent_;
   Outcome outcome = attempt(step);
-  if (outcome == Outcome::kDiverged && !from_this_step) {
+  if (outcome == Outcome::kPanelDiverged && shape_.states > 0) {
+    // The panel's equation is linear, and its own J is in hand.
+    if (!factor(step, threshold_)) return false;
+    outcome = solve_panel(step);
+  } else if (outcome >= Outcome::kDiverged && !from_this_step) {
     jacobian_is_recent_ = false;
     if (!factor(step, threshold_)) return false;
     outcome = attempt(step);
   }
-  if (outcome == Outcome::kDiverged && !lu_.exact()) {
+  if (outcome >= Outcome::kDiverged && !lu_.exact()) {
     jacobian_is_recent_ = false;
     if (!factor(step, 0)) return false;
     outcome = attempt(step);
@@ -264,7 +291,8 @@ Corrector::Outcome Corrector::solve_panel(const ImplicitStep& step) {
     newton.first = first;
     return panel_kernels_.iterate(newton, scale);
   });
-  if (outcome != Outcome::kConverged) return outcome;
+  if (outcome != Outcome::kConverged)
+    return outcome == Outcome::kDiverged ? Outcome::kPanelDiverged : outcome;
   restore_totals(newton, panel_kernels_);
   const bool accepted = correction_norm_ <= step.error_limit;
   if (accepted && !tolerances_.unsized_columns.empty() && counts_.steps % kStepsBetweenColumnSizes == 0)
@@ -273,9 +301,10 @@ Corrector::Outcome Corrector::solve_panel(const ImplicitStep& step) {
 }
 
 // For a conservation law y, the exact correction has y (correction + slope_weight slope) = 0. What an inexact
-// solve leaves of that is taken off at the law's pivot, a state that is large enough not to notice.
+// solve or rounding leaves of that is taken off at the law's pivot, a state that is large enough not to
+// notice.
 void Corrector::restore_totals(const Iteration& newton, const PanelKernels& kernels) {
-  if (lu_.exact()) return;
+  if (keeps_totals_) return;
   kernels.remove_excess(laws_.rows.rows(), view(laws_.rows), laws_.pivots.data(), newton.correction,
                         newton.slope_weight, newton.slope);
 }

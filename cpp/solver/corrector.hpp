@@ -8,6 +8,9 @@
 
 namespace kinsens {
 
+// A step does not follow a mode whose rate times gamma is above this.
+constexpr double kUnresolvedGrowth = 0.1;
+
 // The implicit equation of one BDF step: correction = gamma F(predicted + correction) - slope_weight slope.
 struct ImplicitStep {
   double time;
@@ -41,11 +44,28 @@ class Corrector {
   // The whole right-hand side. Returns whether it is finite.
   bool derivative(double time, const double* solution, double* result);
 
+  // solution = (I - factored_gamma() J)^-1 right, for vectors like the state, with the factors in hand.
+  void substitute(const double* right, double* solution) { lu_.solve(right, solution, work_.data()); }
+  [[nodiscard]] double factored_gamma() const { return factored_gamma_; }
+  [[nodiscard]] bool factors_are_new() const { return factor_age_ == 0; }
+  [[nodiscard]] bool factors_are_exact() const { return lu_.exact(); }
+  [[nodiscard]] double largest_pivot() const { return largest_pivot_; }
+  // Takes what a change of the state adds to the conserved totals off it, if the corrector does so.
+  void remove_totals(double* change) const;
+  // The states whose pivots in those factors are well below one, each with the growth rate that this implies.
+  [[nodiscard]] const SparseVector& growing() const { return growing_; }
+
+  // At the end of the last step.
+  [[nodiscard]] std::span<const double> state() const { return {iterate_.data(), peaks_.size()}; }
+  [[nodiscard]] const Tolerances& tolerances() const { return tolerances_; }
+  [[nodiscard]] double first_floor(int state) const {
+    return std::max(tolerances_.first_floor[state], floors_[state]);
+  }
   [[nodiscard]] const std::vector<double>& floors() const { return floors_; }
   [[nodiscard]] const std::vector<double>& peaks() const { return peaks_; }
 
  private:
-  enum class Outcome : uint8_t { kConverged, kDiverged, kNotFinite };
+  enum class Outcome : uint8_t { kConverged, kNotFinite, kDiverged, kPanelDiverged };
 
   [[nodiscard]] PanelScale state_scale(const double* reference) const;
   [[nodiscard]] PanelScale panel_scale(const double* reference) const;
@@ -53,6 +73,7 @@ class Corrector {
   void follow_state();
   void follow_columns(const double* panel);
   bool factor(const ImplicitStep& step, double threshold);
+  void read_pivots();
   Outcome attempt(const ImplicitStep& step);
   Outcome solve_state(const ImplicitStep& step);
   Outcome solve_panel(const ImplicitStep& step);
@@ -78,6 +99,9 @@ class Corrector {
   double factored_gamma_ = 0;  // zero if there are no factors
   int factor_age_ = 0;
   bool jacobian_is_recent_ = false;
+  SparseVector growing_;
+  double largest_pivot_ = 1;
+  bool keeps_totals_ = true;  // by itself
   // How fast the iterations last converged.
   double state_rate_ = 1;
   double panel_rate_ = 1;

@@ -1,5 +1,7 @@
 #include "solver/discontinuities.hpp"
 
+#include <utility>
+
 namespace kinsens {
 namespace {
 
@@ -9,6 +11,8 @@ constexpr int kMaxBurstLength = 2000;
 constexpr double kBurstShare = 1e-7;
 // A crossing grazes if its speed changes by this share within the uncertainty of its time.
 constexpr double kGrazingShare = 1e-3;
+// Timings that differ by no more than this share are the same but for the errors of the run.
+constexpr double kSameTimingShare = 1e-6;
 
 bool is_zero(std::span<const double> numbers) {
   return std::ranges::all_of(numbers, [](double number) { return number == 0; });
@@ -34,7 +38,13 @@ void Discontinuities::start(double horizon, bool fire_initial_events) {
   rhythms_.assign(model_.events.size(), {});
   burst_start_ = snapshot_.time;
   burst_length_ = 0;
+  last_time_ = snapshot_.time;
+  last_timing_.assign(snapshot_.shape.columns, 0.0);
+  last_event_time_ = -kInfinity;
+  event_timings_ = last_timing_;
   snapshot_.modes = modes_at(model_, snapshot_.point());
+  for (const Kinks* kinks : {&model_.rate_kinks, &model_.trigger_kinks})
+    find_ties(*kinks, snapshot_, snapshot_.ties);
   if (model_.events.empty()) return;
   arguments_.evaluate(snapshot_.point());
   triggers_.evaluate(snapshot_.point());
@@ -133,7 +143,8 @@ void Discontinuities::refuse_grazing(int index) const {
 // Moves the switches that time has moved, one by one. Returns whether the rates read any that moved.
 bool Discontinuities::cross(std::span<const double> accuracy, std::vector<Timing>& trigger_timings) {
   const auto has_moved = [&](int k) {
-    return !same_mode(mode_at(model_, k, arguments_.value(k)), snapshot_.modes[k]);
+    return !same_mode(mode_at(model_, k, arguments_.value(k)), snapshot_.modes[k]) &&
+           !locator_.is_noise(k, arguments_.value(k));
   };
   const bool with_columns = snapshot_.shape.columns > 0;
   const std::vector<double> rates = with_columns ? current_rates() : std::vector<double>();
@@ -147,6 +158,7 @@ bool Discontinuities::cross(std::span<const double> accuracy, std::vector<Timing
   const std::vector<double> modes_before = snapshot_.modes;
   std::vector<bool> holds = triggered_;
   for (const auto& [index, timing] : moved) {
+    watch_timing(timing, model_.switches[index].owner);
     if (!has_moved(index)) continue;
     if (const Switch& which = model_.switches[index];
         which.tests_equality && snapshot_.modes[index] * arguments_.value(index) < 0) {
@@ -215,12 +227,16 @@ void Discontinuities::notice_triggers(const std::function<const Timing&(int)>& t
   }
 }
 
+Evaluated Discontinuities::take_values(const Event& event) {
+  find_ties(event.values.kinks, snapshot_, snapshot_.ties, moving_with_);
+  return evaluate(event.values.values, snapshot_, moving_with_);
+}
+
 void Discontinuities::schedule(int event, const Timing& timing) {
   const Event& which = model_.events[event];
   move_with(timing);
-  Pending pending{event, snapshot_.time, timing, {}, snapshot_.time};
-  if (which.spec.values_from_trigger_time)
-    pending.values = evaluate(which.values.values, snapshot_, timing.rates);
+  Pending pending{event, snapshot_.time, timing, {}};
+  if (which.spec.values_from_trigger_time) pending.values = take_values(which);
   if (which.delay) {
     Evaluated delay = evaluate(*which.delay, snapshot_, timing.rates);
     if (!(delay.values[0] >= 0)) {
@@ -260,10 +276,7 @@ std::vector<Discontinuities::Pending>::iterator Discontinuities::most_urgent() {
 void Discontinuities::assign(const Pending& pending) {
   const Event& event = model_.events[pending.event];
   move_with(pending.timing);
-  write(event.values,
-        event.spec.values_from_trigger_time ? pending.values
-                                            : evaluate(event.values.values, snapshot_, moving_with_),
-        snapshot_);
+  write(event.values, event.spec.values_from_trigger_time ? pending.values : take_values(event), snapshot_);
   for (const Assignment& step : event.steps)
     write(step, evaluate(step.values, snapshot_, moving_with_), snapshot_);
   settle_modes();
@@ -271,10 +284,13 @@ void Discontinuities::assign(const Pending& pending) {
 
 void Discontinuities::execute(const Pending& pending) {
   if (pending.timing.grazing_switch >= 0) refuse_grazing(pending.timing.grazing_switch);
-  const std::vector<size_t> tied = require_harmless_ties(pending);
+  watch_timing(pending.timing, model_.events[pending.event].spec.name);
+  for (size_t c = 0; c < pending.timing.rates.size(); ++c)
+    event_timings_[c] = std::max(event_timings_[c], std::abs(pending.timing.rates[c]));
+  last_event_time_ = snapshot_.time;
   assign(pending);
-  // Their values stay, but not the derivatives of those, since this event has changed the rates.
-  for (const size_t place : tied) retake_values(pending_[place]);
+  for (const Kinks* kinks : {&model_.rate_kinks, &model_.trigger_kinks})
+    find_ties(*kinks, snapshot_, snapshot_.ties, moving_with_);
   history_.push_back(pending.event);
   watch_rhythm(pending.event);
   notice_triggers([&](int /*event*/) -> const Timing& { return pending.timing; });
@@ -295,6 +311,20 @@ bool Discontinuities::run_due_events() {
     execute(pending);
   }
   return count > 0;
+}
+
+void Discontinuities::watch_timing(const Timing& timing, const std::string& owner) {
+  if (timing.grazing_switch >= 0) return;
+  const double time = snapshot_.time;
+  const bool shares_instant = time - std::exchange(last_time_, time) <= kSameInstant * time;
+  for (int c = 0; c < snapshot_.shape.columns; ++c) {
+    const double rate = timing.rates.empty() ? 0 : timing.rates[c];
+    const double before = std::exchange(last_timing_[c], rate);
+    const double larger = std::max(std::abs(rate), std::abs(before));
+    const double apart = std::abs(rate - before);
+    if (shares_instant && apart > kSameTimingShare * larger)
+      add_tie(snapshot_.ties, {c, owner, time, time > 0 ? time / apart : kInfinity, larger});
+  }
 }
 
 // Gaps that shrink by a steady ratio add up to a finite time, by which the event has fired infinitely often.

@@ -15,7 +15,8 @@ constexpr double kSameInstant = 8 * kEpsilon;
 //
 // The instant t* moves along each column at a rate that we call its timing. Within the instant the panel
 // holds the derivative of x(t*), which is S + f timing, and every assignment is differentiated as it stands.
-// Leaving the instant with the new f then gives the jump (f before - f after) timing.
+// Leaving the instant with the new f then gives the jump (f before - f after) timing. Changes that share an
+// instant but not its timing are noted among the snapshot's ties.
 class Discontinuities {
  public:
   Discontinuities(const Model& model, Snapshot& snapshot, Dynamics& dynamics, SwitchLocator& locator);
@@ -33,6 +34,9 @@ class Discontinuities {
   // The events executed so far, in order.
   [[nodiscard]] const std::vector<int>& history() const { return history_; }
   [[nodiscard]] const std::string& caution() const { return caution_; }
+  [[nodiscard]] double last_event_time() const { return last_event_time_; }
+  // For each column, the fastest that it has moved an event.
+  [[nodiscard]] const std::vector<double>& event_timings() const { return event_timings_; }
   // Takes the columns out of the events that are waiting.
   void forget_columns();
 
@@ -46,9 +50,6 @@ class Discontinuities {
     double time;
     Timing timing;
     Evaluated values;
-    double triggered_at;
-
-    [[nodiscard]] bool has_waited() const { return time > triggered_at; }
   };
   // The times at which one event has fired, as far as they close in on a limit.
   struct Rhythm {
@@ -66,6 +67,7 @@ class Discontinuities {
   void flip(int index, const Timing& timing, std::span<const double> accuracy);
   void settle_modes();
   void notice_triggers(const std::function<const Timing&(int)>& timing_of_event);
+  Evaluated take_values(const Event& event);
   void schedule(int event, const Timing& timing);
   std::vector<Pending>::iterator most_urgent();
   [[nodiscard]] bool is_due(const Pending& pending) const {
@@ -74,13 +76,9 @@ class Discontinuities {
   void assign(const Pending& pending);
   void execute(const Pending& pending);
   bool run_due_events();
+  void watch_timing(const Timing& timing, const std::string& owner);
   void watch_rhythm(int event);
   void watch_chatter(const std::string& culprit);
-
-  // In event_ties.cpp. Returns the places in pending_ of the events that are due with another timing.
-  std::vector<size_t> require_harmless_ties(const Pending& next);
-  Snapshot rehearse(const Pending& first, Pending second, bool in_turn);
-  void retake_values(Pending& pending);
 
   const Model& model_;
   Snapshot& snapshot_;
@@ -91,6 +89,11 @@ class Discontinuities {
   double horizon_ = 0;
 
   std::vector<double> moving_with_;  // the timing that the panel holds at present
+  // Of the last switch or event that changed anything. The start counts as one.
+  double last_time_ = 0;
+  std::vector<double> last_timing_;
+  double last_event_time_ = 0;
+  std::vector<double> event_timings_;
   std::vector<bool> triggered_;
   std::vector<Pending> pending_;
   std::vector<int> history_;

@@ -1,9 +1,13 @@
 #include "solver/dynamics.hpp"
 
+#include "model/limits.hpp"
+
 namespace kinsens {
 namespace {
 
 constexpr double kNearShare = 1e-6;
+constexpr double kColumnNoiseShare = 1e-3;
+constexpr double kLiftShare = 1e-60;  // of a state's noise
 
 bool all_finite(std::span<const double> numbers) {
   double zeros = 0;
@@ -11,12 +15,6 @@ bool all_finite(std::span<const double> numbers) {
 #pragma omp simd reduction(+ : zeros) simdlen(8)
   for (size_t k = 0; k < numbers.size(); ++k) zeros += 0 * data[k];
   return zeros == 0;
-}
-
-bool row_is_zero(const double* panel, int row, int width) {
-  return panel == nullptr ||
-         std::all_of(panel + static_cast<size_t>(row) * width, panel + static_cast<size_t>(row + 1) * width,
-                     [](double entry) { return entry == 0; });
 }
 
 }  // namespace
@@ -82,15 +80,18 @@ void Dynamics::direct(const Snapshot& snapshot) {
 }
 
 // A formula can be undefined just where the integrator has to look: at a state that is negative by a rounding
-// error, or past the switch that guards it. It is then evaluated at zero, or on the other side of the switch.
-template <typename Evaluate>
-bool Dynamics::evaluate_with_care(double time, const double* state, Evaluate evaluate) {
+// error, at an indeterminate form, or past the switch that guards it. It is then evaluated at zero, as a
+// limit, or on the other side of the switch.
+template <typename Evaluate, typename ByLimits>
+bool Dynamics::evaluate_with_care(double time, const double* state, Evaluate evaluate, ByLimits by_limits) {
+  limits_.clear();
   if (modes_are_borrowed_) hold(*snapshot_);
   // A wall that the steps shrink against stays on record, although the last try before it may succeed.
   if (trouble_ && !(time < trouble_->time && trouble_->time - time <= kNearShare * time)) trouble_.reset();
   model_.tape.load_varying(registers_, time, state);
   if (evaluate()) return true;
   if (model_.tape.clamp_noise(registers_, snapshot_->noise) && evaluate()) return true;
+  if (by_limits()) return true;
   Point point = snapshot_->point();
   point.time = time;
   point.state = {state, point.state.size()};
@@ -99,7 +100,76 @@ bool Dynamics::evaluate_with_care(double time, const double* state, Evaluate eva
   point.modes = modes;
   modes_are_borrowed_ = true;
   fold(point);
-  return evaluate();
+  limits_.clear();
+  return evaluate() || by_limits();
+}
+
+void Dynamics::take_limits(std::vector<Product> products) {
+  limits_.clear();
+  std::erase_if(products, [&](Product product) { return std::isfinite(value(product)); });
+  std::ranges::sort(products);
+  const std::vector<double> found = limits(model_.tape, registers_, products);
+  for (size_t k = 0; k < found.size(); ++k) {
+    if (!std::isnan(found[k])) limits_.emplace_back(products[k], found[k]);
+  }
+}
+
+double Dynamics::limit(Product product, double otherwise) const {
+  const auto found = std::ranges::lower_bound(limits_, product, {}, &std::pair<Product, double>::first);
+  return found != limits_.end() && found->first == product ? found->second : otherwise;
+}
+
+// The linear maps multiply the fixed factors out first, so with limits the sums are formed term by term.
+bool Dynamics::rates_by_limits(double* rates) {
+  take_limits(model_.fluxes);
+  const SparseMatrix& effects = model_.flux_effects;
+  std::fill_n(rates, model_.state_count(), 0.0);
+  for (int flux = 0; flux < effects.rows(); ++flux) {
+    for (int k = effects.start[flux]; k < effects.start[flux + 1]; ++k)
+      rates[effects.index[k]] += effects.value[k] * value(model_.fluxes[flux]);
+  }
+  return all_finite({rates, rates_.size()});
+}
+
+bool Dynamics::slopes_by_limits(bool with_drive) {
+  const auto by_parameters =
+      std::span(model_.parameter_slopes).first(with_drive ? model_.parameter_slopes.size() : 0);
+  std::vector<Product> products = model_.fluxes;
+  for (const auto& slope : model_.state_slopes) products.push_back(slope.value);
+  for (const auto& slope : by_parameters) products.push_back(slope.value);
+  take_limits(std::move(products));
+  slopes_are_folded_ = false;
+  const SparseMatrix& effects = model_.flux_effects;
+  std::ranges::fill(jacobian_.value, 0.0);
+  for (const auto& [flux, state, slope] : model_.state_slopes) {
+    for (int k = effects.start[flux]; k < effects.start[flux + 1]; ++k)
+      jacobian_.value[jacobian_.find(effects.index[k], state)] += effects.value[k] * value(slope);
+  }
+  if (!with_drive) return all_finite(jacobian_.value);
+  const int width = snapshot_->shape.width();
+  std::ranges::fill(drive_, 0.0);
+  for (const auto& [flux, parameter, slope] : by_parameters) {
+    for (const auto& [column, tangent] : snapshot_->parameter_tangents[parameter]) {
+      for (int k = effects.start[flux]; k < effects.start[flux + 1]; ++k)
+        drive_[effects.index[k] * width + column] += effects.value[k] * tangent * value(slope);
+    }
+  }
+  return all_finite(jacobian_.value) && all_finite(drive_);
+}
+
+// A state that has run out at a rate such as x^(2/3) has the slope minus infinity by itself: what a column
+// adds to it is used up at once. Slopes taken just above zero do the same. Returns whether there are any.
+bool Dynamics::lift_exhausted_states() {
+  const std::vector<int>& read = model_.tape.states_read();
+  bool any = false;
+  for (size_t k = 0; k < read.size() && !snapshot_->noise.empty(); ++k) {
+    const int diagonal = jacobian_.find(read[k], read[k]);
+    double& state = registers_[Tape::kFirstStateSlot + k];
+    if (state != 0 || diagonal < 0 || jacobian_.value[diagonal] != -kInfinity) continue;
+    state = kLiftShare * snapshot_->noise[read[k]];
+    any = true;
+  }
+  return any;
 }
 
 bool Dynamics::evaluate_rates(double* rates) {
@@ -109,7 +179,9 @@ bool Dynamics::evaluate_rates(double* rates) {
 }
 
 bool Dynamics::rates(double time, const double* state, double* rates) {
-  if (evaluate_with_care(time, state, [&] { return evaluate_rates(rates); })) return true;
+  if (evaluate_with_care(
+          time, state, [&] { return evaluate_rates(rates); }, [&] { return rates_by_limits(rates); }))
+    return true;
   blame(time, state, nullptr);
   return false;
 }
@@ -132,44 +204,53 @@ bool Dynamics::linearize(double time, const double* state, const double* panel) 
     for (int stage = 0; stage <= last_stage; ++stage) model_.tape.run(registers_, stage);
     return evaluate_slopes(panel != nullptr);
   };
-  // Without a panel every slope could be mended, but analyses that read J itself need those that have a
-  // limit.
-  if (evaluate_with_care(time, state, evaluate) || (panel != nullptr && mend_slopes(panel))) return true;
-  std::vector<int> slots;
-  slots.reserve(model_.state_slopes.size() + model_.parameter_slopes.size());
-  for (const auto& slope : model_.state_slopes) slots.push_back(slope.value.core);
-  for (const auto& slope : model_.parameter_slopes) slots.push_back(slope.value.core);
-  model_.tape.take_limits(registers_, last_stage, slots);
-  if (evaluate_slopes(panel != nullptr) || mend_slopes(panel)) return true;
+  const auto by_limits = [&] {
+    if (slopes_by_limits(panel != nullptr) || mend_slopes(panel)) return true;
+    return lift_exhausted_states() && (evaluate() || slopes_by_limits(true) || mend_slopes(panel));
+  };
+  if (evaluate_with_care(time, state, evaluate, by_limits)) return true;
   blame(time, state, panel);
   return false;
 }
 
 void Dynamics::evaluate_parameter_slopes(double time, const double* state,
                                          std::span<const FluxSlope> slopes) {
-  const auto evaluate = [&] {
-    for (int stage = 0; stage <= Model::kParameterSlopeStage; ++stage) model_.tape.run(registers_, stage);
-    return all_finite(std::span(registers_).subspan(model_.tape.first_varying_slot())) ||
-           std::ranges::all_of(slopes,
+  const auto are_finite = [&] {
+    return std::ranges::all_of(slopes,
                                [&](const FluxSlope& slope) { return std::isfinite(value(slope.value)); });
   };
-  if (evaluate_with_care(time, state, evaluate)) return;
-  std::vector<int> slots;
-  slots.reserve(slopes.size());
-  for (const auto& slope : slopes) slots.push_back(slope.value.core);
-  model_.tape.take_limits(registers_, Model::kParameterSlopeStage, slots);
+  const auto evaluate = [&] {
+    for (int stage = 0; stage <= Model::kParameterSlopeStage; ++stage) model_.tape.run(registers_, stage);
+    return all_finite(registers_) || are_finite();
+  };
+  const auto by_limits = [&] {
+    std::vector<Product> products;
+    for (const auto& slope : slopes) products.push_back(slope.value);
+    take_limits(std::move(products));
+    return are_finite();
+  };
+  evaluate_with_care(time, state, evaluate, by_limits);
+}
+
+// Whether a column moves the state by more than the noise of the run.
+bool Dynamics::moves(const double* panel, int state) const {
+  const Snapshot& held = *snapshot_;
+  for (int c = 0; c < held.shape.columns && panel != nullptr; ++c) {
+    const double noise =
+        held.column_noise.empty() ? 0 : kColumnNoiseShare * held.noise[state] * held.column_noise[c];
+    if (std::abs(panel[static_cast<size_t>(state) * held.shape.width() + c]) > noise) return true;
+  }
+  return false;
 }
 
 // An infinite slope by a state, such as that of sqrt(x) at zero, does not count while no column moves the
 // state.
 bool Dynamics::mend_slopes(const double* panel) {
   if (panel != nullptr && !all_finite(drive_)) return false;
-  slopes_are_folded_ = fixed_slopes_are_finite_;
   for (int k = 0; k < jacobian_.entries(); ++k) {
-    if (std::isfinite(jacobian_.value[k])) continue;
-    if (!row_is_zero(panel, jacobian_.index[k], snapshot_->shape.width())) return false;
-    jacobian_.value[k] = 0;
+    if (!std::isfinite(jacobian_.value[k]) && moves(panel, jacobian_.index[k])) return false;
   }
+  std::ranges::replace_if(jacobian_.value, [](double entry) { return !std::isfinite(entry); }, 0.0);
   return true;
 }
 
@@ -193,7 +274,7 @@ void Dynamics::blame(double time, const double* state, const double* panel) {
   }
   if (panel == nullptr) return;
   for (const auto& [flux, index, slope] : model_.state_slopes) {
-    if (counts(flux, slope) && !row_is_zero(panel, index, snapshot_->shape.width())) {
+    if (counts(flux, slope) && moves(panel, index)) {
       accuse(flux, model_.flux_names[flux] + " has no derivative by " + model_.state_names[index] +
                        " at the value " + format_number(state[index]));
       return;

@@ -39,17 +39,24 @@ class Dynamics final : public Equations {
 
   // One of the model's fluxes after rates(), or of their slopes after linearize() with a panel.
   [[nodiscard]] double value(Product product) const {
-    return registers_[product.fixed] * registers_[product.core];
+    const double plain = registers_[product.fixed] * registers_[product.core];
+    return std::isfinite(plain) || limits_.empty() ? plain : limit(product, plain);
   }
   // What was not finite in the last call, if that failed.
   [[nodiscard]] const std::optional<Failure>& trouble() const { return trouble_; }
 
  private:
   void fold(const Point& point);
-  template <typename Evaluate>
-  bool evaluate_with_care(double time, const double* state, Evaluate evaluate);
+  template <typename Evaluate, typename ByLimits>
+  bool evaluate_with_care(double time, const double* state, Evaluate evaluate, ByLimits by_limits);
   bool evaluate_rates(double* rates);
   bool evaluate_slopes(bool with_drive);
+  void take_limits(std::vector<Product> products);
+  [[nodiscard]] double limit(Product product, double otherwise) const;
+  bool rates_by_limits(double* rates);
+  bool slopes_by_limits(bool with_drive);
+  bool lift_exhausted_states();
+  [[nodiscard]] bool moves(const double* panel, int state) const;
   bool mend_slopes(const double* panel);
   void blame(double time, const double* state, const double* panel);
 
@@ -67,6 +74,7 @@ class Dynamics final : public Equations {
   SparseMatrix jacobian_;
   LinearMap drive_map_;
   AlignedVector drive_;
+  std::vector<std::pair<Product, double>> limits_;  // of the products that are not finite, in their order
   std::optional<Failure> trouble_;
 };
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <limits>
 #include <vector>
 
 #include "linalg/panel.hpp"
@@ -26,8 +27,8 @@ class Equations {
   [[nodiscard]] virtual const SparseMatrix& conservation() const = 0;
 };
 
-// The local error allowed in x[i] is relative |x[i]| + floor[i], where the floor is raised to
-// peak_share relative times the largest |x[i]| so far. That in S[i, c] is
+// The local error allowed in x[i] is relative |x[i]| + floor[i], where the floor is raised to peak_weight[i]
+// times the largest |x[i]| so far. That in S[i, c] is
 // relative |S[i, c]| + (floor[i] + state_share relative |x[i]|) column_floor[c].
 // The floor of an unsized column is raised to its largest |S[i, c]| / max(typical[i], the peak of x[i]) so
 // far.
@@ -35,10 +36,13 @@ struct Tolerances {
   double relative = 1e-8;
   std::vector<double> floor;
   std::vector<double> column_floor;
-  double peak_share = 0;
+  std::vector<double> peak_weight{};
   double state_share = 0;
   std::vector<int> unsized_columns{};
   std::vector<double> typical{};
+  // If the run is to ask for lower floors where it needs them: each floor before any was lowered.
+  std::vector<double> first_floor{};
+  long max_steps = std::numeric_limits<long>::max();
 };
 
 struct StepCounts {

@@ -4,46 +4,104 @@ namespace kinsens {
 namespace {
 
 constexpr double kShareOfRange = 0.25;
+constexpr double kStepsAhead = 8;
+constexpr int kMaxHalvings = 64;
+// A Hill function of a lower order has tails that the error test notices from afar.
+constexpr double kSharpExponent = 5;
 
 }  // namespace
 
-void InputGuard::enclose(double from, double to) {
-  bounds_[Tape::kTimeSlot] = {from, to};
-  inputs_.tape.run(bounds_, 0);
-}
-
-void InputGuard::hold(const Snapshot& snapshot, double horizon) {
+void InputGuard::hold(const Snapshot& snapshot, const std::vector<bool>& moved, double horizon) {
   safe_until_ = kInfinity;
-  if (inputs_.slots.empty()) return;
-  Registers registers = inputs_.tape.registers();
-  inputs_.tape.load_fixed(registers, snapshot.point());
-  const std::vector<bool> used = inputs_.tape.in_use(registers, inputs_.readers);
-  bounds_ = std::vector<Interval>(registers.begin(), registers.end());
-  enclose(snapshot.time, horizon);
-  allowed_.clear();
-  for (const int slot : inputs_.slots) {
-    const Interval range = bounds_[slot];
-    if (used[slot]) allowed_.emplace_back(slot, kShareOfRange * range.width() + 1e-12 * std::abs(range.high));
+  if (inputs_.list.empty()) return;
+  snapshot_ = &snapshot;
+  horizon_ = horizon;
+  const Tape& tape = inputs_.tape;
+  Point point = snapshot.point();
+  Registers registers = tape.registers();
+  tape.load_fixed(registers, point);
+
+  std::vector<double> nearby = snapshot.parameters;
+  for (size_t k = 0; k < nearby.size(); ++k) {
+    if ((k < moved.size() && moved[k]) ||
+        (snapshot.shape.columns > 0 && !snapshot.parameter_tangents[k].empty()))
+      nearby[k] += (1e-9 * nearby[k] + 1e-30) * (1 + 1 / static_cast<double>(k + 2));
   }
-  if (!allowed_.empty()) safe_until_ = snapshot.time;
+  point.parameters = nearby;
+  Registers moved_registers = registers;
+  tape.load_fixed(moved_registers, point);
+
+  const std::vector<bool> in_use = tape.in_use(registers, moved_registers, inputs_.formulas);
+  used_.clear();
+  std::ranges::copy_if(inputs_.list, std::back_inserter(used_), [&](const Inputs::Input& input) {
+    return in_use[input.reader] &&
+           (input.exponent < 0 || std::abs(registers[input.exponent]) >= kSharpExponent);
+  });
+  if (!moved.empty()) {
+    const std::vector<bool> acts = tape.in_use(registers, registers, inputs_.formulas);
+    has_dormant_input_ =
+        std::ranges::any_of(used_, [&](const Inputs::Input& input) { return !acts[input.reader]; });
+  }
+  bounds_ = std::vector<Interval>(registers.begin(), registers.end());
+  lowest_.clear();
+  for (const int i : tape.states_read())
+    lowest_.push_back(snapshot.data[i] < -snapshot.noise[i] ? -kInfinity : 0);
+  find_ranges(snapshot.time);
 }
 
-bool InputGuard::resolves(double from, double to) {
-  enclose(from, to);
+void InputGuard::find_ranges(double time) {
+  bounds_[Tape::kTimeSlot] = {time, horizon_};
+  for (size_t k = 0; k < lowest_.size(); ++k) bounds_[Tape::kFirstStateSlot + k] = {lowest_[k], kInfinity};
+  inputs_.tape.run(bounds_, 0);
+  allowed_.clear();
+  needs_state_ = false;
+  for (const Inputs::Input& input : used_) {
+    const Interval range = bounds_[input.slot];
+    if (!std::isfinite(range.width())) continue;
+    allowed_.emplace_back(input.slot, kShareOfRange * range.width() + 1e-12 * std::abs(range.high));
+    needs_state_ = needs_state_ || input.reads_state;
+  }
+  safe_until_ = allowed_.empty() ? kInfinity : time;
+}
+
+Interval InputGuard::predicted(const StepPolynomial& recent, double from, double to, size_t k) const {
+  const Interval range = recent.between(from, to, inputs_.tape.states_read()[k]).value;
+  return {std::max(range.low, lowest_[k]), std::max(range.high, lowest_[k])};
+}
+
+// The prediction holds for about one step. Beyond that its bounds are widened in proportion.
+bool InputGuard::resolves(double from, double to, double step, const StepPolynomial& recent) {
+  bounds_[Tape::kTimeSlot] = {from, to};
+  for (size_t k = 0; k < lowest_.size() && needs_state_; ++k) {
+    const Interval near = predicted(recent, from, std::min(to, from + step), k);
+    const double margin = near.width() * std::max((to - from) / step - 1, 0.1);
+    bounds_[Tape::kFirstStateSlot + k] = {std::max(near.low - margin, lowest_[k]), near.high + margin};
+  }
+  inputs_.tape.run(bounds_, 0);
   return std::ranges::none_of(allowed_,
                               [&](const auto& input) { return bounds_[input.first].width() > input.second; });
 }
 
-double InputGuard::limit(double time, double step) {
-  if (time + step < safe_until_) return safe_until_;
-  double length = std::max(8 * step, 1e-9 * time);
-  while (time + length / 16 > time) {
-    if (resolves(time, time + length)) {
-      safe_until_ = time + length;
-      return safe_until_;
+double InputGuard::limit(double time, double step, const StepPolynomial& recent) {
+  bool is_safe = time + step < safe_until_;
+  for (size_t k = 0; k < lowest_.size() && needs_state_; ++k) {
+    const int state = inputs_.tape.states_read()[k];
+    if (lowest_[k] == 0 && recent.at(time, state) < -snapshot_->noise[state]) {
+      lowest_[k] = -kInfinity;
+      find_ranges(time);
+      return limit(time, step, recent);
     }
+    const Interval next = predicted(recent, time, time + step, k);
+    const Interval box = bounds_[Tape::kFirstStateSlot + k];
+    is_safe = is_safe && box.holds(next.low) && box.holds(next.high);
+  }
+  if (is_safe) return safe_until_;
+  double length = std::max(kStepsAhead * step, 1e-9 * time);
+  for (int halving = 0; halving < kMaxHalvings && time + length / 16 > time; ++halving) {
+    if (resolves(time, time + length, step, recent)) return safe_until_ = time + length;
     length /= 2;
   }
+  safe_until_ = time;
   return kInfinity;  // a jump, which no step resolves
 }
 

@@ -3,28 +3,41 @@
 #include <vector>
 
 #include "solver/snapshot.hpp"
+#include "solver/step_polynomial.hpp"
 
 namespace kinsens {
 
 // Keeps a step from passing over a brief smooth input, such as a Gaussian that reaches a system at rest.
-// No step may cover more than a part of the range that any curved function of time has in the rest of the
-// run. A step then ends on the input's flank, where the error test sees it.
+// No step may cover more than a part of the range that any of the model's inputs has in the rest of the run.
+// A step then ends on the input's flank, where the error test sees it.
 class InputGuard {
  public:
   explicit InputGuard(const Model& model) : inputs_(model.inputs) {}
 
-  void hold(const Snapshot& snapshot, double horizon);
-  // The time that a step from `time` must not pass. `step` is only a guess at its length.
-  double limit(double time, double step);
+  // An input is passed over if its factor is zero, unless that moves with a column or a parameter in `moved`.
+  // It keeps a reference to the snapshot.
+  void hold(const Snapshot& snapshot, const std::vector<bool>& moved, double horizon);
+  [[nodiscard]] bool needs_state() const { return needs_state_; }
+  // Whether an input is in use only because its factor moves. The state then shows no trace of it.
+  [[nodiscard]] bool has_dormant_input() const { return has_dormant_input_; }
+  // The time that a step from `time` must not pass. `step` is a guess at its length, and `recent` the last
+  // step, which predicts the state.
+  double limit(double time, double step, const StepPolynomial& recent);
 
  private:
-  void enclose(double from, double to);
-  bool resolves(double from, double to);
+  void find_ranges(double time);
+  [[nodiscard]] Interval predicted(const StepPolynomial& recent, double from, double to, size_t k) const;
+  bool resolves(double from, double to, double step, const StepPolynomial& recent);
 
-  const TimeInputs& inputs_;
-  std::vector<Interval> bounds_;
-  std::vector<std::pair<int, double>>
-      allowed_;  // the slot of each input in use, and the change that a step may cover
+  const Inputs& inputs_;
+  const Snapshot* snapshot_ = nullptr;
+  double horizon_ = 0;
+  std::vector<Interval> bounds_;  // the registers; those of the states are the box in which steps are safe
+  std::vector<Inputs::Input> used_;
+  std::vector<std::pair<int, double>> allowed_;  // the slot of an input, and the change that a step may cover
+  std::vector<double> lowest_;                   // of each state that is read: zero, unless it has been below
+  bool needs_state_ = false;
+  bool has_dormant_input_ = false;
   double safe_until_ = 0;
 };
 

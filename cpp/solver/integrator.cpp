@@ -2,7 +2,15 @@
 
 #include <utility>
 
+#include "solver/constraints.hpp"
+
 namespace kinsens {
+namespace {
+
+// With a fixed atol no errors are followed, and each counts as this share of it.
+constexpr double kErrorShareOfAtol = 0.1;
+
+}  // namespace
 
 Integrator::Integrator(const Model& model, int columns, const Settings& settings, Cancellation& cancellation,
                        Surrogate* surrogate)
@@ -15,22 +23,46 @@ Integrator::Integrator(const Model& model, int columns, const Settings& settings
                {model.state_count(), model.state_count(), columns}, *settings.kernels, counts_),
       locator_(model),
       guard_(model),
-      discontinuities_(model, snapshot_, dynamics_, locator_) {}
+      discontinuities_(model, snapshot_, dynamics_, locator_),
+      signs_(model, dynamics_),
+      consequences_(model, snapshot_, stepper_, dynamics_, signs_),
+      rounding_(model, dynamics_, stepper_) {}
 
 void Integrator::start(Snapshot snapshot, const Tolerances& tolerances, double horizon) {
   snapshot_ = std::move(snapshot);
   horizon_ = horizon;
   relative_ = tolerances.relative;
-  counts_ = {};
+  max_steps_ = std::min(settings_.max_steps, tolerances.max_steps);
+  by_consequence_ = !tolerances.first_floor.empty();
+  earlier_counts_ += std::exchange(counts_, {});
   instants_ = 0;
   reached_ = recorded_ = snapshot_.time;
   must_restart_ = true;
   crossing_.reset();
   stepper_.corrector().reset(tolerances, settings_.exact_lu);
   update_noise();
+  snapshot_.column_noise = tolerances.column_floor;
+  snapshot_.errors.assign(model_.state_count() + model_.parameter_count(), 0.0);
+  exhaustion_.reset();
+  exhaustions_.assign(model_.state_count(), 0);
+  violation_.clear();
+  consequences_.start(horizon);
+  rounding_.start(!moved_.empty());
   discontinuities_.start(horizon, snapshot_.time == 0);
+  signs_.reset(snapshot_.state());
   counts_.events = std::ssize(event_history());
   begin_stretch();
+}
+
+StepCounts Integrator::take_work() {
+  earlier_counts_ += std::exchange(counts_, {});
+  return std::exchange(earlier_counts_, {});
+}
+
+std::vector<std::string> Integrator::cautions() const {
+  std::vector<std::string> all{discontinuities_.caution(), violation_};
+  std::erase(all, "");
+  return all;
 }
 
 void Integrator::begin_stretch() {
@@ -52,11 +84,12 @@ const Snapshot& Integrator::advance_to(double time) {
     double due = discontinuities_.next_due();
     if (std::abs(due - time) <= kSameInstant * time) due = time;
     const double instant = std::min(due, crossing_.value_or(kInfinity));
-    if (instant <= std::min(time, reached_)) {
+    if (exhaustion_ && exhaustion_->time < std::min(time, instant)) {
+      pass_exhaustion();
+    } else if (instant <= std::min(time, reached_)) {
       pass_instant(instant, crossing_ == instant);
     } else if (time <= reached_) {
-      load(time);
-      if (must_restart_ && time > 0) require_finite();  // what an event has just set is about to be reported
+      prepare_output(time);
       if (time == horizon_) record_until(time);
       return snapshot_;
     } else {
@@ -65,13 +98,35 @@ const Snapshot& Integrator::advance_to(double time) {
   }
 }
 
-void Integrator::replace_columns(const Snapshot& source) {
+void Integrator::prepare_output(double time) {
+  load(time);
+  if (must_restart_ && time > 0) require_finite();  // what an event has just set is about to be reported
+  if (by_consequence_) consequences_.before_output(time);
+  if (surrogate_ != nullptr) return;
+  hide_noise_below_zero();
+  watch_constraints(snapshot_.point());
+}
+
+void Integrator::watch_constraints(Point point) {
+  if (model_.constraints.size() == 0 || !violation_.empty()) return;
+  const std::string name = violated_constraint(model_, point);
+  if (name.empty()) return;
+  violation_ = name + " is violated at t = " + format_number(point.time) +
+               ". By its own terms the model is not valid from there on.";
+}
+
+void Integrator::replace_columns(const Snapshot& source, double nudge) {
   record_until(snapshot_.time);
   std::copy_n(source.row(0), snapshot_.shape.panel_size(), snapshot_.row(0));
   snapshot_.parameter_tangents = source.parameter_tangents;
   discontinuities_.forget_columns();
+  if (nudge != 0) {
+    for (int i = 0; i < model_.state_count(); ++i) snapshot_.data[i] += nudge * snapshot_.row(i)[0];
+    snapshot_.modes = modes_at(model_, snapshot_.point());
+  }
   reached_ = snapshot_.time;
   crossing_.reset();
+  exhaustion_.reset();
   must_restart_ = true;
 }
 
@@ -86,28 +141,41 @@ void Integrator::record_until(double time) {
   recorded_ = time;
 }
 
-void Integrator::pass_instant(double time, bool crossed) {
+void Integrator::count_instant(double time) {
   cancellation_.check();
+  if (++instants_ > max_steps_) {
+    throw Failure("it has passed " + std::to_string(max_steps_) + " switches and events. Raise max_steps",
+                  time);
+  }
+}
+
+void Integrator::pass_instant(double time, bool crossed) {
+  count_instant(time);
   record_until(time);
   load(time);
   if (crossed) locator_.read_state(time, snapshot_.state());
+  // Noise keeps its size, since a condition may ask whether anything is left.
+  bool changed = mend_signs(1) && crossed && locator_.needs_state();
   std::vector<double> accuracy = stepper_.corrector().floors();
   for (int i = 0; i < model_.state_count(); ++i) accuracy[i] += relative_ * std::abs(snapshot_.data[i]);
-  const bool changed = discontinuities_.handle(crossed, accuracy);
+  const std::vector<double> before(snapshot_.state().begin(), snapshot_.state().end());
+  changed = discontinuities_.handle(crossed, accuracy) || changed;
+  if (by_consequence_) consequences_.after_events(std::span(event_history()).subspan(counts_.events));
   counts_.events = std::ssize(event_history());
-  if (++instants_ > settings_.max_steps) {
-    throw Failure(
-        "it has passed " + std::to_string(settings_.max_steps) + " switches and events. Raise max_steps",
-        time);
-  }
   crossing_.reset();
+  exhaustion_.reset();
   if (changed || must_restart_) {
+    for (int i = 0; i < model_.state_count(); ++i) {
+      if (snapshot_.data[i] < 0 && snapshot_.data[i] != before[i]) signs_.set_signed(i);
+    }
+    mend_signs(0);  // a switch may have stopped a state at zero
     begin_stretch();
     reached_ = time;
     return;
   }
   locator_.hold(snapshot_);
-  guard_.hold(snapshot_, horizon_);
+  guard_.hold(snapshot_, moved_, horizon_);
+  dynamics_.hold(snapshot_);
   scan(time);
 }
 
@@ -129,7 +197,14 @@ void Integrator::restart() {
   require_finite();
   dynamics_.direct(snapshot_);
   locator_.hold(snapshot_);
-  guard_.hold(snapshot_, horizon_);
+  guard_.hold(snapshot_, moved_, horizon_);
+  if (by_consequence_) {
+    consequences_.restart();
+  } else {
+    std::ranges::transform(floors(), snapshot_.errors.begin(),
+                           [](double floor) { return kErrorShareOfAtol * floor; });
+  }
+  may_rest_on_kink_ = snapshot_.shape.columns > 0;
   if (!stepper_.start(reached_, snapshot_.data.data(), horizon_ - reached_)) fail("the rates overflow", "");
   counts_.restarts += counts_.steps > 0 ? 1 : 0;
   must_restart_ = false;
@@ -143,40 +218,70 @@ void Integrator::step() {
     load(reached_);
     if (surrogate_->expired(snapshot_)) begin_stretch();
   }
-  if (must_restart_) restart();
+  if (must_restart_) {
+    restart();
+    if (guard_.needs_state()) stepper_.polynomial(locator_.polynomial(), snapshot_.shape.panel_offset());
+  } else {
+    examine_step_end();
+  }
   if (model_.state_count() == 0) {
     pass_time();
     return;
   }
-  if (counts_.steps >= settings_.max_steps) {
+  if (counts_.steps >= max_steps_) {
     fail("it took " + std::to_string(counts_.steps) + " steps", "Raise max_steps, or loosen rtol or atol");
   }
-  if (!stepper_.step(std::min(horizon_, guard_.limit(reached_, stepper_.next_step())))) {
+  const long steps_before = counts_.steps;
+  if (!stepper_.step(
+          std::min(horizon_, guard_.limit(reached_, stepper_.next_step(), locator_.polynomial())))) {
     if (surrogate_ != nullptr && surrogate_->retreat()) {
       begin_stretch();
       return;
     }
+    if (find_last_traces()) return;
     fail("the steps have become too small",
          "The solution may have a pole here: check the rates that change it. Otherwise loosen rtol or atol");
   }
-  const double from = std::exchange(reached_, stepper_.time());
-  if (model_.switches.empty()) return;
-  stepper_.polynomial(locator_.polynomial(), locator_.needs_state() ? snapshot_.shape.panel_offset() : 0);
-  scan(from);
+  began_ = std::exchange(reached_, stepper_.time());
+  if (counts_.steps > steps_before) {
+    signs_.follow(stepper_.corrector().state());
+    if (by_consequence_) consequences_.after_step(reached_);
+    if (snapshot_.shape.columns > 0 || !moved_.empty()) rounding_.after_step(reached_);
+  }
+  const bool needs_state = locator_.needs_state() || guard_.needs_state();
+  if (needs_state || !model_.switches.empty())
+    stepper_.polynomial(locator_.polynomial(), needs_state ? snapshot_.shape.panel_offset() : 0);
+  scan(began_);
+}
+
+// The whole of the last step stands. A kink that is on its threshold at the end of every step since a restart
+// is resting there.
+void Integrator::examine_step_end() {
+  if (model_.state_count() == 0) return;
+  if (model_.constraints.size() > 0 && surrogate_ == nullptr)
+    watch_constraints({reached_, stepper_.corrector().state(), snapshot_.parameters, {}, snapshot_.noise});
+  if (!may_rest_on_kink_ || (model_.rate_kinks.empty() && model_.trigger_kinks.empty())) return;
+  if (reached_ - began_ < 1e3 * kSameInstant * reached_) return;
+  load(reached_);
+  may_rest_on_kink_ = find_ties(model_.rate_kinks, snapshot_, snapshot_.ties);
+  may_rest_on_kink_ = find_ties(model_.trigger_kinks, snapshot_, snapshot_.ties) || may_rest_on_kink_;
 }
 
 // With no states there is nothing to integrate, but switches and events still have their times.
 void Integrator::pass_time() {
   cancellation_.check();
   const double from = reached_;
-  reached_ = std::min(horizon_, model_.switches.empty() ? kInfinity : guard_.limit(from, horizon_ - from));
+  reached_ = model_.switches.empty()
+                 ? horizon_
+                 : std::min(horizon_, guard_.limit(from, horizon_ - from, locator_.polynomial()));
   locator_.polynomial() = {.end = reached_, .length = reached_ - from, .coefficients = {}};
   scan(from);
 }
 
 void Integrator::scan(double from) {
   if (!model_.switches.empty())
-    crossing_ = locator_.first_crossing(from, reached_, stepper_.corrector().floors());
+    crossing_ = locator_.first_crossing(from, reached_, stepper_.corrector().floors(), relative_);
+  if (model_.state_count() > 0 && surrogate_ == nullptr) find_exhaustion(from, crossing_.value_or(reached_));
 }
 
 void Integrator::fail(const std::string& what, const std::string& advice) {

@@ -4,8 +4,10 @@
 #include <optional>
 
 #include "solver/cancellation.hpp"
+#include "solver/consequences.hpp"
 #include "solver/discontinuities.hpp"
 #include "solver/input_guard.hpp"
+#include "solver/rounding.hpp"
 #include "solver/surrogate.hpp"
 
 namespace kinsens {
@@ -20,7 +22,8 @@ struct Settings {
 };
 
 // The one integrator: a model's state and a panel of sensitivities, through its switches and events.
-// It throws Failure, and Cancelled. It can be started any number of times, and keeps only memory in between.
+// It throws Failure, Refinement and Cancelled. It can be started any number of times, and keeps only memory
+// in between.
 class Integrator {
  public:
   // Called with each stretch of time that has been accepted, while the stepper still holds its step.
@@ -33,16 +36,28 @@ class Integrator {
   void start(Snapshot snapshot, const Tolerances& tolerances, double horizon);
   // The solution at a time no earlier than the last one asked for, after any events at that time.
   const Snapshot& advance_to(double time);
-  // Replaces the columns, at the time last asked for, by those of `source`.
-  void replace_columns(const Snapshot& source);
+  // Replaces the columns, at the time last asked for, by those of `source`, and moves the state by `nudge`
+  // times the first.
+  void replace_columns(const Snapshot& source, double nudge);
+  // The run has no columns, but is for derivatives by these parameters.
+  void serve_derivatives_by(std::vector<bool> moved) { moved_ = std::move(moved); }
+  // Whether one of those turns on an input that is off during the step in hand, which the state does not
+  // show.
+  [[nodiscard]] bool has_dormant_input() const { return guard_.has_dormant_input(); }
   void record_with(Recorder recorder) { recorder_ = std::move(recorder); }
 
+  // At the time last asked for.
+  [[nodiscard]] const Snapshot& snapshot() const { return snapshot_; }
   [[nodiscard]] const StepCounts& counts() const { return counts_; }
+  // The counts of all runs since this was last called.
+  StepCounts take_work();
   [[nodiscard]] const std::vector<int>& event_history() const { return discontinuities_.history(); }
-  // What the caller should know of the run, although it has a result; or nothing.
-  [[nodiscard]] const std::string& caution() const { return discontinuities_.caution(); }
+  [[nodiscard]] const Discontinuities& discontinuities() const { return discontinuities_; }
+  // What the caller should know of the run, although it has a result.
+  [[nodiscard]] std::vector<std::string> cautions() const;
+  [[nodiscard]] const std::vector<double>& floors() const { return stepper_.corrector().floors(); }
   // The largest magnitude of each state so far.
-  [[nodiscard]] const std::vector<double>& peaks() { return stepper_.corrector().peaks(); }
+  [[nodiscard]] const std::vector<double>& peaks() const { return stepper_.corrector().peaks(); }
 
  private:
   void load(double time);
@@ -53,14 +68,26 @@ class Integrator {
   void pass_time();
   void scan(double from);
   void pass_instant(double time, bool crossed);
+  void count_instant(double time);
+  void prepare_output(double time);
+  void examine_step_end();
+  void watch_constraints(Point point);
   void record_until(double time);
   void update_noise();
   [[noreturn]] void fail(const std::string& what, const std::string& advice);
+
+  // In exhaustion.cpp.
+  bool mend_signs(double factor);
+  void hide_noise_below_zero();
+  void find_exhaustion(double from, double to);
+  bool find_last_traces();
+  void pass_exhaustion();
 
   const Model& model_;
   Settings settings_;
   Cancellation& cancellation_;
   StepCounts counts_;
+  StepCounts earlier_counts_;
   Snapshot snapshot_;
   Dynamics dynamics_;
   Surrogate* surrogate_;
@@ -68,15 +95,26 @@ class Integrator {
   SwitchLocator locator_;
   InputGuard guard_;
   Discontinuities discontinuities_;
+  Signs signs_;
+  Consequences consequences_;
+  RoundingWatch rounding_;
   Recorder recorder_;
+  std::vector<bool> moved_;
 
   long instants_ = 0;
   double horizon_ = 0;
   double relative_ = 0;
-  double reached_ = 0;  // the end of the last step
+  long max_steps_ = 0;
+  bool by_consequence_ = false;
+  double began_ = 0;    // the start of the last step
+  double reached_ = 0;  // and its end
   double recorded_ = 0;
-  bool must_restart_ = true;        // the snapshot, not the stepper, holds the solution
-  std::optional<double> crossing_;  // the next time within the last step at which a switch moves
+  bool must_restart_ = true;                    // the snapshot, not the stepper, holds the solution
+  std::optional<double> crossing_;              // the next time within the last step at which a switch moves
+  std::optional<Signs::Overshoot> exhaustion_;  // or, before that, at which a state runs out
+  std::vector<int> exhaustions_;                // how often each has
+  bool may_rest_on_kink_ = false;
+  std::string violation_;
 };
 
 }  // namespace kinsens

@@ -11,14 +11,27 @@ Snapshot::Snapshot(const Model& model, int columns)
       parameter_tangents(columns > 0 ? model.parameter_count() : 0),
       modes(model.switches.size()) {}
 
+double error_of(const Functions& functions, int function, const Evaluator& at, const Snapshot& snapshot) {
+  double sum = 0;
+  for (const auto& slope : functions.slopes(function)) {
+    const double error =
+        slope.kind == Op::kTime ? 0 : snapshot.error({slope.kind == Op::kState, slope.index});
+    if (error != 0) sum += std::abs(at.slope(slope)) * error;
+  }
+  return sum;
+}
+
 Evaluated evaluate(const Functions& functions, const Snapshot& snapshot, std::span<const double> timing) {
   const size_t columns = snapshot.shape.columns;
   Evaluator evaluator(functions);
   evaluator.evaluate(snapshot.point());
-  if (columns > 0) evaluator.differentiate();
-  Evaluated result{std::vector<double>(functions.size()), std::vector<double>(functions.size() * columns)};
+  const bool with_errors = !snapshot.errors.empty();
+  if (columns > 0 || with_errors) evaluator.differentiate();
+  Evaluated result{
+      std::vector<double>(functions.size()), std::vector<double>(functions.size() * columns), {}};
   for (int k = 0; k < functions.size(); ++k) {
     result.values[k] = evaluator.value(k);
+    if (with_errors) result.errors.push_back(error_of(functions, k, evaluator, snapshot));
     if (columns == 0) continue;
     double* row = &result.tangents[k * columns];
     evaluator.tangent(k, snapshot.tangents(), row);
@@ -37,6 +50,8 @@ void write(const Assignment& assignment, const Evaluated& evaluated, Snapshot& s
     const auto [is_state, index] = assignment.targets[k];
     const double* row = evaluated.tangents.data() + k * columns;
     (is_state ? snapshot.data[index] : snapshot.parameters[index]) = evaluated.values[k];
+    if (!evaluated.errors.empty())
+      snapshot.errors[snapshot.error_index(assignment.targets[k])] = evaluated.errors[k];
     if (is_state) {
       std::copy_n(row, columns, snapshot.row(index));
     } else if (columns > 0) {
@@ -54,8 +69,9 @@ Snapshot initial_snapshot(const Model& model, std::span<const double> inputs,
   Snapshot snapshot(model, static_cast<int>(directions.size()));
   snapshot.parameters.assign(inputs.begin(), inputs.end());
   for (int column = 0; column < snapshot.shape.columns; ++column) {
-    snapshot.parameter_tangents[directions[column]].push_back({column, 1.0});
+    if (directions[column] >= 0) snapshot.parameter_tangents[directions[column]].push_back({column, 1.0});
   }
+  find_ties(model.initial.kinks, snapshot, snapshot.ties);
   write(model.initial, evaluate(model.initial.values, snapshot), snapshot);
   return snapshot;
 }

@@ -5,6 +5,7 @@
 
 #include "linalg/panel.hpp"
 #include "model/model.hpp"
+#include "solver/ties.hpp"
 
 namespace kinsens {
 
@@ -22,6 +23,10 @@ struct Snapshot {
   [[nodiscard]] double* row(int index) { return data.data() + row_offset(index); }
   [[nodiscard]] const double* row(int index) const { return data.data() + row_offset(index); }
   [[nodiscard]] Point point() const { return {time, state(), parameters, modes, noise}; }
+  [[nodiscard]] size_t error_index(Assignment::Target leaf) const {
+    return leaf.is_state ? leaf.index : shape.states + leaf.index;
+  }
+  [[nodiscard]] double error(Assignment::Target leaf) const { return errors[error_index(leaf)]; }
   [[nodiscard]] Tangents tangents() const {
     return {shape.columns, shape.width(), row(0), parameter_tangents};
   }
@@ -31,8 +36,12 @@ struct Snapshot {
   AlignedVector data;
   std::vector<double> parameters;
   std::vector<SparseVector> parameter_tangents;
-  std::vector<double> modes;  // set by the integrator
-  std::vector<double> noise;  // likewise; see Point
+  std::vector<double> modes;         // set by the integrator
+  std::vector<double> noise;         // likewise; see Point
+  std::vector<double> column_noise;  // likewise: that of S[i, c] is noise[i] column_noise[c]
+  // Estimates of the error beyond the relative one: of the states, and then of the parameters. May be empty.
+  std::vector<double> errors;
+  std::vector<Tie> ties;  // on the way here
 
  private:
   [[nodiscard]] size_t row_offset(int index) const {
@@ -44,14 +53,19 @@ struct Snapshot {
 struct Evaluated {
   std::vector<double> values;
   std::vector<double> tangents;
+  std::vector<double> errors;  // as in a Snapshot
 };
+
+// What a snapshot's errors do to a function, which `at` has evaluated and differentiated there.
+double error_of(const Functions& functions, int function, const Evaluator& at, const Snapshot& snapshot);
 
 // Evaluates functions at a snapshot. If the snapshot's time itself moves along the columns, `timing` says
 // how.
 Evaluated evaluate(const Functions& functions, const Snapshot& snapshot, std::span<const double> timing = {});
 void write(const Assignment& assignment, const Evaluated& evaluated, Snapshot& snapshot);
 
-// The model at t = 0, before any event. Column c is the derivative by input directions[c].
+// The model at t = 0, before any event. Column c is the derivative by input directions[c], or by none if that
+// is negative.
 Snapshot initial_snapshot(const Model& model, std::span<const double> inputs,
                           std::span<const int> directions);
 

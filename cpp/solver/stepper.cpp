@@ -133,10 +133,17 @@ class Stepper::Cvodes {
   }
 
   void polynomial(StepPolynomial& result, size_t size) {
-    CVodeGetLastOrder(memory_.get(), &result.order);
     result.end = time_;
-    result.length = last_step();
     result.stride = size;
+    if (clock_ == 0) {
+      result.order = 1;
+      result.length = 1;
+      result.coefficients.assign(probe_.data(), probe_.data() + size);
+      result.coefficients.insert(result.coefficients.end(), slope_.data(), slope_.data() + size);
+      return;
+    }
+    CVodeGetLastOrder(memory_.get(), &result.order);
+    result.length = last_step();
     result.coefficients.resize((result.order + 1) * size);
     // Taylor's coefficients at the end of the step are the history itself.
     vectors_.read_history(result.order, result.coefficients.data(), size);
@@ -236,6 +243,10 @@ Stepper::Stepper(Equations& equations, PanelShape shape, const Kernels& kernels,
 Stepper::~Stepper() = default;
 
 Corrector& Stepper::corrector() { return cvodes_->corrector_; }
+const Corrector& Stepper::corrector() const { return cvodes_->corrector_; }
+PanelShape Stepper::shape() const { return cvodes_->shape_; }
+double Stepper::last_step() const { return cvodes_->last_step(); }
+const ImplicitStep& Stepper::last_attempt() const { return cvodes_->attempt_; }
 bool Stepper::start(double time, const double* solution, double span) {
   return cvodes_->start(time, solution, span);
 }

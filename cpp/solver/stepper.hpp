@@ -4,19 +4,9 @@
 #include <vector>
 
 #include "solver/corrector.hpp"
+#include "solver/step_polynomial.hpp"
 
 namespace kinsens {
-
-// The state over one step, as sum_k coefficients[k] ((t - end) / length)^k.
-struct StepPolynomial {
-  double end = 0;
-  double length = 1;
-  int order = 0;
-  size_t stride = 0;  // between two coefficients of one state
-  AlignedVector coefficients;
-
-  [[nodiscard]] double coefficient(int k, int state) const { return coefficients[k * stride + state]; }
-};
 
 // CVODES' BDF method on smooth equations, one step at a time.
 class Stepper {
@@ -27,6 +17,8 @@ class Stepper {
   ~Stepper();
 
   [[nodiscard]] Corrector& corrector();
+  [[nodiscard]] const Corrector& corrector() const;
+  [[nodiscard]] PanelShape shape() const;
 
   // Starts anew. The first step is sized for a run of length `span`. Returns whether the equations are
   // finite.
@@ -36,9 +28,12 @@ class Stepper {
 
   [[nodiscard]] double time() const;
   [[nodiscard]] double next_step() const;
+  [[nodiscard]] double last_step() const;
+  // After step() has succeeded, that of the step.
+  [[nodiscard]] const ImplicitStep& last_attempt() const;
   // The first `size` numbers of the solution, at a time within the last step.
   void interpolate(double time, double* solution, size_t size);
-  // The last step's polynomial of the first `size` numbers.
+  // The last step's polynomial of the first `size` numbers; before the first step, the tangent.
   void polynomial(StepPolynomial& result, size_t size);
   // The row with the largest error in the last attempt.
   [[nodiscard]] int worst_row() const;

@@ -8,13 +8,10 @@ namespace {
 // Bounds cannot show that x - y stays zero while both vary. After this many halvings in one step, a piece is
 // judged by its end alone.
 constexpr int kMaxSplits = 300;
-
-// The same polynomial in u, where the old variable is center + u.
-void shift(std::span<double> coefficients, double center) {
-  for (size_t k = 0; k + 1 < coefficients.size(); ++k) {
-    for (size_t j = coefficients.size() - 1; j > k; --j) coefficients[j - 1] += center * coefficients[j];
-  }
-}
+// An argument creeps if a step moves it by less than this multiple of its error, and it has then crossed
+// only when it is past by the second.
+constexpr double kCreeping = 100;
+constexpr double kErrorsPast = 10;
 
 }  // namespace
 
@@ -33,12 +30,8 @@ void SwitchLocator::hold(const Snapshot& snapshot) {
 }
 
 void SwitchLocator::read_state(double time, std::span<double> state) const {
-  const double position = (time - polynomial_.end) / polynomial_.length;
-  for (const int index : model_.switch_arguments.tape().states_read()) {
-    double value = 0;
-    for (int k = polynomial_.order; k >= 0; --k) value = value * position + polynomial_.coefficient(k, index);
-    state[index] = value;
-  }
+  for (const int index : model_.switch_arguments.tape().states_read())
+    state[index] = polynomial_.at(time, index);
 }
 
 void SwitchLocator::move_to(double time) {
@@ -53,23 +46,12 @@ double SwitchLocator::argument_rate(int index, double time) {
 
 void SwitchLocator::enclose(double from, double to, bool with_slopes) {
   const Tape& tape = model_.switch_arguments.tape();
-  const double radius = (to - from) / 2 / polynomial_.length;
-  const double center = (to - polynomial_.end) / polynomial_.length - radius;
   bounds_[Tape::kTimeSlot] = {from, to};
   int slot = Tape::kFirstStateSlot;
   for (const int index : tape.states_read()) {
-    std::array<double, kMaxOrder + 1> taylor{};
-    for (int k = 0; k <= polynomial_.order; ++k) taylor[k] = polynomial_.coefficient(k, index);
-    shift(std::span(taylor).first(polynomial_.order + 1), center);
-    double spread = 0;
-    double rate_spread = 0;
-    for (int k = polynomial_.order; k >= 1; --k) {
-      spread = (spread + std::abs(taylor[k])) * radius;
-      if (k >= 2) rate_spread = (rate_spread + k * std::abs(taylor[k])) * radius;
-    }
-    bounds_[slot++] = {taylor[0] - spread, taylor[0] + spread};
-    state_rates_[index] = {(taylor[1] - rate_spread) / polynomial_.length,
-                           (taylor[1] + rate_spread) / polynomial_.length};
+    const auto [value, rate] = polynomial_.between(from, to, index);
+    bounds_[slot++] = value;
+    state_rates_[index] = rate;
   }
   tape.run(bounds_, Functions::kValueStage);
   if (with_slopes) tape.run(bounds_, Functions::kSlopeStage);
@@ -77,7 +59,7 @@ void SwitchLocator::enclose(double from, double to, bool with_slopes) {
 
 Interval SwitchLocator::enclose_rate(int index) const {
   Interval rate;
-  for (const auto& [kind, state, slot] : model_.switch_arguments.slopes(index)) {
+  for (const auto& [kind, state, slot, leaf_slot] : model_.switch_arguments.slopes(index)) {
     if (kind == Op::kTime) rate = rate + bounds_[slot];
     if (kind == Op::kState) rate = rate + bounds_[slot] * state_rates_[state];
   }
@@ -128,6 +110,7 @@ std::optional<double> SwitchLocator::bisect(std::vector<Suspect> suspects, doubl
     return holds(suspect.index, Interval(arguments_.value(suspect.index)), margins_[suspect.index]);
   });
   if (suspects.empty()) return std::nullopt;
+  for (const Suspect suspect : suspects) margins_[suspect.index] = 0;
   const double resolution = 1e-20 * (to - from);
   while (to - from > resolution) {
     const double middle = from + (to - from) / 2;
@@ -145,8 +128,10 @@ std::optional<double> SwitchLocator::bisect(std::vector<Suspect> suspects, doubl
   return to;
 }
 
-std::optional<double> SwitchLocator::first_crossing(double from, double to, std::span<const double> floors) {
+std::optional<double> SwitchLocator::first_crossing(double from, double to, std::span<const double> floors,
+                                                    double rtol) {
   if (to <= from) return std::nullopt;
+  std::ranges::fill(margins_, 0.0);
   enclose(from, to, false);
   std::vector<Suspect> suspects;
   for (int index = 0; index < std::ssize(model_.switches); ++index) {
@@ -157,11 +142,16 @@ std::optional<double> SwitchLocator::first_crossing(double from, double to, std:
   arguments_.differentiate();
   for (const auto [index, monotone] : suspects) {
     double margin = 0;
+    double error = 0;
     for (const auto& slope : model_.switch_arguments.slopes(index)) {
       if (slope.kind != Op::kState) continue;
       margin += std::abs(arguments_.slope(slope)) *
                 (floors[slope.index] + 16 * kEpsilon * std::abs(state_[slope.index]));
+      error += rtol * std::abs(arguments_.slope(slope) * state_[slope.index]);
     }
+    // A state that settles on a threshold passes it by the error of the run.
+    if (bounds_[model_.switch_arguments.slot(index)].width() < kCreeping * error)
+      margin += kErrorsPast * error;
     // What is exactly zero, such as a species that nothing has made yet, has no noise.
     const bool on_zero = model_.switches[index].op == Op::kSign && snapshot_->modes[index] == 0;
     margins_[index] = std::isfinite(margin) && !on_zero ? margin : 0;

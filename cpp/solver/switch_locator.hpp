@@ -21,7 +21,11 @@ class SwitchLocator {
 
   // The first time in (from, to], to the last bit. A state may pass a switch by its `floors` unnoticed:
   // noise about a threshold is no crossing.
-  std::optional<double> first_crossing(double from, double to, std::span<const double> floors);
+  std::optional<double> first_crossing(double from, double to, std::span<const double> floors, double rtol);
+  // Whether the last search saw a switch pass its threshold by no more than noise.
+  [[nodiscard]] bool is_noise(int index, double argument) const {
+    return margins_[index] > 0 && holds(index, Interval(argument), margins_[index]);
+  }
 
   // Writes the states that switches read, as the search saw them at `time`.
   void read_state(double time, std::span<double> state) const;

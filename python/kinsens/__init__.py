@@ -31,7 +31,8 @@ _NAMES_IN = {
     "_propagate": ("propagate",),
     "_reduced_model": ("ReducedTrajectory", "simulate_reduced"),
     "_report": ("report",),
-    "_response": ("elasticities", "response", "simulate"),
+    "_response": ("response", "simulate"),
+    "_elasticities": ("elasticities",),
     "_result": ("Result",),
     "_series": ("Response", "Trajectory"),
     "_steady_state": ("SteadyState", "steady_state"),
@@ -49,6 +50,7 @@ if _typing.TYPE_CHECKING:
     from ._coefficients import Coefficients as Coefficients
     from ._control import control as control
     from ._control import control_operator as control_operator
+    from ._elasticities import elasticities as elasticities
     from ._errors import ArgumentError as ArgumentError
     from ._errors import IntegrationError as IntegrationError
     from ._errors import Interrupted as Interrupted
@@ -70,7 +72,6 @@ if _typing.TYPE_CHECKING:
     from ._reduced_model import ReducedTrajectory as ReducedTrajectory
     from ._reduced_model import simulate_reduced as simulate_reduced
     from ._report import report as report
-    from ._response import elasticities as elasticities
     from ._response import response as response
     from ._response import simulate as simulate
     from ._result import Result as Result

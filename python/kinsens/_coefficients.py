@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Literal, Self
+from typing import TYPE_CHECKING, ClassVar, Literal, Self
 
 from ._errors import ArgumentError
 from ._result import Floats, Labels, Result, array, axis, position
@@ -23,11 +23,14 @@ class Coefficients(Result):
 
     outputs: Labels = axis("output")
     values: Floats = array("output")
+    resolution: Floats | None = array("output", default=None)
     wrt: Labels = axis("wrt")
     coefficients: Floats = array("output", "wrt")
     nominal: Floats = array("wrt")
     kind: Kind = "response"
     is_scaled: bool = False
+
+    _tabulated: ClassVar[Labels] = ("values", "coefficients", "nominal")
 
     def __getitem__(self, key: str | tuple[str, str]) -> float:
         if not isinstance(key, tuple):
@@ -39,10 +42,10 @@ class Coefficients(Result):
         )
 
     def scaled(self) -> Self:
-        """The coefficients times `nominal / values`, and NaN where the output is zero."""
+        """The coefficients times `nominal / values`, and NaN where the output is not above its `resolution`."""
         if self.is_scaled:
             return self
-        coefficients = scale(self.coefficients, self.nominal, self.values)
+        coefficients = scale(self.coefficients, self.nominal, self.values, self.resolution)
         return dataclasses.replace(self, coefficients=coefficients, is_scaled=True)
 
     def plot(

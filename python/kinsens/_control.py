@@ -77,6 +77,7 @@ def control(
         nominal=variant.nominal,
         carried=carried,
         method=method,
+        labels=variant.reactions,
     )
     if relative:
         warn_of_drift(result)
@@ -125,4 +126,4 @@ def control_operator(
             origin=net._origin(),
         )
 
-    return run(variant, grid, compiled, slots, solver, finish)
+    return run(variant, grid, compiled, slots, solver, finish, labels=tuple(columns))

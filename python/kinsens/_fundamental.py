@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 import numbers
-import warnings
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Literal, TypeVar
 
@@ -12,14 +11,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from . import _core
-from ._arguments import MAX_STEPS, RTOL, allocate, time_grid
-from ._errors import ArgumentError, IntegrationError, KinsensWarning, UnsupportedError
+from ._arguments import MAX_STEPS, RTOL, settings, time_grid
+from ._errors import ArgumentError, IntegrationError, UnsupportedError
 from ._network import Network
-from ._options import Options, within_rounding
 from ._reduction import reduction
 from ._result import Floats, Labels, Result, array, axis, position
-from ._run import Arrays, compiled_outputs, explained, require_network, run
+from ._run import Arrays, compiled_outputs, explained, require_network
 from ._structure import to_core, to_scipy
+from ._ties import warn_of_ties, with_named_ties
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -95,26 +94,13 @@ def fundamental_matrix(
             independent=names,
             matrices=_in_own_units(arrays.coefficients),
             since=float(since),
-            stats=arrays.stats,
+            stats=with_named_ties(arrays.stats, names),
             origin=net._origin(),
         )
 
-    options = Options(rtol, atol, threads, max_steps, linear_solver)
-    try:
-        simulation = run(net, grid[-1:], outputs, (), options.settings(), lambda arrays: arrays.stats)
-    except IntegrationError:
-        simulation = {}  # the run itself says why, and gives the partial result
-    moments = np.append(float(since), grid)
-    result = within_rounding(
-        net, simulation, options, lambda solver: displace(net, moments, outputs, link, solver, finish)
-    )
-    if result.stats.atol != atol:
-        warnings.warn(
-            f"Some states stay too small to be followed beside a displacement, so atol is {result.stats.atol:.1g}. "
-            "If the rates respond to smaller values than that, give a smaller atol.",
-            KinsensWarning,
-            stacklevel=2,
-        )
+    solver = settings(rtol, atol, threads, max_steps, linear_solver)
+    result = displace(net, np.append(float(since), grid), outputs, link, solver, finish)
+    warn_of_ties(result.stats)
     return result
 
 
@@ -127,18 +113,13 @@ def displace(
     finish: Callable[[Arrays], _Result],
 ) -> _Result:
     """Like `run`, for columns that displace the core's state by those of `link` at the first of the `times`."""
-    coefficients = allocate(times=len(times), outputs=len(outputs), columns=link.shape[1])
-    values = allocate(times=len(times), outputs=len(outputs))
+    arrays = Arrays.empty(times, len(outputs), link.shape[1])
     model = net._lowered.model
     try:
-        stats = _core.displace(
-            model, outputs, net._inputs, to_core(link.T), times, solver, values, coefficients
-        )
+        stats = _core.displace(model, outputs, net._inputs, to_core(link.T), times, solver, *arrays.numbers)
     except IntegrationError as error:
-        done = error._details[0]
-        partial = finish(Arrays(times[:done], values[:done], coefficients[:done], {}))
-        raise explained(net, error, partial) from None
-    return finish(Arrays(times, values, coefficients, stats))
+        raise explained(net, error, finish(arrays.until(error))) from None
+    return finish(arrays._replace(stats=stats))
 
 
 def _coordinates(net: Network) -> tuple[Labels, csr_array]:

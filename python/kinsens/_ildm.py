@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import math
 import warnings
 from collections.abc import Mapping
@@ -127,11 +128,11 @@ def ildm(
     except IntegrationError as error:
         raise explained(net, error, finish(error._details[0], {})) from None
     result = finish(len(grid), stats | in_force(criteria))
-    _warn_of_rounding(result)
-    return result
+    return _within_rounding(result)
 
 
-def _warn_of_rounding(r: Modes) -> None:
+def _within_rounding(r: Modes) -> Modes:
+    """With NaN for the time scales that rounding has spoilt."""
     if (doubtful := r.condition > _ILL_CONDITIONED).any():
         warnings.warn(
             f"The split is ill-conditioned at t = {listed_times(r.times[doubtful])}: slow and fast directions are "
@@ -141,15 +142,17 @@ def _warn_of_rounding(r: Modes) -> None:
         )
     # A rate that is lost in rounding matters only if it could act within the run.
     resolved = _RESOLVED * r.rounding
-    if (
-        doubtful := (resolved > np.abs(r.eigenvalues.real).T).any(axis=0) & (resolved * r.times[-1] > 1)
-    ).any():
+    blurred = ((resolved > np.abs(r.eigenvalues.real).T) & (resolved * r.times[-1] > 1)).T
+    if (doubtful := blurred.any(axis=1)).any():
         warnings.warn(
             f"At t = {listed_times(r.times[doubtful])} the rates span so many decades that rounding blurs time "
-            f"scales above {1 / resolved[doubtful].max():.2g}. Slow the fastest reactions down, or eliminate them.",
+            f"scales above {1 / resolved[doubtful].max():.2g}, which are NaN. Slow the fastest reactions down, or "
+            "eliminate them.",
             KinsensWarning,
             stacklevel=3,
         )
+        return dataclasses.replace(r, time_scales=np.where(blurred, np.nan, r.time_scales))
+    return r
 
 
 def _tables(arrays: Names | None) -> Labels:

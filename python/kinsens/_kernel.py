@@ -48,6 +48,7 @@ def control_kernel(
         additive = perturbation == "additive"
         along = (*names, *(name for name in variant.reactions if additive and name not in names))
         plain = simulate(net, [*grid, end], outputs=along, rtol=rtol, atol=atol, max_steps=max_steps)
+        assert plain.resolution is not None
         column = {name: k for k, name in enumerate(along)}
         rates = (
             plain.values[:-1, [column[name] for name in variant.reactions]]
@@ -58,6 +59,7 @@ def control_kernel(
             times=arrays.times,
             outputs=names,
             values=np.tile(plain.values[-1, : len(names)], (len(arrays.times), 1)),
+            resolution=np.tile(plain.resolution[-1, : len(names)], (len(arrays.times), 1)),
             wrt=variant.reactions,
             coefficients=arrays.coefficients,
             nominal=rates,

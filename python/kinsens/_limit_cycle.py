@@ -19,6 +19,7 @@ from ._reduction import reduction, require_fixed_laws
 from ._result import Floats, Labels, array, axis, unsaved
 from ._run import compiled_outputs, explained, require_network
 from ._series import Response, scale
+from ._ties import warn_of_ties, with_named_ties
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -94,28 +95,34 @@ class LimitCycle(Response):
         variant = perturbed(self._job.net, perturbation, reactions)
         job = self._job._replace(net=variant.net)
         names = _smooth_outputs(job, self.outputs if outputs is None else outputs, bool(variant.slots))
-        fields = _analyse(job, names, variant.slots, variant.nominal)
+        fields = _analyse(job, names, variant.reactions, variant.slots, variant.nominal)
         nominal = np.ones(len(variant.reactions))
         if perturbation == "additive":
-            nominal = _analyse(job._replace(points=2, harmonics=0), variant.reactions, [])["fourier"][0].real
+            nominal = _analyse(job._replace(points=2, harmonics=0), variant.reactions, (), [])["fourier"][
+                0
+            ].real
         fields |= {"kind": f"{perturbation} control", "origin": self.origin}
         return LimitCycle(**fields, wrt=variant.reactions, nominal=nominal, _job=self._job)
 
     def scaled(self) -> Self:
-        """Every sensitivity as relative change per relative change, and NaN where its quantity is zero.
+        """Every sensitivity as relative change per relative change, and NaN where its quantity is not resolved.
 
         Of a scaled Fourier coefficient, the real part is that of the harmonic's size, and the imaginary part the
         change of its phase in radians. The phase response stays as it is.
         """
         if self.is_scaled:
             return self
-        with np.errstate(invalid="ignore"):
-            scaled: dict[str, Any] = {
-                f"{name}_sensitivity": scale(
-                    getattr(self, f"{name}_sensitivity"), self.nominal, getattr(self, name)
-                )
-                for name in ("minimum", "maximum", "amplitude", "fourier")
-            }
+        resolution = np.zeros(self.values.shape) if self.resolution is None else self.resolution
+        limits = dict.fromkeys(("amplitude", "fourier"), resolution.max(axis=0)) | {
+            name: np.take_along_axis(resolution, find(self.values, axis=0)[None], axis=0)[0]
+            for name, find in (("minimum", np.argmin), ("maximum", np.argmax))
+        }
+        scaled: dict[str, Any] = {
+            f"{name}_sensitivity": scale(
+                getattr(self, f"{name}_sensitivity"), self.nominal, getattr(self, name), limit
+            )
+            for name, limit in limits.items()
+        }
         scaled["period_sensitivity"] = self.period_sensitivity * self.nominal / self.period
         return dataclasses.replace(super().scaled(), **scaled)
 
@@ -171,7 +178,7 @@ def limit_cycle(
     )
     _require_fit(job)
     labels, slots = columns(net._lowered.layout, net.parameters if wrt is None else wrt)
-    fields = _analyse(job, _smooth_outputs(job, outputs, bool(slots)), slots)
+    fields = _analyse(job, _smooth_outputs(job, outputs, bool(slots)), labels, slots)
     nominal = net._lowered.model.initial_point(net._inputs)[1][slots]
     return LimitCycle(**fields, wrt=labels, nominal=nominal, _job=job, origin=net._origin())
 
@@ -244,7 +251,9 @@ def _zeros(**sizes: int) -> Floats:
     return zeros
 
 
-def _analyse(job: _Job, outputs: Labels, slots: list[int], nominal: float = 0.0) -> dict[str, Any]:
+def _analyse(
+    job: _Job, outputs: Labels, labels: Labels, slots: list[int], nominal: float = 0.0
+) -> dict[str, Any]:
     """The fields of a `LimitCycle` that the core gives."""
     net = job.net
     states = net._lowered.layout.states
@@ -258,6 +267,7 @@ def _analyse(job: _Job, outputs: Labels, slots: list[int], nominal: float = 0.0)
     arrays: dict[str, Any] = {
         "coefficients": _zeros(points=job.points, **rows, **wrt),
         "values": _zeros(points=job.points, **rows),
+        "resolution": _zeros(points=job.points, **rows),
         "period_sensitivity": _zeros(**wrt),
         "extremes": _zeros(ends=2, **rows),
         "extreme_sensitivity": _zeros(ends=2, **rows, **wrt),
@@ -272,6 +282,11 @@ def _analyse(job: _Job, outputs: Labels, slots: list[int], nominal: float = 0.0)
         )
     except IntegrationError as error:
         raise explained(net, error) from None
+    if ties := stats.pop("ties"):
+        for name in ("coefficients", "period_sensitivity", "extreme_sensitivity", "fourier_sensitivity"):
+            arrays[name][..., list(ties)] = np.nan
+        stats = with_named_ties(stats | {"ties": ties}, labels)
+        warn_of_ties(stats, stacklevel=4)
     for suffix, (low, high) in (
         ("", arrays.pop("extremes")),
         ("_sensitivity", arrays.pop("extreme_sensitivity")),

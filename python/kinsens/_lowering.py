@@ -13,6 +13,7 @@ import numpy as np
 from . import _core
 from ._description import Description, Event, Formula
 from ._errors import ModelError
+from ._formula import format_formula, quoted
 from ._operators import ONE, Operators
 from ._quantities import Initial, Layout, Running
 from ._result import Floats
@@ -52,10 +53,13 @@ class Lowered:
         self._unset = [
             name for name in layout.slots if layout.declared[name] is None and name not in layout.gates
         ]
+        self._constraints = self._lower_constraints()
 
     @functools.cached_property
     def model(self) -> _core.Model:
         layout = self.layout
+        with self.lock:
+            species = [self.scope.leaf(name) for name in layout.species if name in layout.slots]
         spec = _core.ModelSpec(
             state_names=[repr(name) for name in layout.states],
             flux_names=self.flux_names,
@@ -65,6 +69,9 @@ class Lowered:
             state_units=self._units,
             initial=_assignment(self._initial),
             events=self._events,
+            species=species,
+            constraint_names=list(self._constraints),
+            constraints=list(self._constraints.values()),
         )
         with self.lock:
             return _core.Model(self.graph, spec)
@@ -158,6 +165,16 @@ class Lowered:
                         ("times", factor, reaction.id), f"the stoichiometry of {reaction.id!r}"
                     )
                     self._add_flux(scaled, where, ("times", factor, reaction.rate), effects)
+
+    def _lower_constraints(self) -> dict[str, int]:
+        """By their names in messages. One that reads a quantity which has no value says nothing."""
+        nodes = {}
+        for item in self.description.constraints:
+            node = self.scope.translate(item.condition, "a constraint")
+            if set(map(self.scope.leaf, self._unset)).isdisjoint(self.graph.cone([node])):
+                message = f" ({quoted(item.message)})" if item.message else ""
+                nodes[f"the constraint {quoted(format_formula(item.condition))}{message}"] = node
+        return nodes
 
     def _lower_initial(self, initial: Initial) -> dict[int, int]:
         """The value of each leaf that is not simply its input."""

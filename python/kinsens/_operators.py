@@ -37,7 +37,7 @@ class Operators:
             "times": self.product,
             "minus": lambda a, b=None: apply(Op.negate, a) if b is None else apply(Op.subtract, a, b),
             "root": self._root,
-            "log": lambda base, x: apply(Op.divide, apply(Op.ln, x), apply(Op.ln, base)),
+            "log": functools.partial(apply, Op.log),
             "abs": lambda x: apply(Op.select, apply(Op.less, x, ZERO), apply(Op.negate, x), x),
             "ceiling": self._ceiling,
             "factorial": lambda x: apply(Op.gamma, apply(Op.add, x, ONE)),

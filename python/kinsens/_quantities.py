@@ -212,10 +212,8 @@ class Running(_Quantities):
 
     def perturbation(self, index: int, shape: Formula) -> int:
         size, node = self.slot(self.layout.perturbation_slots[index]), self._unperturbed.node(shape)
-        if self.graph.varies(node):
-            # A selection keeps the slopes of the shape, which count for nothing, out of J where they are infinite.
-            node = self.graph.apply(Op.select, self.graph.apply(Op.equal, size, ZERO), node, ZERO)
-        return self.operators.product(size, node)
+        # The slopes of the shape count for nothing, and must stay out of J where they are infinite.
+        return self.operators.product(size, self.graph.apply(Op.hold, node))
 
     @functools.cached_property
     def _unperturbed(self) -> Running:

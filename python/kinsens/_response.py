@@ -1,21 +1,19 @@
-"""Trajectories, response coefficients and elasticities."""
+"""Trajectories and response coefficients."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping
 from typing import Literal
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from . import _core
-from ._arguments import MAX_STEPS, RTOL, allocate, settings, time_grid
+from ._arguments import MAX_STEPS, RTOL, settings
 from ._drift import warn_of_drift
-from ._errors import IntegrationError
-from ._names import Names, chosen, columns
+from ._names import Names, columns
 from ._network import Network
 from ._rest import Start, started
-from ._run import Arrays, Method, compiled_outputs, require_network, run
+from ._run import Arrays, Method, compiled_outputs, run
 from ._series import Response, Trajectory
 
 
@@ -35,14 +33,19 @@ def simulate(
     """The outputs over time: `values[time, output]`.
 
     An output is an id, a glob pattern, `amount(S)`, `concentration(S)` or a formula; the default is the species,
-    and then the variables of rate rules. `atol` is in each state's own unit, and by default follows its size.
+    and then the variables of rate rules. `atol` is in each state's own unit, and by default as low as each needs.
     With `start="steady_state"` the network first comes to rest, and at t = 0 takes the values in `changes`.
     """
     names, compiled = compiled_outputs(net, outputs)
 
     def finish(arrays: Arrays) -> Trajectory:
         return Trajectory(
-            times=arrays.times, outputs=names, values=arrays.values, stats=arrays.stats, origin=net._origin()
+            times=arrays.times,
+            outputs=names,
+            values=arrays.values,
+            resolution=arrays.resolution,
+            stats=arrays.stats,
+            origin=net._origin(),
         )
 
     solver = settings(rtol, atol, threads, max_steps, linear_solver)
@@ -96,68 +99,15 @@ def respond(
         nominal = net._lowered.model.initial_point(running._inputs)[1][slots]
         return Response(**arrays._asdict(), outputs=names, wrt=labels, nominal=nominal, origin=net._origin())
 
-    return run(running, times, compiled, slots, solver, finish, carried=carried, method=method)
-
-
-def elasticities(
-    net: Network,
-    times: ArrayLike,
-    *,
-    wrt: Names | None = None,
-    reactions: Names | None = None,
-    rtol: float = RTOL,
-    atol: float | None = None,
-    threads: int | None = None,
-    max_steps: int = MAX_STEPS,
-) -> Response:
-    """The partial derivatives of the rates along the trajectory: `coefficients[time, reaction, wrt]`, unscaled.
-
-    `wrt` names species, in their own units, or parameters; the default is the species that reactions change, and
-    then the variables of rate rules.
-    """
-    require_network(net)
-    lowered = net._lowered
-    layout, scope = lowered.layout, lowered.scope
-    rates = chosen(reactions, "reactions", net.reactions)
-    labels = layout.states if wrt is None else chosen(wrt, "species and parameters", layout.slots)
-    grid = time_grid(times)
-    coefficients = allocate(times=len(grid), reactions=len(rates), wrt=len(labels))
-    with lowered.lock:
-        column_of = {scope.leaf(name): column for column, name in enumerate(labels)}
-        slopes = {
-            row * len(labels) + column_of[leaf]: scope.operators.product(
-                slope, scope.unit(labels[column_of[leaf]])
-            )
-            for row, name in enumerate(rates)
-            for leaf, slope in lowered.graph.gradient(scope.symbol(name))
-            if leaf in column_of
-        }
-        nodes = [*map(scope.symbol, (*rates, *labels)), *slopes.values()]
-        lowered.require_values(net._inputs, nodes)
-        compiled = _core.Outputs(lowered.graph, nodes, [""] * len(nodes))
-
-    def finish(arrays: Arrays) -> Response:
-        values, nominal, entries = np.split(arrays.values, [len(rates), len(rates) + len(labels)], axis=1)
-        done = coefficients[: len(values)]
-        done.fill(0)
-        done.reshape(len(done), len(rates) * len(labels))[:, list(slopes)] = entries
-        return Response(
-            times=arrays.times,
-            outputs=rates,
-            values=values,
-            wrt=labels,
-            coefficients=done,
-            nominal=nominal,
-            kind="elasticity",
-            stats=arrays.stats,
-            origin=net._origin(),
-        )
-
-    result = run(net, grid, compiled, (), settings(rtol, atol, threads, max_steps), finish)
-    for at, row, column in np.argwhere(np.isnan(result.coefficients))[:1]:
-        raise IntegrationError(
-            f"At t = {grid[at]:g} the rate of {rates[row]!r} has no derivative by {labels[column]!r}. "
-            "Leave out this time or this reaction.",
-            grid[at],
-        )
-    return result
+    return run(
+        running,
+        times,
+        compiled,
+        slots,
+        solver,
+        finish,
+        carried=carried,
+        method=method,
+        labels=labels,
+        stacklevel=4,
+    )

@@ -22,6 +22,13 @@ from ._run import Carried, explained, require_network
 Start: TypeAlias = Literal["initial", "steady_state"]
 
 
+class Derivatives(NamedTuple):
+    values: Floats  # [output]
+    resolution: Floats  # likewise
+    coefficients: Floats  # [output, column]
+    ties: dict[int, str]  # the columns that have no derivative, and why
+
+
 class Rest(NamedTuple):
     """A steady state, in the core's units, of a network that does not depend on time."""
 
@@ -29,20 +36,28 @@ class Rest(NamedTuple):
     state: Floats
     threads: int
 
-    def respond(self, outputs: _core.Outputs, directions: Sequence[int]) -> tuple[Floats, Floats]:
-        """The values and coefficients. A direction is an input, or -1 - i for the initial amount of state i."""
+    def respond(self, outputs: _core.Outputs, directions: Sequence[int]) -> Derivatives:
+        """A direction is an input, or -1 - i for the initial amount of state i."""
         net = self.net
         require_fixed_laws(net, [slot for slot in directions if slot >= 0])
         coefficients = allocate(outputs=len(outputs), columns=len(directions))
-        values = np.empty(len(outputs))
+        values, resolution = np.empty((2, len(outputs)))
         system = net._lowered.model, reduction(net)[1]
         try:
-            _core.steady_response(
-                *system, outputs, net._inputs, self.state, directions, self.threads, values, coefficients
+            ties = _core.steady_response(
+                *system,
+                outputs,
+                net._inputs,
+                self.state,
+                directions,
+                self.threads,
+                values,
+                resolution,
+                coefficients,
             )
         except IntegrationError as error:
             raise explained(net, error) from None
-        return values, coefficients
+        return Derivatives(values, resolution, coefficients, ties)
 
     def evaluate(self, nodes: Sequence[int]) -> Floats:
         lowered = self.net._lowered
@@ -117,12 +132,14 @@ def started(
     lowered = rest.net._lowered
     with lowered.lock:
         states = _core.Outputs(lowered.graph, [lowered.scope.leaf(name) for name in kept], kept)
-    values, derivatives = rest.respond(states, directions)
+    values, _, derivatives, ties = rest.respond(states, directions)
     # The column of a changed value is by its new value, which the state at rest does not depend on.
-    derivatives[:, np.isin(directions, [layout.slots[name] for name in changed])] = 0
+    is_changed = np.isin(directions, [layout.slots[name] for name in changed])
+    derivatives[:, [*np.flatnonzero(is_changed), *ties]] = 0
+    ties = {column: f"at rest {place}" for column, place in ties.items() if not is_changed[column]}
     record = {layout.settable_name(name): value for name, value in changed.items()}
     rows = np.array([layout.state_index[name] for name in kept], dtype=np.intc)
-    return after, Carried(rows, values, derivatives, {"start": start, "changes": record})
+    return after, Carried(rows, values, derivatives, {"start": start, "changes": record}, ties)
 
 
 def _require_effect(net: Network, changed: Mapping[str, float]) -> None:

@@ -17,6 +17,7 @@ from ._names import Names, output_nodes
 from ._network import Network
 from ._result import Floats, Labels
 from ._scope import ids_in
+from ._ties import warn_of_ties, with_named_ties
 
 _Result = TypeVar("_Result")
 
@@ -30,8 +31,25 @@ _COLUMNS_FOR_A_SOLVE = 100
 class Arrays(NamedTuple):
     times: Floats
     values: Floats  # [time, output]
+    resolution: Floats  # likewise
     coefficients: Floats  # [time, output, column]
     stats: dict[str, Any]
+
+    @classmethod
+    def empty(cls, times: Floats, outputs: int, columns: int) -> Arrays:
+        coefficients = allocate(times=len(times), outputs=outputs, columns=columns)
+        values, resolution = (allocate(times=len(times), outputs=outputs) for _ in range(2))
+        return cls(times, values, resolution, coefficients, {})
+
+    @property
+    def numbers(self) -> tuple[Floats, Floats, Floats]:
+        """Those that the core fills."""
+        return self.values, self.resolution, self.coefficients
+
+    def until(self, error: IntegrationError) -> Arrays:
+        """The times that were done before the error."""
+        done = slice(error._details[0])
+        return Arrays(self.times[done], self.values[done], self.resolution[done], self.coefficients[done], {})
 
 
 class Carried(NamedTuple):
@@ -41,6 +59,7 @@ class Carried(NamedTuple):
     values: Floats
     derivatives: Floats  # [state, column]
     stats: dict[str, Any]  # how they came about
+    ties: dict[int, str]  # the columns that have no derivative at rest, and why
 
 
 def require_network(net: object) -> None:
@@ -70,39 +89,45 @@ def run(
     carried: Carried | None = None,
     method: Method = "forward",
     kernel_end: float | None = None,
+    labels: Sequence[str] = (),
+    stacklevel: int = 3,
 ) -> _Result:
     """Integrates with a column for each input slot in `directions`, and labels the arrays with `finish`.
 
     `nominal` is the size of every column's perturbation, if that is not the input's own value. With
     `kernel_end`, the adjoint gives the integrand of the outputs at that time in place of the coefficients.
+    Given the `labels` of the columns, it warns of those that have no derivative.
     """
     grid = time_grid(times)
-    coefficients = allocate(times=len(grid), outputs=len(outputs), columns=len(directions))
-    values = allocate(times=len(grid), outputs=len(outputs))
+    arrays = Arrays.empty(grid, len(outputs), len(directions))
     slots = np.array(directions, dtype=np.intc)
     model = net._lowered.model
     if _goes_backward(method, model, slots, len(grid), len(outputs), carried):
         try:
             stats = _core.respond_adjoint(
-                model, outputs, net._inputs, slots, grid, settings, values, coefficients, kernel_end
+                model, outputs, net._inputs, slots, grid, settings, *arrays.numbers, kernel_end
             )
         except IntegrationError as error:
             if method == "adjoint":  # otherwise the forward run gives the answer, or the partial result
                 raise explained(net, error) from None
         else:
-            return finish(Arrays(grid, values, coefficients, stats))
+            return finish(arrays._replace(stats=stats))
     try:
-        job = model, outputs, net._inputs, slots, nominal, grid, settings, values, coefficients
+        job = model, outputs, net._inputs, slots, nominal, grid, settings, *arrays.numbers
         if carried is None:
             stats = _core.respond(*job, None)
         else:
             derivatives = carried.derivatives[:, : len(slots)]
             stats = _core.respond(*job, (carried.states, carried.values, derivatives)) | carried.stats
     except IntegrationError as error:
-        done = error._details[0]
-        partial = finish(Arrays(grid[:done], values[:done], coefficients[:done], {}))
-        raise explained(net, error, partial) from None
-    return finish(Arrays(grid, values, coefficients, stats))
+        raise explained(net, error, finish(arrays.until(error))) from None
+    if carried is not None and carried.ties and len(slots):
+        arrays.coefficients[..., list(carried.ties)] = np.nan
+        stats["ties"] = stats.get("ties", {}) | carried.ties
+    if labels:
+        stats = with_named_ties(stats, labels)
+        warn_of_ties(stats, stacklevel + 1)
+    return finish(arrays._replace(stats=stats))
 
 
 def _goes_backward(

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Literal, Self, TypeAlias
+from typing import TYPE_CHECKING, ClassVar, Literal, Self, TypeAlias
 
 import numpy as np
 
@@ -23,10 +23,14 @@ class _Series(Result):
     times: Floats = axis("time")
     outputs: Labels = axis("output")
     values: Floats = array("time", "output")
+    # An output that is no larger than this is short of three digits. None where that was not recorded.
+    resolution: Floats | None = array("time", "output", default=None)
 
 
 class Trajectory(_Series):
     """The outputs over time: `values[time, output]`. `r["S2"]` is the series of one."""
+
+    _tabulated: ClassVar[Labels] = ("values",)
 
     def __getitem__(self, output: str) -> Floats:
         return self.values[:, position(output, self.outputs, "outputs")]
@@ -53,6 +57,8 @@ class Response(_Series):
     kind: Kind = "response"
     is_scaled: bool = False
 
+    _tabulated: ClassVar[Labels] = ("values", "coefficients", "nominal")
+
     def __getitem__(self, key: str | tuple[str, str]) -> Floats:
         if not isinstance(key, tuple):
             return self.values[:, position(key, self.outputs, "outputs")]
@@ -65,11 +71,11 @@ class Response(_Series):
     def scaled(self) -> Self:
         """The coefficients times `nominal / values`: relative change per relative change.
 
-        They are NaN where the output is zero. A result that is already scaled is returned as it is.
+        They are NaN where the output is not above its `resolution`. A scaled result is returned as it is.
         """
         if self.is_scaled:
             return self
-        coefficients = scale(self.coefficients, self.nominal, self.values)
+        coefficients = scale(self.coefficients, self.nominal, self.values, self.resolution)
         return dataclasses.replace(self, coefficients=coefficients, is_scaled=True)
 
     def plot(
@@ -92,9 +98,9 @@ class Response(_Series):
         return plot_response(self, kind, output=output, wrt=wrt, time=time, top=top, ax=ax)
 
 
-def scale(coefficients: Floats, nominal: Floats, values: Floats) -> Floats:
-    """coefficients[..., output, wrt] nominal[..., wrt] / values[..., output], and NaN where a value is zero."""
-    with np.errstate(over="ignore"):
+def scale(coefficients: Floats, nominal: Floats, values: Floats, resolution: Floats | None) -> Floats:
+    """coefficients[..., output, wrt] nominal[..., wrt] / values[..., output], or NaN for an unresolved value."""
+    with np.errstate(over="ignore", invalid="ignore"):
         scaled = coefficients * nominal[..., None, :]
-        scaled /= np.where(values == 0, np.nan, values)[..., None]
+        scaled /= np.where(abs(values) > (0 if resolution is None else resolution), values, np.nan)[..., None]
     return scaled

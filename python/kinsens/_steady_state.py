@@ -15,17 +15,18 @@ from numpy.typing import ArrayLike
 from . import _core
 from ._arguments import RTOL, allocate, settings, time_grid
 from ._coefficients import Coefficients
+from ._elasticities import elasticities
 from ._errors import ArgumentError, IntegrationError, KinsensWarning, UnsupportedError
 from ._names import Names, expanded, is_pattern, output_nodes, quantity, settable_names
 from ._network import Network
 from ._perturbation import Perturbation, perturbed
 from ._reduction import reduction
-from ._response import elasticities
 from ._rest import Rest, find_rest, frozen
 from ._result import Floats, Labels, Result, array, axis, position, unsaved
 from ._run import compiled_outputs, require_network
 from ._series import Response
 from ._structure import to_scipy
+from ._ties import warn_of_ties, with_named_ties
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -46,6 +47,7 @@ class SteadyState(Result):
 
     outputs: Labels = axis("output")
     values: Floats = array("output")
+    resolution: Floats | None = array("output", default=None)
     reactions: Labels = axis("reaction")
     fluxes: Floats = array("reaction")
     laws: Labels = axis("law")
@@ -125,10 +127,12 @@ class SteadyState(Result):
 
     def elasticities(self, *, wrt: Names | None = None, reactions: Names | None = None) -> Coefficients:
         """The partial derivatives of the rates, as in `kinsens.elasticities`: `coefficients[reaction, wrt]`."""
-        found = elasticities(_starting_at(self._at_rest()), [0.0], wrt=wrt, reactions=reactions)
+        rest = self._at_rest()
+        found = elasticities(_starting_at(rest), [0.0], wrt=wrt, reactions=reactions)
         return Coefficients(
             outputs=found.outputs,
             values=found.values[0],
+            resolution=rest.respond(_formulas(rest.net, found.outputs)[1], ()).resolution,
             wrt=found.wrt,
             coefficients=found.coefficients[0],
             nominal=found.nominal[0],
@@ -173,6 +177,7 @@ class SteadyState(Result):
             times=grid,
             outputs=final.outputs,
             values=np.tile(final.values, (len(grid), 1)),
+            resolution=None if final.resolution is None else np.tile(final.resolution, (len(grid), 1)),
             wrt=final.wrt,
             coefficients=coefficients,
             nominal=final.nominal,
@@ -207,12 +212,15 @@ class SteadyState(Result):
         self, rest: Rest, outputs: Names | None, directions: Sequence[int], **fields: Any
     ) -> Coefficients:
         names, formulas = _formulas(rest.net, self.outputs if outputs is None else outputs)
-        values, coefficients = rest.respond(formulas, directions)
+        values, resolution, coefficients, ties = rest.respond(formulas, directions)
+        stats = with_named_ties({**self.stats, "ties": ties}, fields["wrt"]) if ties else self.stats
+        warn_of_ties(stats, stacklevel=4)
         return Coefficients(
             outputs=names,
             values=values,
+            resolution=resolution,
             coefficients=coefficients,
-            stats=self.stats,
+            stats=stats,
             origin=self.origin,
             **fields,
         )
@@ -255,10 +263,11 @@ def steady_state(
         spectrum = np.sort_complex(np.linalg.eigvals(jacobian))[::-1].astype(np.complex128)
         stable = bool((spectrum.real < -_ON_THE_AXIS * abs(spectrum)).all())
         jacobian *= units / units[:, None]
-    free = set(independent)
+    free, readings = set(independent), rest.respond(formulas, ())
     result = SteadyState(
         outputs=names,
-        values=formulas.at(0.0, rest.state, still._lowered.model.initial_point(still._inputs)[1]),
+        values=readings.values,
+        resolution=readings.resolution,
         reactions=net.reactions,
         fluxes=rest.evaluate([scope.symbol(name) for name in net.reactions]),
         laws=tuple(f"total({name})" for name in structure.species if name not in free),

@@ -19,7 +19,7 @@ from ._result import Origin, Result, dimensions_of, distinct, own_fields
 if TYPE_CHECKING:
     import xarray as xr
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 SUFFIXES = (".csv", ".nc")
 
 
@@ -105,6 +105,8 @@ def _decode(dataset: xr.Dataset, path: object) -> Result:
         dataset = dataset.rename(start="since")
     if version == 1 and name == "CheckedUncertainty":
         fields["solver_error"] = None
+    if version < 3 and any(field.name == "resolution" for field in own_fields(kind)):
+        fields["resolution"] = None
     fields |= {field.name: _read(dataset, field) for field in own_fields(kind) if field.name not in fields}
     return kind(stats=json.loads(attributes["stats"]), origin=origin, **fields)
 

@@ -22,6 +22,7 @@ from ._sweep_job import Job, Kind, Progress, silent
 from ._sweep_result import Sweep
 from ._sweep_samples import Samples, sample_table
 from ._sweep_sinks import Memory, Sink, chunk_size
+from ._ties import warn_of_ties
 
 if TYPE_CHECKING:
     from distributed import Client
@@ -99,6 +100,7 @@ def sweep(
             KinsensWarning,
             stacklevel=2,
         )
+    warn_of_ties(result.stats)
     return result
 
 

@@ -17,6 +17,7 @@ from ._network import Network
 from ._perturbation import perturbed
 from ._result import Floats, Labels
 from ._run import compiled_outputs, explained
+from ._ties import with_named_ties
 
 NOT_RUN, DONE, FAILED = range(3)  # as in cpp/analysis/sweep.hpp
 
@@ -72,7 +73,7 @@ class Job:
         time, output, wrt = {"time": len(self.times)}, {"output": len(self.outputs)}, {"wrt": len(self.wrt)}
         arrays = {"values": time | output}
         if self.kind != "simulation":
-            arrays["coefficients"] = time | output | wrt
+            arrays |= {"resolution": time | output, "coefficients": time | output | wrt}
             arrays |= {"rates": time | wrt} if self.kind == "additive control" else {"nominal": wrt}
         return arrays
 
@@ -128,7 +129,7 @@ class Job:
             block["messages"][row] = str(explained(net, error))
 
         spare = np.empty((len(samples), len(directions)))
-        return _core.sweep(
+        stats = _core.sweep(
             net._lowered.model,
             outputs,
             net._inputs,
@@ -140,11 +141,13 @@ class Job:
             samples,
             block["status"],
             block["values"],
+            block.get("resolution", spare),
             block.get("coefficients", spare),
             block.get("nominal", spare),
             record,
             progress,
         )
+        return with_named_ties(stats, self.wrt)
 
 
 def rows(block: Block, part: slice) -> Block:
@@ -159,6 +162,8 @@ def add_stats(total: dict[str, Any], part: Mapping[str, Any]) -> None:
         merged["smallest_atol"] = min(stats["smallest_atol"] for stats in ran)
         merged["largest_atol"] = max(stats["largest_atol"] for stats in ran)
         merged["linear_solver"] = max(stats["linear_solver"] for stats in ran)  # threshold, if any used it
+    if "ties" in merged:
+        merged["ties"] = {**part.get("ties", {}), **total.get("ties", {})}
     total.update(merged)
 
 

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     import xarray as xr
     from matplotlib.axes import Axes
 
-_NUMBERS = ("values", "coefficients", "nominal", "rates")
+_NUMBERS = ("values", "resolution", "coefficients", "nominal", "rates")
 
 
 class Sweep(Result):
@@ -42,6 +42,7 @@ class Sweep(Result):
     status: np.ndarray[Any, np.dtype[np.int8]] = array("sample")
     messages: Labels = array("sample")
     values: Floats = array("sample", "time", "output")
+    resolution: Floats | None = array("sample", "time", "output", default=None)  # beside coefficients
     wrt: Labels | None = axis("wrt", default=None)
     coefficients: Floats | None = array("sample", "time", "output", "wrt", default=None)
     nominal: Floats | None = array("sample", "wrt", default=None)
@@ -82,6 +83,7 @@ class Sweep(Result):
             return Trajectory(**series, origin=origin)
         return Response(
             **series,
+            resolution=None if self.resolution is None else self.resolution[index],
             wrt=self.wrt or (),
             coefficients=self._coefficients()[index],
             nominal=self._sizes()[index],
@@ -107,7 +109,10 @@ class Sweep(Result):
         loaded = self.load()
         sizes = loaded._sizes()
         coefficients = scale(
-            loaded._coefficients(), sizes if sizes.ndim == 3 else sizes[:, None], loaded.values
+            loaded._coefficients(),
+            sizes if sizes.ndim == 3 else sizes[:, None],
+            loaded.values,
+            loaded.resolution,
         )
         return dataclasses.replace(loaded, coefficients=coefficients, is_scaled=True)
 

@@ -20,7 +20,7 @@ import numpy as np
 
 from ._errors import ArgumentError, UnsupportedError
 from ._files import replacing
-from ._fingerprint import format_1_fingerprints
+from ._fingerprint import fixed_volume_fingerprints, format_1_fingerprints
 from ._spreadsheet import Table
 from ._sweep_job import FAILED, NOT_RUN, Block, Job, Progress, add_stats, rows
 from ._sweep_sinks import Address, Sink, sample_bytes
@@ -30,8 +30,8 @@ try:
 except ImportError as missing:
     raise UnsupportedError("A store needs Zarr: pip install 'kinsens[cluster]'.") from missing
 
-FORMAT_VERSION = 2
-_READABLE = (1, 2)  # they differ only in the hash of the model
+FORMAT_VERSION = 3
+_READABLE = (1, 2, 3)  # 2 has another hash of the model than 1, and 3 adds the resolution
 _SAMPLES_PER_THREAD = 16  # between two points at which the threads wait for each other
 _BATCH_BYTES = 2**28
 
@@ -52,19 +52,20 @@ class Chunks:
             raise UnsupportedError(
                 f"'{path}' is in format {version}, which this release cannot read. Upgrade kinsens."
             )
-        if version == 1 and str(found.get("model")) in map(
-            _digest, format_1_fingerprints(job.net._description)
-        ):
+        if version < 3 and str(found.get("model")) in map(_digest, _earlier_fingerprints(job, version)):
             found["model"] = identity["model"]
         if differing := [name for name in identity if found.get(name) != identity[name]]:
             raise ArgumentError(
                 f"'{path}' holds a sweep that differs in its {' and '.join(differing)}. {advice}."
             )
+        # The arrays of which every sample that has run has its part.
+        self.complete = [name for name in job.dimensions if version >= 3 or name != "resolution"]
         with self.using():
             # A chunk of nothing but NaN is written too, so that a missing file means damage.
             self.arrays = {
                 name: group[name].with_config({"write_empty_chunks": True})
                 for name in (*job.dimensions, "messages", "status")
+                if name != "resolution" or version >= 3 or name in group
             }
 
     @contextlib.contextmanager
@@ -105,11 +106,29 @@ class Store(Sink):
         with self._chunks.using():
             self.status = self._chunks.arrays["status"][:]
         self._require_chunks()
+        if "resolution" in job.dimensions.keys() - self._chunks.arrays.keys() and self.open_chunks():
+            self._add_resolution()
+
+    def _add_resolution(self) -> None:
+        """To a store of an earlier format. It reads as zero for the samples that are there."""
+        values = self._chunks.arrays["values"]
+        with self._chunks.using():
+            zarr.open_group(self.path, mode="r+", use_consolidated=False).create_array(
+                "resolution",
+                shape=values.shape,
+                chunks=values.chunks,
+                dtype=float,
+                fill_value=0.0,
+                dimension_names=values.metadata.dimension_names,
+                overwrite=True,
+            )
+            _consolidate(self.path)
+        self._chunks = Chunks(self.job, *self.address)
 
     def _require_chunks(self) -> None:
         """Zarr reads a missing file as NaN, which must not pass for the result of a sample that is done."""
         for index in np.unique(np.flatnonzero(self.status) // self.chunk):
-            for name in self.job.dimensions:
+            for name in self._chunks.complete:
                 array = self._chunks.arrays[name]
                 key = array.metadata.encode_chunk_key((index, *[0] * (array.ndim - 1)))
                 if array.size and not os.path.exists(os.path.join(self.path, name, key)):
@@ -158,10 +177,7 @@ class Store(Sink):
         axes = {"time": job.times, "output": job.outputs, "swept": job.swept}
         for name, labels in (axes if job.kind == "simulation" else axes | {"wrt": job.wrt}).items():
             keep(name, labels, name)
-        with warnings.catch_warnings():
-            # xarray looks for consolidated metadata first, and warns if there is none.
-            warnings.filterwarnings("ignore", "Consolidated metadata")
-            zarr.consolidate_metadata(folder)
+        _consolidate(folder)
 
     def run_here(self, threads: int, progress: Progress) -> None:
         """All threads work on a batch of chunks, while one more writes the batch before it."""
@@ -199,8 +215,21 @@ class Store(Sink):
             messages = np.full(len(status), "", object)
             if (failed := np.flatnonzero(status == FAILED)).size:
                 messages[failed] = group["messages"][failed]
-            numbers = {name: group[name] for name in self.job.dimensions}
+            numbers = {name: group[name] for name in self.job.dimensions if name in self._chunks.arrays}
         return numbers | {"status": status, "messages": tuple(messages), "store": self.path}
+
+
+def _earlier_fingerprints(job: Job, version: int) -> list[str]:
+    model = job.net._description
+    earlier = fixed_volume_fingerprints(model, [*job.swept, *job.wrt, *job.net._values])
+    return earlier + (format_1_fingerprints(model) if version == 1 else [])
+
+
+def _consolidate(folder: str | Path) -> None:
+    """xarray looks for consolidated metadata first, and warns if there is none."""
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Consolidated metadata")
+        zarr.consolidate_metadata(folder)
 
 
 def _is_vacant(path: str) -> bool:

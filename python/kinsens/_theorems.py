@@ -15,7 +15,7 @@ from ._description import TIME, Formula
 from ._errors import IntegrationError, UnsupportedError
 from ._fundamental import displace
 from ._network import Network
-from ._options import Options, within_rounding
+from ._options import Options
 from ._perturbation import Perturbation, perturbed, pushed
 from ._result import Floats, Result, array, axis
 from ._run import Arrays, require_network, run
@@ -240,12 +240,9 @@ class _Check:
         variant, slots = pushed(net, [*modes, *self._minus_elasticities()], {})
         padded = csr_array(eye_array(len(net._lowered.layout.states), count) @ link)
         outputs, moments = self._outputs(net, self._rows), np.append(0.0, self._times)
-
-        def both_sides(solver: _core.Settings) -> tuple[Floats, Floats]:
-            left = self._run(variant, self._rows, slots, solver)
-            return left.coefficients, displace(net, moments, outputs, padded, solver, _arrays).coefficients
-
-        operated, carried = within_rounding(net, self.survey.stats, self._options, both_sides)
+        solver = self._options.settings()
+        operated = self._run(variant, self._rows, slots, solver).coefficients
+        carried = displace(net, moments, outputs, padded, solver, _arrays).coefficients
         on_kernel, on_slopes = np.split(operated, [len(modes)], axis=2)
         sizes = np.maximum(_largest(carried).max(axis=0), _largest(on_slopes).max(axis=0))
         on_kernel[:, count:] -= kernel.toarray()
@@ -256,8 +253,7 @@ class _Check:
     @functools.cached_property
     def _summed(self) -> tuple[Floats, Floats]:
         """The gaps[time, row] of summation, and the sizes[row] of its terms."""
-        additive, kernel = functools.partial(self._control, "additive"), self._net.structure.kernel
-        control = within_rounding(self._net, self.survey.stats, self._options, additive)
+        control, kernel = self._control("additive", self._options.settings()), self._net.structure.kernel
         gaps, dense = np.zeros(control.shape[:2]), kernel.toarray()
         for gap, matrix in zip(gaps, control, strict=True):
             product = matrix @ kernel

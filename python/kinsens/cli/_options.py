@@ -187,7 +187,7 @@ start = stack(
 )
 solver = stack(
     positive_option("--rtol", "The relative tolerance. Default: 1e-8, and 1e-10 for a limit cycle."),
-    positive_option("--atol", "The absolute tolerance. Default: it follows the size of each state."),
+    positive_option("--atol", "The absolute tolerance. Default: as low as each state needs."),
     count_option("--threads", "The number of threads. Default: all cores."),
     count_option("--max-steps", "Give up after this many steps."),
 )

@@ -1,0 +1,32 @@
+#include "analysis/outputs.hpp"
+
+namespace kinsens {
+namespace {
+
+std::vector<std::string> as_owners(std::vector<std::string> names) {
+  for (std::string& name : names) name.insert(0, "the output '").push_back('\'');
+  return names;
+}
+
+}  // namespace
+
+Outputs::Outputs(Graph& graph, const std::vector<Node>& nodes, std::vector<std::string> labels,
+                 int first_judged)
+    : functions(graph, nodes),
+      names(std::move(labels)),
+      judged(first_judged),
+      kinks(graph, {nodes.begin(), nodes.begin() + judged}, as_owners(names)) {}
+
+Resolution resolution_of(const Outputs& outputs, int output, const Evaluator& at, const Snapshot& snapshot,
+                         double rtol) {
+  double terms = 0;
+  for (const auto& slope : outputs.functions.slopes(output)) {
+    const double leaf = at.registers()[slope.leaf_slot];
+    if (leaf != 0) terms += (slope.kind == Op::kState ? rtol : kEpsilon) * std::abs(at.slope(slope) * leaf);
+  }
+  // A loose run is not asked for more than half its digits.
+  const double margin = rtol > 1 / (kThreeDigits * kThreeDigits) ? 1 / std::sqrt(rtol) : kThreeDigits;
+  return {margin * kSafety * error_of(outputs.functions, output, at, snapshot), margin * terms};
+}
+
+}  // namespace kinsens

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "solver/snapshot.hpp"
+
+namespace kinsens {
+
+// Formulas to report, with their names for messages.
+struct Outputs {
+  Outputs(Graph& graph, const std::vector<Node>& nodes, std::vector<std::string> labels, int first_judged);
+
+  Functions functions;
+  std::vector<std::string> names;
+  int judged;   // a run has to resolve the first so many
+  Kinks kinks;  // of those
+};
+
+constexpr double kThreeDigits = 1e3;
+// A scaled coefficient has a larger error than its output, and the estimates of the errors are rough.
+constexpr double kSafety = 10;
+
+// The resolution of an output is the size below which it, and so any scaled coefficient, is short of three
+// digits. It has a part from the small states' errors, and one from relative errors in terms that cancel.
+struct Resolution {
+  double of_small_states = 0;
+  double of_terms = 0;
+
+  [[nodiscard]] double total() const { return of_small_states + of_terms; }
+};
+
+// `at` has evaluated and differentiated the outputs at the snapshot, whose states have the relative error
+// rtol.
+Resolution resolution_of(const Outputs& outputs, int output, const Evaluator& at, const Snapshot& snapshot,
+                         double rtol);
+
+}  // namespace kinsens

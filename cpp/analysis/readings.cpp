@@ -1,0 +1,166 @@
+#include "analysis/readings.hpp"
+
+#include <numeric>
+
+namespace kinsens {
+namespace {
+
+constexpr double kResolvedShare = 1e-9;  // of an output's peak
+// A run with more outputs than this is not repeated for a few of them: neither for a trace, which stays below
+// a share of some species that reactions link it to, nor for one reading in so many that is far below its
+// peak.
+constexpr int kManyOutputs = 100;
+constexpr double kTraceShare = 1e-12;
+constexpr double kNearPeakShare = 1e-3;
+constexpr double kMostDecadesAtOnce = 30;
+constexpr double kStartError = 1e-14;  // relative
+
+// For each state, the highest peak among those that reactions link it to.
+std::vector<double> linked_peaks(const SparseMatrix& effects, std::vector<double> peaks) {
+  std::vector<int> parent(peaks.size());
+  std::iota(parent.begin(), parent.end(), 0);
+  const auto root = [&](int state) {
+    while (parent[state] != state) state = parent[state] = parent[parent[state]];
+    return state;
+  };
+  for (int flux = 0; flux < effects.rows(); ++flux) {
+    for (int k = effects.start[flux] + 1; k < effects.start[flux + 1]; ++k) {
+      const int a = root(effects.index[k - 1]);
+      const int b = root(effects.index[k]);
+      parent[a] = parent[b] = peaks[a] > peaks[b] ? a : b;
+    }
+  }
+  for (int i = 0; i < std::ssize(peaks); ++i) peaks[i] = peaks[root(i)];
+  return peaks;
+}
+
+}  // namespace
+
+Readings::Readings(const Model& model, const Outputs& outputs, const Settings& settings)
+    : model_(model),
+      outputs_(outputs),
+      settings_(settings),
+      count_(outputs.functions.size()),
+      evaluator_(outputs.functions) {}
+
+void Readings::start(size_t times, double* values, double* resolution) {
+  done_ = 0;
+  own_values_.resize(values == nullptr ? times * count_ : 0);
+  values_ = values == nullptr ? own_values_.data() : values;
+  resolution_ = resolution;
+  blur_.resize(settings_.atol ? count_ : times * count_);
+  peaks_.assign(count_, 0.0);
+}
+
+void Readings::read(const Snapshot& snapshot) {
+  const size_t offset = done_++ * count_;
+  const auto blur = std::span(blur_).subspan(settings_.atol ? 0 : offset, count_);
+  std::ranges::fill(blur, 0.0);
+  if (!outputs_.kinks.empty()) add_jumps(snapshot, blur);
+  evaluator_.evaluate(snapshot.point());
+  evaluator_.differentiate();
+  for (int k = 0; k < count_; ++k) {
+    const double value = values_[offset + k] = evaluator_.value(k);
+    Resolution resolution =
+        resolution_of(outputs_, k, evaluator_, snapshot, snapshot.time > 0 ? settings_.rtol : kStartError);
+    blur[k] = resolution.of_small_states += blur[k];
+    if (resolution_ != nullptr) resolution_[offset + k] = resolution.total();
+    if (std::isfinite(value)) peaks_[k] = std::max(peaks_[k], std::abs(value));
+  }
+}
+
+// Slopes do not show a condition that the errors of the small states could turn.
+void Readings::add_jumps(const Snapshot& snapshot, std::span<double> blur) {
+  const std::vector<int>& read = outputs_.kinks.arguments.tape().states_read();
+  if (std::ranges::all_of(read, [&](int i) { return snapshot.errors[i] == 0; })) return;
+  std::vector<double> state(snapshot.state().begin(), snapshot.state().end());
+  Point point = snapshot.point();
+  point.state = state;
+  for (const int side : {0, 1}) {
+    for (size_t k = 0; k < read.size(); ++k) {
+      const int i = read[k];
+      const double push = kSafety * snapshot.errors[i] * (1 + 1 / static_cast<double>(k + 1));
+      state[i] = snapshot.data[i] + ((side + k) % 2 == 0 ? push : -push);
+      if (snapshot.data[i] >= 0) state[i] = std::max(state[i], 0.0);
+    }
+    evaluator_.evaluate(point);
+    for (int k = 0; k < count_; ++k)
+      blur[k] = side == 0 ? evaluator_.value(k) : kThreeDigits * std::abs(evaluator_.value(k) - blur[k]);
+  }
+}
+
+// A value that is lost altogether counts if it could be that large.
+bool Readings::is_short(size_t place) const {
+  const double size = std::abs(values_[place]);
+  if (!std::isfinite(size + blur_[place])) return blur_[place] != 0;
+  return blur_[place] > size &&
+         std::max(size, blur_[place] / (kSafety * kThreeDigits)) > kResolvedShare * peaks_[place % count_];
+}
+
+// An output may peak between the times that are read. Its value at the peaks of the states stands for that.
+void Readings::raise_peaks(const Integrator& integrator) {
+  Point point = integrator.snapshot().point();
+  point.state = integrator.peaks();
+  evaluator_.evaluate(point);
+  for (int k = 0; k < count_; ++k) {
+    if (std::isfinite(evaluator_.value(k))) peaks_[k] = std::max(peaks_[k], std::abs(evaluator_.value(k)));
+  }
+}
+
+// For each output, the decades by which it is short at worst.
+std::vector<double> Readings::shortfalls() const {
+  std::vector<double> decades(count_);
+  size_t short_readings = 0;
+  std::vector<bool> is_short_near_peak(count_);
+  for (size_t time = 0; time < done_; ++time) {
+    for (int k = 0; k < outputs_.judged; ++k) {
+      const size_t place = time * count_ + k;
+      const double size = std::abs(values_[place]);
+      if (blur_[place] < size || !is_short(place)) continue;
+      ++short_readings;
+      if (!(blur_[place] < kNearPeakShare * peaks_[k])) is_short_near_peak[k] = true;
+      const double ratio = blur_[place] / std::max(size, kResolvedShare * peaks_[k]);
+      decades[k] =
+          std::max(decades[k], std::isfinite(ratio) ? std::min(std::log10(ratio) + 2, kMostDecadesAtOnce)
+                                                    : kMostDecadesAtOnce);
+    }
+  }
+  if (count_ <= kManyOutputs || short_readings > done_ * count_ / kManyOutputs) return decades;
+  for (int k = 0; k < count_; ++k) decades[k] = is_short_near_peak[k] ? decades[k] : 0;
+  return decades;
+}
+
+void Readings::require_digits(const Scales& scales, const Integrator& integrator) {
+  if (settings_.atol || scales.is_final) return;
+  raise_peaks(integrator);
+  const std::vector<double> decades = shortfalls();
+  if (std::ranges::count(decades, 0.0) == count_) return;
+  const std::vector<double>& peaks = integrator.peaks();
+  const std::vector<double> linked = linked_peaks(model_.flux_effects, peaks);
+  std::vector<double> wanted(model_.state_count());
+  std::vector<bool> is_lost(count_);
+  for (int k = 0; k < count_; ++k) {
+    if (decades[k] == 0) continue;
+    bool can_improve = false;
+    for (const int i : outputs_.functions.states_read(k)) {
+      if (peaks[i] == 0 || (count_ > kManyOutputs && peaks[i] < kTraceShare * linked[i])) continue;
+      is_lost[k] = is_lost[k] || integrator.floors()[i] <= kLowestFloor;
+      if (integrator.floors()[i] <= kLowestFloor) continue;
+      can_improve = true;
+      const double overrated = scales.decades[i] == 0 ? std::log10(scales.state[i] / peaks[i]) : 0;
+      wanted[i] = std::max({wanted[i], decades[k], std::min(overrated, kMostDecadesAtOnce)});
+    }
+    is_lost[k] = is_lost[k] && !can_improve;
+  }
+  Refinement refinement(integrator.counts().steps);
+  for (int i = 0; i < model_.state_count(); ++i) {
+    if (wanted[i] > 0) refinement.decades.emplace_back(i, wanted[i]);
+  }
+  if (!refinement.decades.empty()) throw std::move(refinement);
+  for (size_t place = 0; place < done_ * count_; ++place) {
+    if (is_lost[place % count_] && is_short(place) && blur_[place] > std::sqrt(kLowestFloor))
+      values_[place] = kNaN;
+  }
+}
+
+}  // namespace kinsens

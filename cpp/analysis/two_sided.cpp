@@ -1,0 +1,75 @@
+#include "analysis/two_sided.hpp"
+
+#include "solver/failure.hpp"
+
+namespace kinsens {
+namespace {
+
+// A nudge is this share of what it moves: far above rounding, and far below the accuracy of a result.
+constexpr double kNudgeShare = 1e-7;
+constexpr double kSameShare = 1e-4;   // of a coefficient
+constexpr double kNoiseShare = 1e-5;  // of the peak of a series
+
+double finite_size(double number) { return std::isfinite(number) ? std::abs(number) : 0; }
+
+double nudge_size(const Tie& tie, double nominal, double peak, double horizon) {
+  if (nominal > 0)
+    return kNudgeShare *
+           std::clamp(std::isinf(tie.reach) ? nominal : tie.reach, 1e-2 * nominal, 1e2 * nominal);
+  if (std::isfinite(tie.reach)) return kNudgeShare * (peak > 0 ? std::min(tie.reach, 1 / peak) : tie.reach);
+  if (tie.timing > 0 && horizon > 0) return 1e-2 * kNudgeShare * horizon / tie.timing;
+  return 1e-20 / (peak > 0 ? peak : 1);  // a threshold of zero is left by any change
+}
+
+}  // namespace
+
+Nudge::Nudge(const Tie& tie, double nominal, double peak, double horizon)
+    : size(nudge_size(tie, nominal, peak, horizon)), per_size(nominal > 0 ? 1 / nominal : peak) {}
+
+std::vector<double> nudged(std::span<const double> inputs, int input, double nudge) {
+  std::vector<double> moved(inputs.begin(), inputs.end());
+  moved[input] += nudge;
+  return moved;
+}
+
+bool passes_zero(const Model& model, const Snapshot& start, const Snapshot& lowered) {
+  return std::ranges::any_of(model.species, [&](Assignment::Target leaf) {
+    const auto value = [&](const Snapshot& at) {
+      return leaf.is_state ? at.data[leaf.index] : at.parameters[leaf.index];
+    };
+    return value(start) == 0 && value(lowered) < 0;
+  });
+}
+
+std::vector<double> common_derivative(std::span<const double> values, const Side& above,
+                                      const std::optional<Side>& below, Nudge nudge, size_t outputs) {
+  const Side& other = below ? *below : above;
+  std::vector<double> value_peaks(outputs);
+  std::vector<double> peaks(outputs);
+  for (size_t k = 0; k < values.size(); ++k) {
+    value_peaks[k % outputs] = std::max(value_peaks[k % outputs], finite_size(values[k]));
+    peaks[k % outputs] = std::max(
+        {peaks[k % outputs], finite_size(above.coefficients[k]), finite_size(other.coefficients[k])});
+  }
+  std::vector<double> common(values.size());
+  for (size_t k = 0; k < values.size(); ++k) {
+    const double upper = above.coefficients[k];
+    const double lower = other.coefficients[k];
+    const double value_peak = value_peaks[k % outputs];
+    const double peak = peaks[k % outputs];
+    const double jump =
+        std::max(std::abs(above.values[k] - values[k]), std::abs(other.values[k] - values[k]));
+    // A column that hardly moves an output is noise throughout.
+    const double noise = kNoiseShare * peak + kNudgeShare * value_peak * nudge.per_size;
+    const bool agree = std::abs(upper - lower) <= kSameShare * std::abs(upper) + noise;
+    common[k] =
+        agree && jump <= 100 * nudge.size * peak + kSameShare * value_peak ? (upper + lower) / 2 : kNaN;
+  }
+  return common;
+}
+
+std::string describe(const Tie& tie) {
+  return tie.owner + " is exactly at a switch, or meets another, at t = " + format_number(tie.time);
+}
+
+}  // namespace kinsens

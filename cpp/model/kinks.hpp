@@ -1,0 +1,32 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "model/functions.hpp"
+
+namespace kinsens {
+
+// The comparisons and steps in some formulas that a state or a parameter can move. Where the argument of one
+// sits on its threshold, the slopes of the formula are those of one side only.
+struct Kinks {
+  struct Kink {
+    Op op;         // kSign, kFloor or kSearch
+    double table;  // of kSearch
+    std::string owner;
+  };
+
+  Kinks() = default;
+  // `owners` names the formulas: each, or all at once.
+  Kinks(Graph& graph, const std::vector<Node>& roots, const std::vector<std::string>& owners);
+
+  [[nodiscard]] bool empty() const { return list.empty(); }
+  // Whether a kink's argument is on its threshold, within the rounding error of its terms.
+  // `at` has been evaluated and differentiated.
+  [[nodiscard]] bool is_tied(int kink, const Evaluator& at) const;
+
+  std::vector<Kink> list;
+  Functions arguments;
+};
+
+}  // namespace kinsens

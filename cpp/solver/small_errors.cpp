@@ -1,0 +1,244 @@
+#include "solver/small_errors.hpp"
+
+#include <utility>
+
+namespace kinsens {
+namespace {
+
+// An error is gross above this share of its state plus this multiple of the floor.
+constexpr double kGrossShare = 1e-3;
+constexpr double kGrossFloors = 1e7;
+// An error that changes like its state, within this share of the change, is taken to do so exactly.
+constexpr double kAlike = 0.3;
+constexpr double kSourceShare = 1e-3;  // of the largest term in a row of J u
+constexpr double kNearFloor = 1e4;
+// An error never underflows: the state may come back.
+constexpr double kLeastError = 1e-280;
+
+}  // namespace
+
+SmallErrors::SmallErrors(PanelShape shape)
+    : shape_(shape),
+      errors_(shape.panel_offset()),
+      trend_(errors_),
+      last_trend_(errors_),
+      right_(errors_),
+      carried_(errors_),
+      sizes_(shape.states),
+      last_sizes_(shape.states),
+      persistence_(shape.states),
+      local_(shape.states) {}
+
+void SmallErrors::reset() {
+  suspects_.clear();
+  accused_.assign(shape_.states, false);
+  is_gross_ = false;
+  have_digits_ = true;
+}
+
+void SmallErrors::restart(std::span<const double> errors) {
+  std::copy_n(errors.begin(), shape_.states, errors_.begin());
+  is_written_ = true;
+  std::ranges::fill(trend_, 0.0);
+  std::ranges::fill(last_trend_, 0.0);
+  std::ranges::fill(carried_, 0.0);
+  std::ranges::fill(persistence_, 0.0);
+  any_ = std::ranges::any_of(errors_, [](double error) { return error != 0; });
+}
+
+void SmallErrors::raise(int state, double error) {
+  errors_[state] = std::max(std::abs(errors_[state]), error);
+  any_ = true;
+}
+
+// A state that is exactly zero has no error, but its columns can pass through a trough. They stand in for it.
+bool SmallErrors::measure(const Stepper& stepper) {
+  const ImplicitStep& step = stepper.last_attempt();
+  const double* state = stepper.corrector().state().data();
+  const double share = 1 / step.error_limit;
+  double* sizes = sizes_.data();
+  double* local = local_.data();
+  const double* floors = stepper.corrector().floors().data();
+  const double relative = stepper.corrector().tolerances().relative;
+  double zeros = 0;
+  double total = 0;
+#pragma omp simd reduction(+ : zeros, total)
+  for (int i = 0; i < shape_.states; ++i) {
+    sizes[i] = std::abs(state[i]);
+    local[i] = (floors[i] > relative * sizes[i] ? share : 0) * std::abs(step.correction[i]);
+    total += local[i];
+    zeros += sizes[i] == 0 ? 1 : 0;
+  }
+  if (zeros == 0 || shape_.columns == 0) return total > 0;
+  const std::vector<double>& column_floors = stepper.corrector().tolerances().column_floor;
+  for (int i = 0; i < shape_.states; ++i) {
+    if (state[i] != 0) continue;
+    const size_t row = shape_.panel_offset() + static_cast<size_t>(i) * shape_.width();
+    for (int c = 0; c < shape_.columns; ++c) {
+      if (std::abs(step.predicted[row + c]) <= sizes[i] * column_floors[c]) continue;
+      sizes[i] = std::abs(step.predicted[row + c]) / column_floors[c];
+      local[i] = share * std::abs(step.correction[row + c]) / column_floors[c];
+    }
+    total += local[i];
+  }
+  return total > 0;
+}
+
+// The factors serve for many steps, in which J can turn from decay to growth. The share of a relative error
+// that outlasts a step changes far less: it is one, unless something else makes the state. So that share is
+// measured while the factors are new, and gives a second estimate.
+void SmallErrors::find_persistence(const Signs& signs) {
+  for (int i = 0; i < shape_.states; ++i) {
+    const double of_state = sizes_[i] / last_sizes_[i];
+    const double of_error = carried_[i] / errors_[i];
+    const double share =
+        std::abs(of_state - of_error) < kAlike * std::abs(1 - of_error) ? 1 : of_error / of_state;
+    persistence_[i] = share > 0 ? std::min(share, 1.0) : 0;
+  }
+  // What swings through zero has no relative error to speak of.
+  for (const int i : signs.signed_states()) persistence_[i] = signs.has_swung(i) ? 0 : persistence_[i];
+}
+
+// The factors are those of I - gamma J, where gamma is less than the step h. The last trend covers the rest:
+//   u' - u = gamma J u' + (h - gamma) trend.
+// That is of first order, and would feed a rotation. A state that swings adds the change in its trend, with
+// the weight h - 3 gamma / 2 that makes it of second order. Near its floor the steps are too long for that,
+// and it keeps to the weight h / 3 of BDF2, which is A-stable.
+// Inexact factors lack the weak links, by which errors pass among the smallest states. They are solved for
+// u' - u, with all of J on the right.
+void SmallErrors::carry(Corrector& corrector, const SparseMatrix& jacobian, const Signs& signs, double step) {
+  const double gamma = corrector.factored_gamma();
+  const double* own = errors_.data();
+  const double* trend = trend_.data();
+  double* right = right_.data();
+  double* carried = carried_.data();
+  const bool is_exact = corrector.factors_are_exact();
+#pragma omp simd
+  for (int i = 0; i < shape_.states; ++i) right[i] = (step - gamma) * trend[i];
+  for (const int i : signs.signed_states()) {
+    const double change = trend[i] - std::exchange(last_trend_[i], trend[i]);
+    if (!signs.has_swung(i)) continue;
+    const bool is_near_floor = sizes_[i] + last_sizes_[i] < kNearFloor * corrector.floors()[i];
+    right[i] = is_near_floor ? std::min(step - gamma, step / 3) * trend[i]
+                             : right[i] + std::max(step - 1.5 * gamma, 0.0) * change;
+  }
+  if (is_exact) {
+#pragma omp simd
+    for (int i = 0; i < shape_.states; ++i) right[i] += own[i];
+  } else {
+    for (int i = 0; i < shape_.states; ++i) {
+      double slope = 0;
+      for (int k = jacobian.start[i]; k < jacobian.start[i + 1]; ++k)
+        slope += jacobian.value[k] * own[jacobian.index[k]];
+      right[i] += gamma * slope;
+    }
+  }
+  corrector.substitute(right, carried);
+  if (is_exact) return;
+#pragma omp simd
+  for (int i = 0; i < shape_.states; ++i) carried[i] += own[i];
+}
+
+void SmallErrors::follow(Stepper& stepper, const SparseMatrix& jacobian, const Signs& signs,
+                         std::span<double> errors) {
+  Corrector& corrector = stepper.corrector();
+  const double step = stepper.last_step();
+  const double relative = corrector.tolerances().relative;
+  const double* floors = corrector.floors().data();
+  std::swap(sizes_, last_sizes_);
+  if (!measure(stepper) && !any_) {
+    if (std::exchange(is_written_, false)) std::ranges::fill(errors, 0.0);
+    return;
+  }
+  is_written_ = true;
+  const double* sizes = sizes_.data();
+  const double* last_sizes = last_sizes_.data();
+  const double* local = local_.data();
+  double* own = errors_.data();
+  double* trend = trend_.data();
+  const double* carried = carried_.data();
+  double* larger = errors.data();
+  if (any_) {
+    carry(corrector, jacobian, signs, step);
+    if (corrector.factors_are_new()) find_persistence(signs);
+  }
+  const double* persistence = persistence_.data();
+  const double per_time = 1 / step;
+  double total = 0;
+  double excess = 0;
+#pragma omp simd reduction(+ : total, excess)
+  for (int i = 0; i < shape_.states; ++i) {
+    const double before = own[i];
+    const double growth = sizes[i] / (last_sizes[i] + kLeastError);
+    // What has no digits left cannot show that it grows by itself.
+    const double by_state =
+        before * persistence[i] * (std::abs(before) > last_sizes[i] && growth > 1 ? 1 : growth);
+    const double after = std::abs(by_state) > std::abs(carried[i]) ? by_state : carried[i];
+    const double tolerance = floors[i] + relative * sizes[i];
+    const bool is_small = floors[i] > relative * sizes[i];
+    const double added =
+        (is_small ? 1 : 0) * (local[i] + (std::abs(before) + sizes[i] > 0 ? kLeastError : 0));
+    const double kept = std::abs(after) > (is_small ? -1 : tolerance) ? 1 : 0;
+    const double size = kept * (std::abs(after) + added);
+    own[i] = std::copysign(size, after);
+    trend[i] = kept * per_time * (after - before);
+    larger[i] = size > std::abs(before) ? size : std::abs(before);
+    total += size;
+    excess += size > amplified_error(floors[i], relative * sizes[i]) ? 1 : 0;
+  }
+  any_ = any_ || total > 0;
+  if (!std::isfinite(total)) {
+    std::ranges::fill(errors, 0.0);  // the state overflows too, which is reported
+    restart(errors);
+  } else if (excess > 0) {
+    accuse(corrector, jacobian);
+  } else if (total == 0 && any_) {
+    restart(std::vector(shape_.states, 0.0));
+  }
+  if (excess == 0 && !suspects_.empty()) reset();
+}
+
+void SmallErrors::accuse(const Corrector& corrector, const SparseMatrix& jacobian) {
+  std::vector<int> amplified;
+  double worst = 0;
+  for (int i = 0; i < shape_.states; ++i) {
+    const double floor = corrector.floors()[i];
+    const double error = std::abs(errors_[i]);
+    const double ratio = error / amplified_error(floor, corrector.tolerances().relative * sizes_[i]);
+    if (ratio <= 1) continue;
+    if (ratio > worst) std::tie(worst, worst_) = std::pair(ratio, i);
+    is_gross_ = is_gross_ || error > kGrossShare * sizes_[i] + kGrossFloors * floor;
+    if (!accused_[i]) amplified.push_back(i);
+    accused_[i] = true;
+  }
+  if (amplified.empty()) return;
+  // A state that only receives the error needs no lower floor.
+  std::vector<int> culprits = sources(std::move(amplified), jacobian);
+  const auto is_large = [&](int i) {
+    return corrector.floors()[i] <= corrector.tolerances().relative * sizes_[i];
+  };
+  if (!std::ranges::all_of(culprits, is_large)) std::erase_if(culprits, is_large);
+  for (const int i : culprits) {
+    if (std::ranges::find(suspects_, i) == suspects_.end()) suspects_.push_back(i);
+    have_digits_ = have_digits_ && std::abs(errors_[i]) < kGrossShare * sizes_[i];
+  }
+}
+
+std::vector<int> SmallErrors::sources(std::vector<int> states, const SparseMatrix& jacobian) const {
+  std::vector<bool> seen(shape_.states);
+  for (const int i : states) seen[i] = true;
+  const auto term = [&](int k) { return std::abs(jacobian.value[k] * errors_[jacobian.index[k]]); };
+  for (size_t next = 0; next < states.size(); ++next) {  // NOLINT(modernize-loop-convert): it grows
+    const int row = states[next];
+    double largest = 0;
+    for (int k = jacobian.start[row]; k < jacobian.start[row + 1]; ++k) largest = std::max(largest, term(k));
+    for (int k = jacobian.start[row]; k < jacobian.start[row + 1]; ++k) {
+      if (seen[jacobian.index[k]] || !(term(k) > kSourceShare * largest)) continue;
+      seen[jacobian.index[k]] = true;
+      states.push_back(jacobian.index[k]);
+    }
+  }
+  return states;
+}
+
+}  // namespace kinsens

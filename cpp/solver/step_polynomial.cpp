@@ -1,0 +1,33 @@
+#include "solver/step_polynomial.hpp"
+
+#include <array>
+
+namespace kinsens {
+
+double StepPolynomial::at(double time, int state) const {
+  const double position = (time - end) / length;
+  double value = 0;
+  for (int k = order; k >= 0; --k) value = value * position + coefficient(k, state);
+  return value;
+}
+
+// By the Taylor series about the middle.
+StepPolynomial::Bounds StepPolynomial::between(double from, double to, int state) const {
+  const double radius = (to - from) / 2 / length;
+  const double center = (to - end) / length - radius;
+  std::array<double, kMaxOrder + 1> taylor{};
+  for (int k = 0; k <= order; ++k) taylor[k] = coefficient(k, state);
+  for (int k = 0; k < order; ++k) {
+    for (int j = order; j > k; --j) taylor[j - 1] += center * taylor[j];
+  }
+  double spread = 0;
+  double rate_spread = 0;
+  for (int k = order; k >= 1; --k) {
+    spread = (spread + std::abs(taylor[k])) * radius;
+    if (k >= 2) rate_spread = (rate_spread + k * std::abs(taylor[k])) * radius;
+  }
+  return {{taylor[0] - spread, taylor[0] + spread},
+          {(taylor[1] - rate_spread) / length, (taylor[1] + rate_spread) / length}};
+}
+
+}  // namespace kinsens

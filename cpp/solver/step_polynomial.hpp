@@ -1,0 +1,26 @@
+#pragma once
+
+#include "linalg/panel.hpp"
+#include "model/interval.hpp"
+
+namespace kinsens {
+
+// The state over one step, as sum_k coefficients[k] ((t - end) / length)^k.
+struct StepPolynomial {
+  struct Bounds {
+    Interval value;
+    Interval rate;
+  };
+
+  [[nodiscard]] double coefficient(int k, int state) const { return coefficients[k * stride + state]; }
+  [[nodiscard]] double at(double time, int state) const;
+  [[nodiscard]] Bounds between(double from, double to, int state) const;
+
+  double end = 0;
+  double length = 1;
+  int order = 0;
+  size_t stride = 0;  // between two coefficients of one state
+  AlignedVector coefficients;
+};
+
+}  // namespace kinsens
