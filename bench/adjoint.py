@@ -46,10 +46,8 @@ def measure(job: Job) -> None:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, help="models and their jobs.json")
-    parser.add_argument(
-        "--jobs", nargs="+", default=[""], help="only the models whose names hold one of these"
-    )
+    parser.add_argument("--jobs", nargs="+", help="only the models whose names hold one of these")
     options = parser.parse_args()
     for each in read_jobs(options.folder):
-        if any(text in each.model.name for text in options.jobs):
+        if each.matches(options.jobs):
             measure(each)

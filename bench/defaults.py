@@ -55,11 +55,7 @@ def main() -> int:
         "--jobs", nargs="+", metavar="TEXT", help="only the models whose names hold one of these"
     )
     options = parser.parse_args()
-    jobs = [
-        job
-        for job in read_jobs(options.folder)
-        if not options.jobs or any(text in job.model.name for text in options.jobs)
-    ]
+    jobs = [job for job in read_jobs(options.folder) if job.matches(options.jobs)]
     warnings.simplefilter("ignore", ks.KinsensWarning)
     print(f"{'':<20}{'atol = 1e-8':^34}{'default':^34}")
     print(f"{'':<20}{2 * '        ms     gap  scaled     NaN'}   ratio")

@@ -28,6 +28,10 @@ class Job(NamedTuple):
     def times(self) -> np.ndarray:
         return np.linspace(0.0, self.end, POINTS)
 
+    def matches(self, texts: Iterable[str] | None) -> bool:
+        """Whether the model's name holds one of the texts, if any are given."""
+        return texts is None or any(text in self.model.name for text in texts)
+
 
 class Answer(NamedTuple):
     species: list[str]  # as kinsens names them

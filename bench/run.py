@@ -168,7 +168,7 @@ def main() -> int:
     results = {
         job.model.name: run_job(index, job, too_slow, options)
         for index, job in enumerate(read_jobs(options.folder))
-        if not options.jobs or any(text in job.model.name for text in options.jobs)
+        if job.matches(options.jobs)
     }
     if not results:
         sys.exit(f"No job in {options.folder} matches {options.jobs}.")

@@ -38,13 +38,6 @@ SparseMatrix conservation_laws(const Reduction& reduction) {
   return laws;
 }
 
-double row_product(const SparseMatrix& matrix, int row, std::span<const double> vector) {
-  double sum = 0;
-  for (int k = matrix.start[row]; k < matrix.start[row + 1]; ++k)
-    sum += matrix.value[k] * vector[matrix.index[k]];
-  return sum;
-}
-
 std::vector<double> stepped(std::span<const double> state, std::span<const double> step, double damping,
                             std::span<const int> concentrations) {
   std::vector<double> next(state.size());

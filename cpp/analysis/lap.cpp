@@ -82,16 +82,9 @@ Lap::Reading Lap::outputs_at(double time) const {
 std::vector<double> Lap::resolution_at(double time) const {
   Snapshot point = flow_.snapshot(cycle_.start + wrapped(time), at(time).state);
   const std::vector<double> floors = flow_.scales.tolerances(flow_.settings).floor;
-  point.errors = difference(point.state(), path_.at(point.time).state);
-  for (size_t i = 0; i < floors.size(); ++i) point.errors[i] = std::abs(point.errors[i]) + floors[i];
-  point.errors.resize(floors.size() + point.parameters.size());
-  Evaluator evaluator(outputs_.functions);
-  evaluator.evaluate(point.point());
-  evaluator.differentiate();
-  std::vector<double> resolution(outputs_.functions.size());
-  for (int k = 0; k < outputs_.functions.size(); ++k)
-    resolution[k] = resolution_of(outputs_, k, evaluator, point, flow_.settings.rtol).total();
-  return resolution;
+  std::vector<double> errors = difference(point.state(), path_.at(point.time).state);
+  for (size_t i = 0; i < floors.size(); ++i) errors[i] = std::abs(errors[i]) + floors[i];
+  return resolutions(outputs_, std::move(point), std::move(errors), flow_.settings.rtol);
 }
 
 double Lap::node_time(std::ptrdiff_t index) const {

@@ -29,4 +29,17 @@ Resolution resolution_of(const Outputs& outputs, int output, const Evaluator& at
   return {margin * kSafety * error_of(outputs.functions, output, at, snapshot), margin * terms};
 }
 
+std::vector<double> resolutions(const Outputs& outputs, Snapshot at, std::vector<double> errors,
+                                double rtol) {
+  at.errors = std::move(errors);
+  at.errors.resize(at.errors.size() + at.parameters.size());
+  Evaluator evaluator(outputs.functions);
+  evaluator.evaluate(at.point());
+  evaluator.differentiate();
+  std::vector<double> totals(outputs.functions.size());
+  for (int k = 0; k < outputs.functions.size(); ++k)
+    totals[k] = resolution_of(outputs, k, evaluator, at, rtol).total();
+  return totals;
+}
+
 }  // namespace kinsens

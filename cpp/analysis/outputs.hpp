@@ -34,5 +34,8 @@ struct Resolution {
 // rtol.
 Resolution resolution_of(const Outputs& outputs, int output, const Evaluator& at, const Snapshot& snapshot,
                          double rtol);
+// The total resolution of each output at a point whose states have these errors, and whose parameters have
+// none.
+std::vector<double> resolutions(const Outputs& outputs, Snapshot at, std::vector<double> errors, double rtol);
 
 }  // namespace kinsens

@@ -65,7 +65,7 @@ void Readings::read(const Snapshot& snapshot) {
         resolution_of(outputs_, k, evaluator_, snapshot, snapshot.time > 0 ? settings_.rtol : kStartError);
     blur[k] = resolution.of_small_states += blur[k];
     if (resolution_ != nullptr) resolution_[offset + k] = resolution.total();
-    if (std::isfinite(value)) peaks_[k] = std::max(peaks_[k], std::abs(value));
+    peaks_[k] = std::max(peaks_[k], finite_size(value));
   }
 }
 
@@ -102,9 +102,7 @@ void Readings::raise_peaks(const Integrator& integrator) {
   Point point = integrator.snapshot().point();
   point.state = integrator.peaks();
   evaluator_.evaluate(point);
-  for (int k = 0; k < count_; ++k) {
-    if (std::isfinite(evaluator_.value(k))) peaks_[k] = std::max(peaks_[k], std::abs(evaluator_.value(k)));
-  }
+  for (int k = 0; k < count_; ++k) peaks_[k] = std::max(peaks_[k], finite_size(evaluator_.value(k)));
 }
 
 // For each output, the decades by which it is short at worst.

@@ -18,8 +18,6 @@ constexpr int kMostRepeats = 24;
 constexpr long kPatience = 10;
 constexpr long kSpareSteps = 20'000;
 
-double usable_size(double value) { return std::isfinite(value) ? std::abs(value) : 0; }
-
 }  // namespace
 
 Scales::Scales(const Model& model, const Snapshot& start, std::span<const double> nominal) {
@@ -27,9 +25,9 @@ Scales::Scales(const Model& model, const Snapshot& start, std::span<const double
   units.evaluate(start.point());
   std::vector<double> known;
   for (int i = 0; i < model.state_count(); ++i) {
-    const double size = usable_size(units.value(i));
+    const double size = finite_size(units.value(i));
     unit.push_back(size > 0 ? size : 1);
-    state.push_back(usable_size(start.data[i]));
+    state.push_back(finite_size(start.data[i]));
     if (state[i] > 0) known.push_back(state[i] / unit[i]);
   }
 
@@ -40,7 +38,7 @@ Scales::Scales(const Model& model, const Snapshot& start, std::span<const double
   }
   for (int i = 0; i < model.state_count(); ++i) state[i] = state[i] > 0 ? state[i] : typical * unit[i];
   decades.resize(state.size());
-  for (const double value : nominal) column.push_back(usable_size(value));
+  for (const double value : nominal) column.push_back(finite_size(value));
 }
 
 Tolerances Scales::tolerances(const Settings& settings) const {

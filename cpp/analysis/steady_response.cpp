@@ -80,28 +80,19 @@ struct Problem {
   Scales scales{model, start, {}};
 };
 
-void write_resolution(const Outputs& outputs, Snapshot at, std::vector<double> errors, double* resolution) {
-  at.errors = std::move(errors);
-  at.errors.resize(at.errors.size() + at.parameters.size());
-  Evaluator evaluator(outputs.functions);
-  evaluator.evaluate(at.point());
-  evaluator.differentiate();
-  for (int k = 0; k < outputs.functions.size(); ++k)
-    resolution[k] = resolution_of(outputs, k, evaluator, at, kRootError).total();
-}
-
 }  // namespace
 
-RunReport steady_response(const Model& model, const Reduction& reduction, const Outputs& outputs,
-                          std::span<const double> inputs, std::span<const double> state,
-                          std::span<const int> directions, int threads, const ResponseArrays& arrays,
-                          Cancellation& cancellation) {
+std::map<int, std::string> steady_response(const Model& model, const Reduction& reduction,
+                                           const Outputs& outputs, std::span<const double> inputs,
+                                           std::span<const double> state, std::span<const int> directions,
+                                           int threads, const ResponseArrays& arrays,
+                                           Cancellation& cancellation) {
   const Problem problem{model, reduction, outputs, inputs};
   Balance balance(model, reduction, problem.start, problem.scales.state);
   if (!state.empty() && !balance.factor(state)) throw Failure("The Jacobian is singular at the steady state");
   const std::vector<double> errors = state.empty() ? std::vector<double>() : balance.errors(state);
   const Tiling tiling(arrays.columns);
-  std::vector<RunReport> reports(tiling.tiles);
+  std::vector<std::map<int, std::string>> ties(tiling.tiles);
   parallel_for(tiling.tiles, threads, cancellation, [&](int tile, int /*worker*/) {
     cancellation.check();
     const int first = tiling.first(tile);
@@ -115,7 +106,7 @@ RunReport steady_response(const Model& model, const Reduction& reduction, const 
       for (size_t k = 0; k < column.size(); ++k) {
         result.tangents[k * count + tie.column] = column[k];
         if (std::isnan(column[k]) && std::isfinite(result.values[k]))
-          reports[tile].ties.try_emplace(first + tie.column, tie.owner + " is exactly at a switch");
+          ties[tile].try_emplace(first + tie.column, tie.owner + " is exactly at a switch");
       }
     }
     for (size_t k = 0; k < result.values.size(); ++k) {
@@ -125,11 +116,11 @@ RunReport steady_response(const Model& model, const Reduction& reduction, const 
     }
     if (tile > 0) return;
     std::ranges::copy(result.values, arrays.values);
-    write_resolution(outputs, std::move(snapshot), errors, arrays.resolution);
+    std::ranges::copy(resolutions(outputs, std::move(snapshot), errors, kRootError), arrays.resolution);
   });
-  RunReport total;
-  for (const RunReport& report : reports) total += report;
-  return total;
+  std::map<int, std::string> all;
+  for (auto& of_tile : ties) all.merge(of_tile);
+  return all;
 }
 
 }  // namespace kinsens

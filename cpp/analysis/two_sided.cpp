@@ -10,8 +10,6 @@ constexpr double kNudgeShare = 1e-7;
 constexpr double kSameShare = 1e-4;   // of a coefficient
 constexpr double kNoiseShare = 1e-5;  // of the peak of a series
 
-double finite_size(double number) { return std::isfinite(number) ? std::abs(number) : 0; }
-
 double nudge_size(const Tie& tie, double nominal, double peak, double horizon) {
   if (nominal > 0)
     return kNudgeShare *

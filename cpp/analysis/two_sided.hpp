@@ -2,7 +2,6 @@
 
 // A column that has a tie is computed again with its quantity moved slightly each way, which breaks the tie.
 
-#include <functional>
 #include <optional>
 #include <span>
 #include <string>

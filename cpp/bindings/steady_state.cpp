@@ -30,8 +30,7 @@ std::map<int, std::string> respond_steadily(const Model& model, const Reduction&
   const ResponseArrays arrays = as_arrays(values, resolution, coefficients);
   return interruptible([&](Cancellation& cancellation) {
     return steady_response(model, reduction, outputs, as_span(inputs), as_span(state), directions, threads,
-                           arrays, cancellation)
-        .ties;
+                           arrays, cancellation);
   });
 }
 

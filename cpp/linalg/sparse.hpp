@@ -1,5 +1,6 @@
 #pragma once
 
+#include <span>
 #include <vector>
 
 namespace kinsens {
@@ -35,6 +36,13 @@ struct SparseMatrix {
     value.clear();
   }
 };
+
+inline double row_product(const SparseMatrix& matrix, int row, std::span<const double> vector) {
+  double sum = 0;
+  for (int k = matrix.start[row]; k < matrix.start[row + 1]; ++k)
+    sum += matrix.value[k] * vector[matrix.index[k]];
+  return sum;
+}
 
 SparseMatrix transpose(const SparseMatrix& matrix);
 

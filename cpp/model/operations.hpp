@@ -48,6 +48,8 @@ constexpr double kEpsilon = std::numeric_limits<double>::epsilon();
 double digamma(double x);
 double log_to(double base, double x);
 
+inline double finite_size(double number) { return std::isfinite(number) ? std::abs(number) : 0; }
+
 inline double power(double x, double n) {
   if (n == 1) return x;
   if (n == 2) return x * x;

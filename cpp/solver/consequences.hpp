@@ -1,7 +1,5 @@
 #pragma once
 
-#include <optional>
-
 #include "solver/signs.hpp"
 #include "solver/small_errors.hpp"
 

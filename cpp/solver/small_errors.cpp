@@ -126,12 +126,7 @@ void SmallErrors::carry(Corrector& corrector, const SparseMatrix& jacobian, cons
 #pragma omp simd
     for (int i = 0; i < shape_.states; ++i) right[i] += own[i];
   } else {
-    for (int i = 0; i < shape_.states; ++i) {
-      double slope = 0;
-      for (int k = jacobian.start[i]; k < jacobian.start[i + 1]; ++k)
-        slope += jacobian.value[k] * own[jacobian.index[k]];
-      right[i] += gamma * slope;
-    }
+    for (int i = 0; i < shape_.states; ++i) right[i] += gamma * row_product(jacobian, i, errors_);
   }
   corrector.substitute(right, carried);
   if (is_exact) return;

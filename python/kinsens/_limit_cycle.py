@@ -98,9 +98,8 @@ class LimitCycle(Response):
         fields = _analyse(job, names, variant.reactions, variant.slots, variant.nominal)
         nominal = np.ones(len(variant.reactions))
         if perturbation == "additive":
-            nominal = _analyse(job._replace(points=2, harmonics=0), variant.reactions, (), [])["fourier"][
-                0
-            ].real
+            rates = _analyse(job._replace(points=2, harmonics=0), variant.reactions, (), [])
+            nominal = rates["fourier"][0].real
         fields |= {"kind": f"{perturbation} control", "origin": self.origin}
         return LimitCycle(**fields, wrt=variant.reactions, nominal=nominal, _job=self._job)
 

@@ -201,7 +201,7 @@ class _Check:
 
     def time_stretch(self) -> Floats:
         """Speeding up every reaction speeds up time: relative coefficients sum to t ds/dt, or v + t dv/dt."""
-        control = self._control("relative", self._options.settings())
+        control = self._control("relative")
         terms = np.array([np.abs(matrix).sum(axis=1) for matrix in control])
         sizes = terms.max(axis=0) + np.abs(self.survey.values).max(axis=0)
         return _residual(np.abs(control.sum(axis=2) - self._stretched()).min(axis=0), sizes)
@@ -253,7 +253,7 @@ class _Check:
     @functools.cached_property
     def _summed(self) -> tuple[Floats, Floats]:
         """The gaps[time, row] of summation, and the sizes[row] of its terms."""
-        control, kernel = self._control("additive", self._options.settings()), self._net.structure.kernel
+        control, kernel = self._control("additive"), self._net.structure.kernel
         gaps, dense = np.zeros(control.shape[:2]), kernel.toarray()
         for gap, matrix in zip(gaps, control, strict=True):
             product = matrix @ kernel
@@ -261,8 +261,8 @@ class _Check:
             gap[:] = np.abs(product).max(axis=1, initial=0.0)
         return gaps, _largest(control).max(axis=0) * np.abs(dense).max(initial=0.0)
 
-    def _control(self, perturbation: Perturbation, solver: _core.Settings) -> Floats:
-        variant = perturbed(self._net, perturbation)
+    def _control(self, perturbation: Perturbation) -> Floats:
+        variant, solver = perturbed(self._net, perturbation), self._options.settings()
         arrays = self._run(variant.net, self._rows, variant.slots, solver, nominal=variant.nominal)
         self.stats = arrays.stats
         return arrays.coefficients
