@@ -13,7 +13,7 @@ class Readings {
  public:
   Readings(const Model& model, const Outputs& outputs, const Settings& settings);
 
-  // Writes to values[time, output] and resolution[time, output]. Either may be null, to keep them here.
+  // Writes to values[time, output] and resolution[time, output]. Either may be null, if it is not wanted.
   void start(size_t times, double* values, double* resolution);
   // Reads the next time. The evaluator is then differentiated there.
   void read(const Snapshot& snapshot);

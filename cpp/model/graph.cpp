@@ -110,19 +110,7 @@ Node Graph::apply(Op op, Node a, Node b, Node c) {
 
 std::vector<Node> Graph::cone(std::span<const Node> roots) {
   seen_.resize(entries_.size());
-  std::vector<Node> found;
-  const auto reach = [&](Node node) {
-    if (!seen_[node]) found.push_back(node);
-    seen_[node] = true;
-  };
-  for (const Node root : roots) reach(root);
-  for (size_t next = 0; next < found.size(); ++next) {  // NOLINT(modernize-loop-convert): it grows
-    const Entry& entry = entries_[found[next]];
-    for (int k = 0; k < arity(entry.op); ++k) reach(entry.arguments[k]);
-  }
-  for (const Node node : found) seen_[node] = false;
-  std::ranges::sort(found);
-  return found;
+  return cone_of(roots, seen_, [&](Node node) { return entries_[node]; });
 }
 
 }  // namespace kinsens

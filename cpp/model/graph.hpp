@@ -18,6 +18,25 @@ struct TooLarge : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+// The roots and all that they read, in increasing order. entry(i) has the `op` and `arguments` of i.
+// `seen` is all false before and after.
+template <typename EntryOf>
+std::vector<int> cone_of(std::span<const int> roots, std::vector<bool>& seen, EntryOf entry) {
+  std::vector<int> found;
+  const auto reach = [&](int i) {
+    if (!seen[i]) found.push_back(i);
+    seen[i] = true;
+  };
+  for (const int root : roots) reach(root);
+  for (size_t next = 0; next < found.size(); ++next) {  // NOLINT(modernize-loop-convert): it grows
+    const auto reader = entry(found[next]);
+    for (int k = 0; k < arity(reader.op); ++k) reach(reader.arguments[k]);
+  }
+  for (const int i : found) seen[i] = false;
+  std::ranges::sort(found);
+  return found;
+}
+
 // All formulas of a model, with equal subexpressions shared.
 class Graph {
  public:

@@ -65,7 +65,7 @@ class Expansion {
   }
 
   Series result(const Tape::Instruction& step, int slot) {
-    const auto [a, b, c] = step.operands;
+    const auto [a, b, c] = step.arguments;
     // Conditions are held as they are at the point itself.
     const auto held = [&](int operand) {
       return std::isfinite(registers_[operand]) ? registers_[operand] : at(operand).limit();

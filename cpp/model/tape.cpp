@@ -104,18 +104,7 @@ Tape::Instruction Tape::instruction(int slot) const {
 
 std::vector<int> Tape::cone(std::span<const int> roots) const {
   std::vector<bool> seen(ops_.size());
-  std::vector<int> found;
-  const auto reach = [&](int slot) {
-    if (!seen[slot]) found.push_back(slot);
-    seen[slot] = true;
-  };
-  for (const int root : roots) reach(root);
-  for (size_t next = 0; next < found.size(); ++next) {  // NOLINT(modernize-loop-convert): it grows
-    const Instruction step = instruction(found[next]);
-    for (int k = 0; k < arity(step.op); ++k) reach(step.operands[k]);
-  }
-  std::ranges::sort(found);
-  return found;
+  return cone_of(roots, seen, [&](int slot) { return instruction(slot); });
 }
 
 void Tape::load_fixed(Registers& registers, const Point& point) const {

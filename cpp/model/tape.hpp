@@ -34,7 +34,7 @@ class Tape {
  public:
   struct Instruction {
     Op op;
-    std::array<int, 3> operands;  // slots
+    std::array<int, 3> arguments;  // slots
   };
 
   Tape() = default;
