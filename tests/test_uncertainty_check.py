@@ -111,10 +111,10 @@ def test_an_output_without_a_first_order_effect_fails_at_once():
     assert_array_equal(r.horizon, [0, np.inf])
 
 
-def lorenz(std, rtol):
+def lorenz(std, rtol, **options):
     rules = {"x": "10*(y - x)", "y": "x*(28 - z) - y", "z": "x*y - 8/3*z"}
     net = ks.Network.from_reactions({}, species={"x": -9.4, "y": -8.4, "z": 29.4}, rate_rules=rules)
-    return ks.propagate(net, np.linspace(0, 25, 251), wrt="*(0)", std=std, rtol=rtol)
+    return ks.propagate(net, np.linspace(0, 25, 251), wrt="*(0)", std=std, rtol=rtol, **options)
 
 
 @pytest.mark.filterwarnings("ignore:.*phase drifts")
@@ -129,7 +129,7 @@ def test_the_lorenz_horizon_grows_with_the_logarithm_of_the_precision():
 
 def test_a_horizon_that_the_solvers_error_ends_is_warned_of():
     with pytest.warns(ks.KinsensWarning, match="phase drifts"):
-        r = lorenz(1e-5, 1e-8)
+        r = lorenz(1e-5, 1e-8, atol=1e-12)
     with pytest.warns(ks.KinsensWarning, match="solver's own error.*Lower rtol"):
         r.check()
 

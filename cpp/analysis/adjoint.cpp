@@ -45,9 +45,9 @@ struct Gradients {
         by_state[place] = value;
         const double size = std::abs(at.data[slope.index]) + kSafety * kThreeDigits * at.errors[slope.index];
         scales[column] +=
-            std::abs(value) * (size > 0 ? size : trajectory.floors[slope.index] / problem.settings.rtol);
+            std::abs(value) * (size > 0 ? size : trajectory.floors[slope.index] / trajectory.rtol);
       }
-      is_undefined[column] = !std::isfinite(evaluator.value(first + column));
+      is_undefined[column] = at.has_diverged || !std::isfinite(evaluator.value(first + column));
       if (is_undefined[column]) {
         for (int i = 0; i < shape.rows; ++i) by_state[static_cast<size_t>(i) * shape.width() + column] = 0;
       } else if (!std::isfinite(scales[column])) {

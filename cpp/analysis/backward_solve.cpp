@@ -75,8 +75,9 @@ void BackwardSolve::fail(double time) const {
 
 void BackwardSolve::run(double end, AlignedVector& panel, std::span<const double> scales,
                         const Visitor& visit, Cancellation& cancellation) {
-  Tolerances tolerances{settings_.rtol, {}, {scales.begin(), scales.end()}};
-  for (const double size : trajectory_.sizes) tolerances.floor.push_back(kFloorShare * settings_.rtol / size);
+  Tolerances tolerances{trajectory_.rtol, {}, {scales.begin(), scales.end()}};
+  for (const double size : trajectory_.sizes)
+    tolerances.floor.push_back(kFloorShare * trajectory_.rtol / size);
   stepper_.corrector().reset(tolerances, settings_.exact_lu);
   for (double time = end; time > 0;) {
     enter_segment(trajectory_.piece_at(time));

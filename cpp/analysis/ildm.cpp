@@ -8,6 +8,7 @@ SampledRun::SampledRun(const Model& model, std::span<const double> inputs, std::
                        const Settings& settings, Cancellation& cancellation)
     : start(initial_snapshot(model, inputs, {})), scales(model, start, {}) {
   Integrator integrator(model, 0, settings, cancellation);
+  integrator.measure_convergence();
   const auto sample = [&] {
     snapshots.clear();
     sizes.clear();
@@ -18,6 +19,7 @@ SampledRun::SampledRun(const Model& model, std::span<const double> inputs, std::
       sizes.push_back(state_sizes(snapshots.back().state(), integrator.peaks(), scales));
     }
     scales.require_sizes(integrator.peaks(), integrator.counts().steps);
+    scales.require_convergence(integrator, settings);
   };
   try {
     resolved(scales, sample);

@@ -64,7 +64,8 @@ void Readings::read(const Snapshot& snapshot) {
     Resolution resolution =
         resolution_of(outputs_, k, evaluator_, snapshot, snapshot.time > 0 ? settings_.rtol : kStartError);
     blur[k] = resolution.of_small_states += blur[k];
-    if (resolution_ != nullptr) resolution_[offset + k] = resolution.total();
+    if (resolution_ != nullptr)
+      resolution_[offset + k] = snapshot.has_diverged ? kInfinity : resolution.total();
     peaks_[k] = std::max(peaks_[k], finite_size(value));
   }
 }
@@ -130,6 +131,7 @@ std::vector<double> Readings::shortfalls() const {
 
 void Readings::require_digits(const Scales& scales, const Integrator& integrator) {
   if (settings_.atol || scales.is_final) return;
+  scales.require_convergence(integrator, settings_);
   raise_peaks(integrator);
   const std::vector<double> decades = shortfalls();
   if (std::ranges::count(decades, 0.0) == count_) return;

@@ -32,6 +32,7 @@ void Responder::report_at(const Snapshot& snapshot, size_t time_index, const Sca
   for (int k = 0; k < count; ++k) {
     double* row = tile.arrays.coefficients + (time_index * count + k) * tile.arrays.columns + tile.first;
     readings_.evaluator().tangent(k, tangents, row);
+    if (snapshot.has_diverged) std::fill_n(row, columns_, kNaN);
   }
   // An output at an event's time is that just after it, wherever a column moves the event.
   is_on_event_[time_index] =
@@ -89,6 +90,7 @@ void Responder::attempt(const Start& start, double nudge, const Scales& scales, 
     integrator_.reset();
     columns_ = start.snapshot.shape.columns;
     integrator_ = std::make_unique<Integrator>(model_, columns_, settings_, cancellation_);
+    integrator_->measure_convergence();
   }
   integrate(start, nudge, scales, tile);
   require_column_sizes(scales);
@@ -101,7 +103,7 @@ RunReport Responder::run(const Start& start, double nudge, Scales& scales, const
   if (integrator_) integrator_->take_work();  // that of a run that failed
   std::optional<Responder> scout;
   resolved(scales, [&] {
-    const int foreseen = known.decades.empty() ? 0 : 1;
+    const int foreseen = known.lowers_tolerances() ? 1 : 0;
     if (scales.repeats < foreseen) throw Refinement(known);
     if (scales.repeats > foreseen && !scales.is_final &&
         start.snapshot.shape.columns >= kColumnsWorthAScout) {
@@ -185,6 +187,7 @@ Refinement Responder::foresee(const Starter& starter, const Tiling& tiling, std:
   for (int i = 0; i < model_.state_count(); ++i) {
     if (scales.decades[i] > 0) needed.decades.emplace_back(i, scales.decades[i]);
   }
+  needed.tightening = scales.tightening;
   return needed;
 }
 

@@ -13,6 +13,13 @@ constexpr double kStateShare = 1e-2;
 constexpr double kRoundingShare = 1e-14;
 // A guess is far too large if the peak stays below this share of it.
 constexpr double kUnresolvedState = 1e-9;
+constexpr double kLowestRtol = 1e-13;
+// A tighter run aims at this share of the allowed global error, within this share of max_steps. At order 5,
+// rtol goes as error^(6/5) and as steps^-6.
+constexpr double kAimedShare = 0.1;
+constexpr double kShareOfMaxSteps = 0.8;
+constexpr double kErrorPower = 1.2;
+constexpr double kStepsPower = 6;
 constexpr int kMostRepeats = 24;
 // A run for more digits has stalled after this multiple of the steps of the one before, plus these.
 constexpr long kPatience = 10;
@@ -43,10 +50,10 @@ Scales::Scales(const Model& model, const Snapshot& start, std::span<const double
 
 Tolerances Scales::tolerances(const Settings& settings) const {
   Tolerances result;
-  result.relative = settings.rtol;
+  result.relative = tightening * settings.rtol;
   result.max_steps = max_steps;
   for (size_t i = 0; i < state.size(); ++i) {
-    const double weight = kPeakShare * settings.rtol;
+    const double weight = kPeakShare * result.relative;
     const double lowered = decades[i] > 0 ? weight * std::pow(10.0, -decades[i]) : weight;
     result.floor.push_back(
         std::max(settings.atol ? *settings.atol * unit[i] : lowered * state[i], kLowestFloor));
@@ -59,7 +66,7 @@ Tolerances Scales::tolerances(const Settings& settings) const {
     result.column_floor.push_back(column[c] > 0 ? std::clamp(1 / column[c], 1e-100, 1e100) : 1);
     if (column[c] == 0 && !settings.atol) result.unsized_columns.push_back(c);
   }
-  result.state_share = std::max(settings.atol ? 0 : kStateShare, kRoundingShare / settings.rtol);
+  result.state_share = std::max(settings.atol ? 0 : kStateShare, kRoundingShare / result.relative);
   return result;
 }
 
@@ -77,6 +84,18 @@ void Scales::require_sizes(std::span<const double> peaks, long steps) const {
       refinement.state_sizes.emplace_back(i, std::max(peaks[i], 1e-30 * state[i]));
   }
   if (!refinement.state_sizes.empty()) throw std::move(refinement);
+}
+
+void Scales::require_convergence(const Integrator& integrator, const Settings& settings) const {
+  if (is_final || integrator.excess() <= 1) return;
+  const double steps_left = kShareOfMaxSteps * static_cast<double>(settings.max_steps) /
+                            static_cast<double>(integrator.counts().steps);
+  const double lowest =
+      std::max(kLowestRtol / (tightening * settings.rtol), std::pow(steps_left, -kStepsPower));
+  if (2 * lowest > 1) return;
+  Refinement refinement(integrator.counts().steps);
+  refinement.tightening = std::max(std::pow(kAimedShare / integrator.excess(), kErrorPower), lowest);
+  throw std::move(refinement);
 }
 
 void resolved(Scales& scales, const std::function<void()>& attempt) {
@@ -98,6 +117,7 @@ void resolved(Scales& scales, const std::function<void()>& attempt) {
       for (const auto& [i, more] : refinement.decades) scales.decades[i] += std::max(more, scales.decades[i]);
       for (const auto& [i, size] : refinement.state_sizes) scales.state[i] = size;
       for (const auto& [c, size] : refinement.column_sizes) scales.column[c] = size;
+      scales.tightening *= refinement.tightening;
     } catch (const Failure&) {
       if (!complete) throw;
       // The digits that were asked for lie below the rounding error.

@@ -19,12 +19,15 @@ struct Scales {
   [[nodiscard]] Scales for_column(int index) const;
   // Throws a Refinement if a state has stayed far below the guess at its size.
   void require_sizes(std::span<const double> peaks, long steps) const;
+  // Throws a Refinement if the run's global error is too large, and rtol can fall.
+  void require_convergence(const Integrator& integrator, const Settings& settings) const;
 
   std::vector<double> unit;  // of each state, in which atol is given
   double typical = 1;        // the median of the states that do not start at zero, in their units
   std::vector<double> state;
   std::vector<double> decades;  // by which each state's floor has been lowered
   std::vector<double> column;   // zero where it is unknown
+  double tightening = 1;        // the factor by which rtol has been lowered
   bool is_final = false;        // a run that ends stands, however many digits it has
   int repeats = 0;
   long max_steps = std::numeric_limits<long>::max();

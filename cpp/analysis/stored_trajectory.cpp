@@ -14,6 +14,7 @@ StoredTrajectory::StoredTrajectory(const Model& model, const Snapshot& start, st
     : kernels_(*settings.kernels) {
   Scales scales(model, start, {});
   Integrator integrator(model, 0, settings, cancellation);
+  integrator.measure_convergence();
   integrator.serve_derivatives_by(moved);
   integrator.record_with([&](double from, double to, Stepper& stepper, const Snapshot& held) {
     record(from, to, stepper, held);
@@ -27,6 +28,7 @@ StoredTrajectory::StoredTrajectory(const Model& model, const Snapshot& start, st
     readings.start(times.size(), arrays.values, arrays.resolution);
     const Tolerances tolerances = scales.tolerances(settings);
     floors = tolerances.floor;
+    rtol = tolerances.relative;
     integrator.start(start, tolerances, times.back());
     for (const double time : times) readings.read(snapshots.emplace_back(integrator.advance_to(time)));
     readings.require_digits(scales, integrator);

@@ -35,6 +35,7 @@ class StoredTrajectory {
   std::vector<Snapshot> snapshots;         // at `times`
   std::vector<double> sizes;   // the largest magnitude of each state, or its guess if that is more
   std::vector<double> floors;  // each state's absolute tolerance
+  double rtol = 0;             // lower than the user's if the model magnifies errors
   RunReport report;
 
  private:

@@ -193,6 +193,7 @@ Model::Model(Graph& graph, const ModelSpec& spec)
   for (size_t flux = 0; flux < spec.fluxes.size(); ++flux) {
     rates_read_time = rates_read_time || graph[spec.fluxes[flux]].reads_time;
     smooth.push_back(locker.lock(spec.fluxes[flux], flux_names[flux]));
+    is_autonomous = is_autonomous && !graph[smooth.back()].reads_time;
   }
   std::vector<Node> locked_triggers;
   for (const auto& event : spec.events) {

@@ -110,6 +110,7 @@ struct Model {
   std::vector<int> elimination_order;
   SparseMatrix conservation;  // rows y with y N = 0; none if finding them would cost more than it saves
   bool rates_read_time = false;
+  bool is_autonomous = true;  // between switches
 
   std::vector<Switch> switches;  // one may read the modes of those before it
   Functions switch_arguments;

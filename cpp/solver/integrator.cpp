@@ -26,6 +26,7 @@ Integrator::Integrator(const Model& model, int columns, const Settings& settings
       discontinuities_(model, snapshot_, dynamics_, locator_),
       signs_(model, dynamics_),
       consequences_(model, snapshot_, stepper_, dynamics_, signs_),
+      convergence_(model, settings_, stepper_, cancellation),
       rounding_(model, dynamics_, stepper_) {}
 
 void Integrator::start(Snapshot snapshot, const Tolerances& tolerances, double horizon) {
@@ -47,6 +48,7 @@ void Integrator::start(Snapshot snapshot, const Tolerances& tolerances, double h
   exhaustions_.assign(model_.state_count(), 0);
   violation_.clear();
   consequences_.start(horizon);
+  convergence_.start(snapshot_, horizon, by_consequence_ && measures_convergence_);
   rounding_.start(!moved_.empty());
   discontinuities_.start(horizon, snapshot_.time == 0);
   signs_.reset(snapshot_.state());
@@ -60,7 +62,7 @@ StepCounts Integrator::take_work() {
 }
 
 std::vector<std::string> Integrator::cautions() const {
-  std::vector<std::string> all{discontinuities_.caution(), violation_};
+  std::vector<std::string> all{discontinuities_.caution(), violation_, convergence_.caution()};
   std::erase(all, "");
   return all;
 }
@@ -104,6 +106,7 @@ void Integrator::prepare_output(double time) {
   if (by_consequence_) consequences_.before_output(time);
   if (surrogate_ != nullptr) return;
   hide_noise_below_zero();
+  convergence_.measure(snapshot_, earlier_counts_);
   watch_constraints(snapshot_.point());
 }
 
@@ -121,6 +124,7 @@ void Integrator::replace_columns(const Snapshot& source, double nudge) {
   snapshot_.parameter_tangents = source.parameter_tangents;
   discontinuities_.forget_columns();
   if (nudge != 0) {
+    convergence_.give_up();
     for (int i = 0; i < model_.state_count(); ++i) snapshot_.data[i] += nudge * snapshot_.row(i)[0];
     snapshot_.modes = modes_at(model_, snapshot_.point());
   }
@@ -200,6 +204,7 @@ void Integrator::restart() {
   guard_.hold(snapshot_, moved_, horizon_);
   if (by_consequence_) {
     consequences_.restart();
+    convergence_.restart(snapshot_);
   } else {
     std::ranges::transform(floors(), snapshot_.errors.begin(),
                            [](double floor) { return kErrorShareOfAtol * floor; });
@@ -246,6 +251,7 @@ void Integrator::step() {
   if (counts_.steps > steps_before) {
     signs_.follow(stepper_.corrector().state());
     if (by_consequence_) consequences_.after_step(reached_);
+    convergence_.after_step();
     if (snapshot_.shape.columns > 0 || !moved_.empty()) rounding_.after_step(reached_);
   }
   const bool needs_state = locator_.needs_state() || guard_.needs_state();

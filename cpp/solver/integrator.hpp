@@ -5,6 +5,7 @@
 
 #include "solver/cancellation.hpp"
 #include "solver/consequences.hpp"
+#include "solver/convergence.hpp"
 #include "solver/discontinuities.hpp"
 #include "solver/input_guard.hpp"
 #include "solver/rounding.hpp"
@@ -44,6 +45,8 @@ class Integrator {
   // Whether one of those turns on an input that is off during the step in hand, which the state does not
   // show.
   [[nodiscard]] bool has_dormant_input() const { return guard_.has_dormant_input(); }
+  // Unless atol is fixed, the global error is measured at the times asked for.
+  void measure_convergence() { measures_convergence_ = true; }
   void record_with(Recorder recorder) { recorder_ = std::move(recorder); }
 
   // At the time last asked for.
@@ -56,6 +59,8 @@ class Integrator {
   // What the caller should know of the run, although it has a result.
   [[nodiscard]] std::vector<std::string> cautions() const;
   [[nodiscard]] const std::vector<double>& floors() const { return stepper_.corrector().floors(); }
+  // The global error over the allowed one, if that has been measured.
+  [[nodiscard]] double excess() const { return convergence_.excess(); }
   // The largest magnitude of each state so far.
   [[nodiscard]] const std::vector<double>& peaks() const { return stepper_.corrector().peaks(); }
 
@@ -97,6 +102,7 @@ class Integrator {
   Discontinuities discontinuities_;
   Signs signs_;
   Consequences consequences_;
+  Convergence convergence_;
   RoundingWatch rounding_;
   Recorder recorder_;
   std::vector<bool> moved_;
@@ -106,6 +112,7 @@ class Integrator {
   double relative_ = 0;
   long max_steps_ = 0;
   bool by_consequence_ = false;
+  bool measures_convergence_ = false;
   double began_ = 0;    // the start of the last step
   double reached_ = 0;  // and its end
   double recorded_ = 0;

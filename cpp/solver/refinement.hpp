@@ -15,9 +15,12 @@ struct Refinement : std::exception {
 
   explicit Refinement(long steps = -1) : completed_steps(steps) {}
 
+  [[nodiscard]] bool lowers_tolerances() const { return !decades.empty() || tightening < 1; }
+
   Entries decades{};       // by which the floors of some states have to fall, at least
   Entries state_sizes{};   // in place of guesses that were far too large
   Entries column_sizes{};  // likewise
+  double tightening = 1;   // the factor by which rtol has to fall
   // If the run came to its end and is only short of digits, its steps. It stands if the next one fails.
   long completed_steps;
 };

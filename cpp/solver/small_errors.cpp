@@ -15,6 +15,13 @@ constexpr double kNearFloor = 1e4;
 // An error never underflows: the state may come back.
 constexpr double kLeastError = 1e-280;
 
+bool is_zero(const double* row, int count) {
+  double sum = 0;
+#pragma omp simd reduction(+ : sum)
+  for (int c = 0; c < count; ++c) sum += std::abs(row[c]);
+  return sum == 0;
+}
+
 }  // namespace
 
 SmallErrors::SmallErrors(PanelShape shape)
@@ -74,6 +81,7 @@ bool SmallErrors::measure(const Stepper& stepper) {
   for (int i = 0; i < shape_.states; ++i) {
     if (state[i] != 0) continue;
     const size_t row = shape_.panel_offset() + static_cast<size_t>(i) * shape_.width();
+    if (is_zero(step.predicted + row, shape_.columns)) continue;
     for (int c = 0; c < shape_.columns; ++c) {
       if (std::abs(step.predicted[row + c]) <= sizes[i] * column_floors[c]) continue;
       sizes[i] = std::abs(step.predicted[row + c]) / column_floors[c];

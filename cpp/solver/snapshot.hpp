@@ -41,7 +41,8 @@ struct Snapshot {
   std::vector<double> column_noise;  // likewise: that of S[i, c] is noise[i] column_noise[c]
   // Estimates of the error beyond the relative one: of the states, and then of the parameters. May be empty.
   std::vector<double> errors;
-  std::vector<Tie> ties;  // on the way here
+  bool has_diverged = false;  // from the true solution, by errors that the model has magnified
+  std::vector<Tie> ties;      // on the way here
 
  private:
   [[nodiscard]] size_t row_offset(int index) const {
