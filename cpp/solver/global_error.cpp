@@ -22,6 +22,7 @@ GlobalError::GlobalError(PanelShape shape, bool is_autonomous)
 
 void GlobalError::start() {
   std::ranges::fill(across_, 0.0);
+  std::ranges::fill(velocity_, 0.0);
   shift_ = time_owed_ = largest_ = 0;
   steps_ = 0;
 }
