@@ -6,6 +6,7 @@ namespace {
 // A solve with I - gamma J is a step of the theta method over this multiple of gamma. At 2 it would be the
 // midpoint rule, which keeps a rotation but does not damp stiff modes.
 constexpr double kGammasInASolve = 1.9;
+constexpr int kMostSolvesInAStep = 8;
 // A step that moves the states by less than this share of their peaks shows no direction.
 constexpr double kLeastMotion = 1e-4;
 constexpr int kStepsBetweenReviews = 4;
@@ -41,8 +42,9 @@ void GlobalError::carry(Corrector& corrector, double step) {
   const double gamma = corrector.factored_gamma();
   double* across = across_.data();
   const double* solved = solved_.data();
-  time_owed_ = std::clamp(time_owed_, -step, step);  // what is left of far longer steps
-  for (time_owed_ += step; time_owed_ > gamma; time_owed_ -= kGammasInASolve * gamma) {
+  time_owed_ = step + std::clamp(time_owed_, -step, step);  // far longer steps may have left more
+  for (int solves = 0; time_owed_ > gamma && solves < kMostSolvesInAStep; ++solves) {
+    time_owed_ -= kGammasInASolve * gamma;
     corrector.substitute(across, solved_.data());
 #pragma omp simd
     for (int i = 0; i < count_; ++i) across[i] += kGammasInASolve * (solved[i] - across[i]);
