@@ -1,5 +1,7 @@
 #include "analysis/outputs.hpp"
 
+#include "model/batch.hpp"
+
 namespace kinsens {
 namespace {
 
@@ -27,7 +29,8 @@ OutputFormulas OutputFormulas::within(std::span<const Interval> bounds, const Po
 
 Outputs::Outputs(Graph& graph, const std::vector<Node>& nodes, std::vector<std::string> labels,
                  int first_judged)
-    : functions(graph, nodes),
+    : roots(nodes),
+      functions(graph, nodes),
       names(std::move(labels)),
       judged(first_judged),
       kinks(graph, find_kinks(graph, {nodes.begin(), nodes.begin() + judged}, as_owners(names))) {
@@ -43,6 +46,20 @@ Outputs::Outputs(Graph& graph, const std::vector<Node>& nodes, std::vector<std::
   std::vector<Node> own = nodes;
   Excerpt excerpt(graph, places_of(own, differences));
   formulas = OutputFormulas{std::move(own), std::move(differences), std::move(excerpt)};
+}
+
+Outputs batch_of(const Outputs& single, Graph& graph) {
+  LaneCopier copier(graph);
+  std::vector<Node> all;
+  std::vector<std::string> names;
+  for (int lane = 0; lane < kBatch; ++lane) {
+    std::vector<Node> own = single.roots;
+    std::vector<Node> none;
+    copier.copy(places_of(own, none), lane);
+    all.insert(all.end(), own.begin(), own.end());
+    names.insert(names.end(), single.names.begin(), single.names.end());
+  }
+  return {copier.graph(), all, std::move(names), static_cast<int>(all.size())};
 }
 
 Resolution resolution_of(const Outputs& outputs, int output, const Evaluator& at, const Snapshot& snapshot,

@@ -22,12 +22,16 @@ struct OutputFormulas {
 struct Outputs {
   Outputs(Graph& graph, const std::vector<Node>& nodes, std::vector<std::string> labels, int first_judged);
 
+  std::vector<Node> roots;  // in the graph that it was made of
   Functions functions;
   std::vector<std::string> names;
   int judged;                              // a run has to resolve the first so many
   Kinks kinks;                             // of those
   std::optional<OutputFormulas> formulas;  // if they compare the time often enough for a ladder
 };
+
+// Those of a batch, lane after lane. `graph` is that which the single ones were made of.
+Outputs batch_of(const Outputs& single, Graph& graph);
 
 constexpr double kThreeDigits = 1e3;
 // A scaled coefficient has a larger error than its output, and the estimates of the errors are rough.

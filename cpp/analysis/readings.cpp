@@ -18,7 +18,9 @@ constexpr size_t kTimesWorthWindows = 256;
 constexpr double kStartError = 1e-14;  // relative
 
 // For each state, the highest peak among those that reactions link it to.
-std::vector<double> linked_peaks(const SparseMatrix& effects, std::vector<double> peaks) {
+std::vector<double> linked_peaks(const Model& model, std::vector<double> peaks) {
+  const int lanes = model.lanes();
+  const SparseMatrix& effects = model.single().flux_effects;
   std::vector<int> parent(peaks.size());
   std::iota(parent.begin(), parent.end(), 0);
   const auto root = [&](int state) {
@@ -27,9 +29,11 @@ std::vector<double> linked_peaks(const SparseMatrix& effects, std::vector<double
   };
   for (int flux = 0; flux < effects.rows(); ++flux) {
     for (int k = effects.start[flux] + 1; k < effects.start[flux + 1]; ++k) {
-      const int a = root(effects.index[k - 1]);
-      const int b = root(effects.index[k]);
-      parent[a] = parent[b] = peaks[a] > peaks[b] ? a : b;
+      for (int lane = 0; lane < lanes; ++lane) {
+        const int a = root(lanes * effects.index[k - 1] + lane);
+        const int b = root(lanes * effects.index[k] + lane);
+        parent[a] = parent[b] = peaks[a] > peaks[b] ? a : b;
+      }
     }
   }
   for (int i = 0; i < std::ssize(peaks); ++i) peaks[i] = peaks[root(i)];
@@ -70,6 +74,11 @@ void Readings::follow_windows(const Snapshot& snapshot) {
 void Readings::read(const Snapshot& snapshot) {
   if (outputs_.formulas) follow_windows(snapshot);
   const size_t offset = done_++ * count_;
+  if (settings_.atol && resolution_ == nullptr && snapshot.shape.columns == 0) {
+    evaluator_.evaluate(snapshot.point());
+    for (int k = 0; k < count_; ++k) values_[offset + k] = evaluator_.value(k);
+    return;
+  }
   const auto blur = std::span(blur_).subspan(settings_.atol ? 0 : offset, count_);
   std::ranges::fill(blur, 0.0);
   if (!outputs().kinks.empty()) add_jumps(snapshot, blur);
@@ -125,14 +134,15 @@ void Readings::raise_peaks(const Integrator& integrator) {
 // For each output, the decades by which it is short at worst.
 std::vector<double> Readings::shortfalls() const {
   std::vector<double> decades(count_);
-  size_t short_readings = 0;
+  const int in_lane = count_ / model_.lanes();
+  std::vector<size_t> short_readings(model_.lanes());
   std::vector<bool> is_short_near_peak(count_);
   for (size_t time = 0; time < done_; ++time) {
     for (int k = 0; k < outputs_.judged; ++k) {
       const size_t place = time * count_ + k;
       const double size = std::abs(values_[place]);
       if (blur_[place] < size || !is_short(place)) continue;
-      ++short_readings;
+      ++short_readings[k / in_lane];
       if (!(blur_[place] < kNearPeakShare * peaks_[k])) is_short_near_peak[k] = true;
       const double ratio = blur_[place] / std::max(size, kResolvedShare * peaks_[k]);
       decades[k] =
@@ -140,8 +150,10 @@ std::vector<double> Readings::shortfalls() const {
                                                     : kMostDecadesAtOnce);
     }
   }
-  if (count_ <= kManyOutputs || short_readings > done_ * count_ / kManyOutputs) return decades;
-  for (int k = 0; k < count_; ++k) decades[k] = is_short_near_peak[k] ? decades[k] : 0;
+  for (int k = 0; k < count_ && in_lane > kManyOutputs; ++k) {
+    if (!is_short_near_peak[k] && short_readings[k / in_lane] <= done_ * in_lane / kManyOutputs)
+      decades[k] = 0;
+  }
   return decades;
 }
 
@@ -152,14 +164,15 @@ void Readings::require_digits(const Scales& scales, const Integrator& integrator
   const std::vector<double> decades = shortfalls();
   if (std::ranges::count(decades, 0.0) == count_) return;
   const std::vector<double>& peaks = integrator.peaks();
-  const std::vector<double> linked = linked_peaks(model_.flux_effects, peaks);
+  const std::vector<double> linked = linked_peaks(model_, peaks);
   std::vector<double> wanted(model_.state_count());
   std::vector<bool> is_lost(count_);
   for (int k = 0; k < count_; ++k) {
     if (decades[k] == 0) continue;
     bool can_improve = false;
     for (const int i : outputs_.functions.states_read(k)) {
-      if (peaks[i] == 0 || (count_ > kManyOutputs && peaks[i] < kTraceShare * linked[i])) continue;
+      if (peaks[i] == 0 || (count_ / model_.lanes() > kManyOutputs && peaks[i] < kTraceShare * linked[i]))
+        continue;
       is_lost[k] = is_lost[k] || integrator.floors()[i] <= kLowestFloor;
       if (integrator.floors()[i] <= kLowestFloor) continue;
       can_improve = true;

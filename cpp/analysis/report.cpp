@@ -17,6 +17,7 @@ RunReport::RunReport(Integrator& integrator, const Scales& scales, const Setting
 RunReport& RunReport::operator+=(const RunReport& other) {
   counts += other.counts;
   tiles += other.tiles;
+  batched += other.batched;
   if (cautions.empty()) cautions = other.cautions;
   ties.insert(other.ties.begin(), other.ties.end());
   repeated_tiles += other.repeated_tiles;

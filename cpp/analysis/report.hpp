@@ -26,6 +26,7 @@ struct RunReport {
   StepCounts counts;  // summed over tiles and over runs that were repeated
   int tiles = 0;
   int repeated_tiles = 0;  // for tolerances that a first run showed to be unfit
+  int batched = 0;         // samples
   double smallest_atol = kInfinity;
   double largest_atol = 0;
   std::vector<std::string> cautions;

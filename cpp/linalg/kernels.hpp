@@ -10,6 +10,8 @@ namespace kinsens {
 
 constexpr int kMaxWidth = 64;  // a width is 1, 4, or a multiple of 8 up to this: rows keep to cache lines
 constexpr int kMaxOrder = 5;   // of BDF
+constexpr int kBatch = 8;      // the samples in a batch
+constexpr int kMaxBatchWidth = 32;
 constexpr int kAlignment = 8;  // flat vectors are padded to a multiple of this many numbers
 
 struct SparseView {
@@ -103,6 +105,9 @@ struct Kernels {
   void (*combine)(int count, const double* weights, const double* const* vectors, double* sum, size_t size);
   void (*update_history)(const HistoryUpdate& update, size_t size);
   PanelKernels by_width[kMaxWidth / 4 + 1];  // at width / 4
+  // For a batch. Each row of a panel, entry of a matrix and floor of a row is there once for each lane, and
+  // `rows` counts those of one lane. The laws have a row for each lane.
+  PanelKernels batch_by_width[kMaxBatchWidth / 4 + 1];
 };
 
 extern const Kernels kBaselineKernels;

@@ -48,20 +48,46 @@ struct Pack {
   }
 
   // 1 / tolerance, to 2%, which is ample for an error weight: the exponent negated, and one Newton step.
-  [[gnu::always_inline]] static Real weight(const PanelScale& scale, int row, size_t offset, int column) {
-    const Real size = __builtin_bit_cast(
-        Real, __builtin_bit_cast(Bits, load(scale.reference + offset + column)) & INT64_MAX);
-    const Real tolerance = scale.relative * size + scale.row_floor[row] * load(scale.column_floor + column);
+  [[gnu::always_inline]] static Real weight(double relative, Real reference, Real floor) {
+    const Real size = __builtin_bit_cast(Real, __builtin_bit_cast(Bits, reference) & INT64_MAX);
+    const Real tolerance = relative * size + floor;
     const Real guess = __builtin_bit_cast(Real, 0x7FDE623822FC16E6 - __builtin_bit_cast(Bits, tolerance));
     return guess * (2.0 - tolerance * guess);
   }
 };
 
+// What SIMD runs across.
+enum class Across : uint8_t {
+  kColumns,
+  kLanes,           // of a batch with one column
+  kColumnsOfALane,  // of a batch, whose other lanes lie between its rows
+};
+
 // One row of a panel, meant to stay in registers.
-template <int Width>
+template <int Width, Across Over = Across::kColumns>
 struct Row {
   static constexpr int kWide = Width < kLanes ? Width : kLanes;
   static constexpr int kCount = Width / kWide;
+  static constexpr size_t kStride = Over == Across::kColumnsOfALane ? kBatch * Width : Width;
+
+  // Entry k of a matrix, or the floor of row k, for the part at this column.
+  [[gnu::always_inline]] static auto number(const double* numbers, ptrdiff_t k, int column) {
+    if constexpr (Over == Across::kLanes) {
+      return Pack<kWide>::load(numbers + kBatch * k + column);
+    } else {
+      return numbers[Over == Across::kColumns ? k : kBatch * k];
+    }
+  }
+  [[gnu::always_inline]] static auto weight(const PanelScale& scale, int row, int column) {
+    using Part = Pack<kWide>;
+    const auto reference = Part::load(scale.reference + row * kStride + column);
+    const auto floor = number(scale.row_floor, row, column);
+    if constexpr (Over == Across::kLanes) {
+      return Part::weight(scale.relative, reference, floor * *scale.column_floor);
+    } else {
+      return Part::weight(scale.relative, reference, floor * Part::load(scale.column_floor + column));
+    }
+  }
 
   typename Pack<kWide>::Real wide[kCount];
 
@@ -88,7 +114,7 @@ struct Row {
   [[gnu::always_inline]] static void prefetch(const double* panel, int row) {
 #pragma GCC unroll 8
     for (int column = 0; column < Width; column += kAlignment)
-      __builtin_prefetch(panel + static_cast<size_t>(row) * Width + column);
+      __builtin_prefetch(panel + row * kStride + column);
   }
   // How many of the rows that a sweep visits prefetch another.
   static int prefetching(int rows) {
@@ -101,9 +127,9 @@ struct Row {
     ptrdiff_t k = matrix.start[row];
     const ptrdiff_t end = matrix.start[row + 1];
     const auto take = [&](Row& sum, ptrdiff_t entry) {
-      const double factor = matrix.value[entry];
-      const double* from = panel + static_cast<size_t>(matrix.index[entry]) * Width;
+      const double* from = panel + matrix.index[entry] * kStride;
       sum.each([&](auto pack, auto& part, int column) {
+        const auto factor = number(matrix.value, entry, column);
         part = Sign > 0 ? part + factor * pack.load(from + column) : part - factor * pack.load(from + column);
       });
     };
@@ -146,52 +172,54 @@ struct Row {
   }
 };
 
-template <int Width>
+template <typename Row>
 [[gnu::always_inline]] inline void substitute_residual(const Iteration& step, int rows) {
-  const int prefetching = Row<Width>::prefetching(rows);
+  const int prefetching = Row::prefetching(rows);
   for (int k = 0; k < rows; ++k) {
     if (k < prefetching) {
       const int ahead = step.factors.row_order[k + kRowsAhead];
-      Row<Width>::prefetch(step.drive, ahead);
-      Row<Width>::prefetch(step.slope, ahead);
-      Row<Width>::prefetch(step.y, ahead);
+      Row::prefetch(step.drive, ahead);
+      Row::prefetch(step.slope, ahead);
+      Row::prefetch(step.y, ahead);
     }
     const int row = step.factors.row_order[k];
-    const size_t offset = static_cast<size_t>(row) * Width;
-    Row<Width> sum;
+    const size_t offset = row * Row::kStride;
+    Row sum;
     sum.load(step.drive + offset);
     if (step.jacobian.start != nullptr) sum.template add_product<1>(step.jacobian, row, step.y);
     sum.scale(step.gamma);
     sum.add(-step.slope_weight, step.slope + offset);
     if (!step.first) sum.add(-1.0, step.correction + offset);
     sum.template add_product<-1>(step.factors.lower, k, step.work);
-    sum.store(step.work + static_cast<size_t>(k) * Width);
+    sum.store(step.work + k * Row::kStride);
   }
 }
 
-template <int Width>
+template <typename Row>
 [[gnu::flatten]] IterationNorms iterate(const Iteration& iteration, const PanelScale& panel_scale) {
   // Copies, so that the compiler knows that no store changes them.
   const Iteration step = iteration;
   const PanelScale scale = panel_scale;
-  substitute_residual<Width>(step, scale.rows);
-  Row<Width> updates{};
-  Row<Width> corrections{};
-  const int last_prefetching = scale.rows - Row<Width>::prefetching(scale.rows);
+  substitute_residual<Row>(step, scale.rows);
+  Row updates{};
+  Row corrections{};
+  const int last_prefetching = scale.rows - Row::prefetching(scale.rows);
   for (int k = scale.rows - 1; k >= 0; --k) {
     if (k >= last_prefetching) {
-      Row<Width>::prefetch(scale.reference, step.factors.column_order[k - kRowsAhead]);
-      Row<Width>::prefetch(step.correction, step.factors.column_order[k - kRowsAhead]);
+      Row::prefetch(scale.reference, step.factors.column_order[k - kRowsAhead]);
+      Row::prefetch(step.correction, step.factors.column_order[k - kRowsAhead]);
     }
-    Row<Width> sum;
-    sum.load(step.work + static_cast<size_t>(k) * Width);
+    Row sum;
+    sum.load(step.work + k * Row::kStride);
     sum.template add_product<-1>(step.factors.upper, k, step.work);
-    sum.scale(step.factors.inverse_diagonal[k]);
-    sum.store(step.work + static_cast<size_t>(k) * Width);
+    sum.each([&](auto /*pack*/, auto& part, int column) {
+      part *= Row::number(step.factors.inverse_diagonal, k, column);
+    });
+    sum.store(step.work + k * Row::kStride);
     const int row = step.factors.column_order[k];
-    const size_t offset = static_cast<size_t>(row) * Width;
+    const size_t offset = row * Row::kStride;
     sum.each([&](auto pack, auto& part, int column) {
-      const auto weight = pack.weight(scale, row, offset, column);
+      const auto weight = Row::weight(scale, row, column);
       auto total = part * step.damping;
       updates.at(column) += (total * weight) * (total * weight);
       if (!step.first) {
@@ -205,29 +233,29 @@ template <int Width>
   return {update, step.first ? update : corrections.largest_root_mean(scale.rows)};
 }
 
-template <int Width>
+template <typename Row>
 [[gnu::flatten]] double norm(PanelSum panel, const PanelScale& scale) {
-  Row<Width> squares{};
+  Row squares{};
   for (int row = 0; row < scale.rows; ++row) {
-    const size_t offset = static_cast<size_t>(row) * Width;
+    const size_t offset = row * Row::kStride;
     squares.each([&](auto pack, auto& part, int column) {
       auto measured = pack.load(panel.x + offset + column);
       if (panel.y != nullptr) measured += panel.factor * pack.load(panel.y + offset + column);
-      measured *= pack.weight(scale, row, offset, column);
+      measured *= Row::weight(scale, row, column);
       part += measured * measured;
     });
   }
   return squares.largest_root_mean(scale.rows);
 }
 
-template <int Width>
+template <typename Row>
 [[gnu::flatten]] void multiply(int rows, SparseView matrix, const double* panel, const double* offset,
                                double* product) {
   for (int row = 0; row < rows; ++row) {
-    Row<Width> sum{};
-    if (offset != nullptr) sum.load(offset + static_cast<size_t>(row) * Width);
+    Row sum{};
+    if (offset != nullptr) sum.load(offset + row * Row::kStride);
     sum.template add_product<1>(matrix, row, panel);
-    sum.store(product + static_cast<size_t>(row) * Width);
+    sum.store(product + row * Row::kStride);
   }
 }
 
@@ -253,7 +281,67 @@ template <int Width>
 }
 
 template <int Width>
-constexpr PanelKernels kOfWidth{iterate<Width>, norm<Width>, multiply<Width>, remove_excess<Width>};
+constexpr PanelKernels kOfWidth{iterate<Row<Width>>, norm<Row<Width>>, multiply<Row<Width>>,
+                                remove_excess<Width>};
+
+// The kernels of a batch with several columns take one lane after the other.
+template <int Width>
+struct ByLane {
+  using OfLane = Row<Width, Across::kColumnsOfALane>;
+
+  template <typename Number>
+  static Number* rows_of(Number* panel, ptrdiff_t lane) {
+    return panel == nullptr ? nullptr : panel + lane * Width;
+  }
+  static SparseView entries_of(SparseView matrix, int lane) {
+    return {matrix.start, matrix.index, matrix.value == nullptr ? nullptr : matrix.value + lane};
+  }
+  static PanelScale scale_of(const PanelScale& all, int lane) {
+    return {all.rows, all.relative, rows_of(all.reference, lane), all.row_floor + lane, all.column_floor};
+  }
+  static double worse(double a, double b) { return a > b || a != a ? a : b; }
+
+  static IterationNorms iterate_all(const Iteration& all, const PanelScale& scale) {
+    IterationNorms worst{};
+    for (int lane = 0; lane < kBatch; ++lane) {
+      Iteration own = all;
+      own.factors.lower = entries_of(all.factors.lower, lane);
+      own.factors.upper = entries_of(all.factors.upper, lane);
+      own.factors.inverse_diagonal += lane;
+      own.jacobian = entries_of(all.jacobian, lane);
+      own.y = rows_of(all.y, lane);
+      own.drive = rows_of(all.drive, lane);
+      own.slope = rows_of(all.slope, lane);
+      own.correction = rows_of(all.correction, lane);
+      const IterationNorms norms = iterate<OfLane>(own, scale_of(scale, lane));
+      worst = {worse(worst.update, norms.update), worse(worst.correction, norms.correction)};
+    }
+    return worst;
+  }
+
+  static double norm_of_all(PanelSum panel, const PanelScale& scale) {
+    double worst = 0;
+    for (int lane = 0; lane < kBatch; ++lane) {
+      const PanelSum own{rows_of(panel.x, lane), panel.factor, rows_of(panel.y, lane)};
+      worst = worse(worst, norm<OfLane>(own, scale_of(scale, lane)));
+    }
+    return worst;
+  }
+
+  static void multiply_all(int rows, SparseView matrix, const double* panel, const double* offset,
+                           double* product) {
+    for (int lane = 0; lane < kBatch; ++lane) {
+      multiply<OfLane>(rows, entries_of(matrix, lane), rows_of(panel, lane), rows_of(offset, lane),
+                       rows_of(product, lane));
+    }
+  }
+};
+
+template <int Width>
+constexpr PanelKernels kOfBatch{ByLane<Width>::iterate_all, ByLane<Width>::norm_of_all,
+                                ByLane<Width>::multiply_all, remove_excess<Width>};
+using AllLanes = Row<kBatch, Across::kLanes>;
+constexpr PanelKernels kAcrossLanes{iterate<AllLanes>, norm<AllLanes>, multiply<AllLanes>, remove_excess<1>};
 
 using Flat = Pack<kLanes>;
 
@@ -318,7 +406,8 @@ constexpr Kernels tabulate(const char* name, std::integer_sequence<int, 0, Quart
           apply,
           combine,
           update_history,
-          {kOfWidth<1>, kOfWidth < Quarter == 1 ? 4 : Quarter / 2 * 8 > ...}};
+          {kOfWidth<1>, kOfWidth < Quarter == 1 ? 4 : Quarter / 2 * 8 > ...},
+          {kAcrossLanes, kOfBatch<4>, kOfBatch<8>, {}, kOfBatch<16>, {}, kOfBatch<24>, {}, kOfBatch<32>}};
 }
 
 constexpr Kernels make_kernels(const char* name) noexcept {

@@ -1,5 +1,8 @@
 #include "linalg/panel.hpp"
 
+#include <cstdlib>
+#include <string_view>
+
 namespace kinsens {
 
 std::vector<const Kernels*> supported_kernels() {
@@ -12,6 +15,15 @@ std::vector<const Kernels*> supported_kernels() {
 #endif
   supported.push_back(&kBaselineKernels);
   return supported;
+}
+
+const Kernels* choose_kernels() {
+  const std::vector<const Kernels*> supported = supported_kernels();
+  const char* wanted = std::getenv("KINSENS_SIMD");  // NOLINT(concurrency-mt-unsafe): nothing here sets it
+  for (const Kernels* kernels : supported) {
+    if (wanted != nullptr && std::string_view(wanted) == kernels->name) return kernels;
+  }
+  return supported.front();
 }
 
 }  // namespace kinsens

@@ -30,6 +30,7 @@ struct PanelShape {
   int states = 0;
   int rows = 0;
   int columns = 0;
+  int lanes = 1;  // the states and the rows count those of all lanes
 
   [[nodiscard]] int width() const {
     return columns <= 1 ? columns : columns <= 4 ? 4 : static_cast<int>(padded(columns));
@@ -40,11 +41,26 @@ struct PanelShape {
   bool operator==(const PanelShape&) const = default;
 };
 
+inline bool all_finite(std::span<const double> numbers) {
+  double zeros = 0;
+  const double* data = numbers.data();
+#pragma omp simd reduction(+ : zeros) simdlen(8)
+  for (size_t k = 0; k < numbers.size(); ++k) zeros += 0 * data[k];
+  return zeros == 0;
+}
+
 inline SparseView view(const SparseMatrix& matrix) {
   return {matrix.start.data(), matrix.index.data(), matrix.value.data()};
 }
 
 // The kernels that this processor can run, the fastest first.
 std::vector<const Kernels*> supported_kernels();
+// The first of those, or that which the environment variable KINSENS_SIMD names.
+const Kernels* choose_kernels();
+
+inline const Kernels& widest_kernels() {
+  static const Kernels* const chosen = choose_kernels();
+  return *chosen;
+}
 
 }  // namespace kinsens

@@ -19,6 +19,7 @@ struct SparseMatrix {
   std::vector<int> start{0};
   std::vector<int> index;
   std::vector<double> value;
+  int lanes = 1;  // the matrices of a batch share a pattern, and have a value for each lane in each entry
 
   [[nodiscard]] int rows() const { return static_cast<int>(start.size()) - 1; }
   [[nodiscard]] int entries() const { return static_cast<int>(index.size()); }
@@ -36,6 +37,14 @@ struct SparseMatrix {
     value.clear();
   }
 };
+
+// Calls visit(column, value) along a row. Both count the lanes too.
+template <typename Visit>
+void visit_row(const SparseMatrix& matrix, int row, Visit visit) {
+  const int lane = row % matrix.lanes;
+  for (int k = matrix.start[row / matrix.lanes]; k < matrix.start[row / matrix.lanes + 1]; ++k)
+    visit(matrix.lanes * matrix.index[k] + lane, matrix.value[matrix.lanes * k + lane]);
+}
 
 inline double row_product(const SparseMatrix& matrix, int row, std::span<const double> vector) {
   double sum = 0;

@@ -5,7 +5,7 @@
 #include <cmath>
 #include <utility>
 
-#include "linalg/panel.hpp"
+#include "linalg/lanes.hpp"
 
 namespace kinsens {
 namespace {
@@ -18,49 +18,83 @@ constexpr int kNone = -1;
 constexpr uint64_t bit(int position) { return uint64_t{1} << (static_cast<unsigned>(position) % 64); }
 constexpr int word_of(int position) { return static_cast<int>(static_cast<unsigned>(position) / 64); }
 
-void make_room(SparseMatrix& matrix, size_t entries) {
-  if (matrix.index.size() >= entries) return;
-  matrix.index.resize(2 * entries);
-  matrix.value.resize(2 * entries);
+// Lanes that want other pivots could swap them for ever.
+constexpr int kMostSwapsInARow = kBatch;
+
+// Whether |value| size is above what is negligible in any lane. NaN is.
+template <int Lanes>
+[[gnu::always_inline]] inline bool counts(const double* value, const double* size, const double* negligible) {
+  if constexpr (Lanes == 1) return !(std::abs(*value) * *size <= *negligible);
+  int64_t any = 0;
+#pragma omp simd simdlen(Lanes) reduction(| : any)
+  for (int lane = 0; lane < Lanes; ++lane)
+    any |= std::abs(value[lane]) * size[lane] <= negligible[lane] ? 0 : 1;
+  return any != 0;
+}
+
+// sum -= row of the factor times work. There are two sums, so that an addition does not wait for the last.
+template <int Lanes>
+[[gnu::always_inline]] inline void subtract_row(SparseView factor, int row, const double* work, double* sum) {
+  double other[Lanes] = {};
+  const auto term = [&](ptrdiff_t k, int lane) {
+    return factor.value[Lanes * k + lane] * work[ptrdiff_t{Lanes} * factor.index[k] + lane];
+  };
+  int k = factor.start[row];
+  for (const int end = factor.start[row + 1] - 1; k < end; k += 2) {
+    each_lane<Lanes>([&](int lane) {
+      sum[lane] -= term(k, lane);
+      other[lane] += term(k + 1, lane);
+    });
+  }
+  each_lane<Lanes>([&](int lane) { sum[lane] -= other[lane]; });
+  if (k < factor.start[row + 1]) each_lane<Lanes>([&](int lane) { sum[lane] -= term(k, lane); });
 }
 
 }  // namespace
 
-ThresholdLu::ThresholdLu(std::vector<int> order)
-    : row_order_(std::move(order)),
+ThresholdLu::ThresholdLu(std::vector<int> order, int lanes)
+    : lanes_(lanes),
+      row_order_(std::move(order)),
       position_(row_order_.size()),
-      sizes_(row_order_.size()),
-      inverse_diagonal_(row_order_.size()),
+      sizes_(row_order_.size() * lanes),
+      inverse_diagonal_(sizes_.size()),
       first_bits_(row_order_.size() + 1),
-      row_(row_order_.size()),
+      row_(sizes_.size()),
       occupied_(row_order_.size() / 64 + 1),
       summary_(occupied_.size() / 64 + 1) {
   lower_.start.resize(row_order_.size() + 1);
   upper_.start.resize(row_order_.size() + 1);
 }
 
+void ThresholdLu::Triangle::make_room(size_t entries, int lanes) {
+  if (index.size() >= entries) return;
+  index.resize(2 * entries);
+  value.resize(2 * entries * lanes);
+}
+
 FactorView ThresholdLu::factors() const {
-  return {row_order_.data(), column_order_.data(), view(lower_), view(upper_), inverse_diagonal_.data()};
+  return {row_order_.data(), column_order_.data(), lower_.view(), upper_.view(), inverse_diagonal_.data()};
 }
 
 void ThresholdLu::solve(const double* right, double* solution, double* work) const {
-  // Two sums, so that an addition does not wait for the last.
-  const auto rest = [work](SparseView factor, int row, double value) {
-    double other = 0;
-    int k = factor.start[row];
-    for (const int end = factor.start[row + 1] - 1; k < end; k += 2) {
-      value -= factor.value[k] * work[factor.index[k]];
-      other += factor.value[k + 1] * work[factor.index[k + 1]];
+  with_lanes(lanes_, [=, parts = factors(), count = static_cast<int>(row_order_.size())](auto lanes) {
+    constexpr int kLanes = decltype(lanes)::value;
+    double sum[kLanes];
+    for (ptrdiff_t row = 0; row < count; ++row) {
+      const double* from = right + ptrdiff_t{kLanes} * parts.row_order[row];
+      each_lane<kLanes>([&](int lane) { sum[lane] = from[lane]; });
+      subtract_row<kLanes>(parts.lower, row, work, sum);
+      each_lane<kLanes>([&](int lane) { work[kLanes * row + lane] = sum[lane]; });
     }
-    return k < factor.start[row + 1] ? value - other - factor.value[k] * work[factor.index[k]]
-                                     : value - other;
-  };
-  const FactorView parts = factors();
-  const int count = static_cast<int>(row_order_.size());
-  for (int row = 0; row < count; ++row) work[row] = rest(parts.lower, row, right[parts.row_order[row]]);
-  for (int row = count - 1; row >= 0; --row)
-    solution[parts.column_order[row]] = work[row] =
-        rest(parts.upper, row, work[row]) * parts.inverse_diagonal[row];
+    for (ptrdiff_t row = count - 1; row >= 0; --row) {
+      double* to = solution + ptrdiff_t{kLanes} * parts.column_order[row];
+      each_lane<kLanes>([&](int lane) { sum[lane] = work[kLanes * row + lane]; });
+      subtract_row<kLanes>(parts.upper, row, work, sum);
+      each_lane<kLanes>([&](int lane) {
+        to[lane] = work[kLanes * row + lane] = sum[lane] * parts.inverse_diagonal[kLanes * row + lane];
+      });
+    }
+  });
 }
 
 inline void ThresholdLu::occupy(Bits bits) {
@@ -78,28 +112,35 @@ inline int ThresholdLu::next_word(int word) const {
   return std::min(word, words);
 }
 
-inline void ThresholdLu::load_row(const Pencil& pencil, int k, double negligible) {
-  const auto [jacobian, gamma, alpha, mass] = pencil;  // a copy, which no store to the row can change
+template <int Lanes>
+inline void ThresholdLu::load_row(const Pencil& pencil, int k, const double* negligible) {
+  const Pencil copy = pencil;  // which no store to the row can change
+  const SparseMatrix& jacobian = copy.jacobian;
   const int source = row_order_[k];
   for (int entry = jacobian.start[source], end = jacobian.start[source + 1]; entry < end; ++entry) {
     const int position = position_[jacobian.index[entry]];
-    const double value = -gamma * jacobian.value[entry];
-    const bool kept = !(std::abs(value) * sizes_[position] <= negligible);
-    row_[position] = value * static_cast<double>(kept);
+    const double* slope = &jacobian.value[size_t{Lanes} * entry];
+    double* target = &row_[size_t{Lanes} * position];
+    double value[Lanes];
+    each_lane<Lanes>([&](int lane) { value[lane] = -copy.gamma * slope[lane]; });
+    const bool kept = counts<Lanes>(value, &sizes_[size_t{Lanes} * position], negligible);
+    each_lane<Lanes>([&](int lane) { target[lane] = value[lane] * static_cast<double>(kept); });
     occupy({word_of(position), bit(position) * static_cast<uint64_t>(kept)});
   }
   const auto add = [&](int column, double value) {
-    row_[position_[column]] += value;
+    double* target = &row_[size_t{Lanes} * position_[column]];
+    each_lane<Lanes>([&](int lane) { target[lane] += value; });
     occupy({word_of(position_[column]), bit(position_[column])});
   };
-  if (mass == nullptr) return add(source, alpha);
-  for (int entry = mass->start[source]; entry < mass->start[source + 1]; ++entry)
-    add(mass->index[entry], alpha * mass->value[entry]);
+  if (copy.mass == nullptr) return add(source, copy.alpha);
+  for (int entry = copy.mass->start[source]; entry < copy.mass->start[source + 1]; ++entry)
+    add(copy.mass->index[entry], copy.alpha * copy.mass->value[entry]);
 }
 
 // Clears the row before position k, in increasing order, since each subtraction can fill later positions.
-inline void ThresholdLu::eliminate_row(int k, double negligible) {
-  make_room(lower_, lower_.start[k] + k);
+template <int Lanes>
+inline void ThresholdLu::eliminate_row(int k, const double* negligible) {
+  lower_.make_room(lower_.start[k] + k, Lanes);
   int count = lower_.start[k];
   double* row = row_.data();
   const int* columns = upper_.index.data();
@@ -108,15 +149,22 @@ inline void ThresholdLu::eliminate_row(int k, double negligible) {
     const uint64_t before_diagonal = word < word_of(k) ? ~uint64_t{0} : bit(k) - 1;
     while ((occupied_[word] & before_diagonal) != 0) {
       const int position = 64 * word + std::countr_zero(occupied_[word]);
+      const size_t place = size_t{Lanes} * position;
       occupied_[word] &= occupied_[word] - 1;
-      const double value = std::exchange(row[position], 0.0);
-      if (std::abs(value) * sizes_[position] <= negligible) continue;
-      const double multiplier = value * inverse_diagonal_[position];
-      lower_.index[count] = position;
-      lower_.value[count++] = multiplier;
+      double multiplier[Lanes];
+      each_lane<Lanes>([&](int lane) {
+        multiplier[lane] = row[place + lane];
+        row[place + lane] = 0;
+      });
+      if (!counts<Lanes>(multiplier, &sizes_[place], negligible)) continue;
+      double* stored = &lower_.value[size_t{Lanes} * count];
+      const double* inverse = &inverse_diagonal_[place];
+      each_lane<Lanes>([&](int lane) { stored[lane] = multiplier[lane] *= inverse[lane]; });
+      lower_.index[count++] = position;
       for (int b = first_bits_[position]; b < first_bits_[position + 1]; ++b) occupy(upper_bits_[b]);
-      for (int entry = upper_.start[position], end = upper_.start[position + 1]; entry < end; ++entry) {
-        row[columns[entry]] -= multiplier * values[entry];
+      for (ptrdiff_t entry = upper_.start[position], end = upper_.start[position + 1]; entry < end; ++entry) {
+        double* target = row + ptrdiff_t{Lanes} * columns[entry];
+        each_lane<Lanes>([&](int lane) { target[lane] -= multiplier[lane] * values[Lanes * entry + lane]; });
       }
     }
   }
@@ -124,43 +172,61 @@ inline void ThresholdLu::eliminate_row(int k, double negligible) {
 }
 
 // Moves the rest of the row into U. If the pivot is small, returns the position of a better one.
-inline int ThresholdLu::store_upper(int k, double negligible) {
-  make_room(upper_, upper_.start[k] + row_.size() - k);
-  const double pivot = std::exchange(row_[k], 0.0);
+template <int Lanes>
+inline int ThresholdLu::store_upper(int k, const double* negligible) {
+  upper_.make_room(upper_.start[k] + row_order_.size() - k, Lanes);
+  double* diagonal = &row_[size_t{Lanes} * k];
+  double* inverse = &inverse_diagonal_[size_t{Lanes} * k];
+  double pivot[Lanes];
+  double largest[Lanes] = {};
+  each_lane<Lanes>([&](int lane) {
+    inverse[lane] = 1 / (pivot[lane] = diagonal[lane]);
+    diagonal[lane] = 0;
+  });
   occupied_[word_of(k)] &= ~bit(k);
-  inverse_diagonal_[k] = 1 / pivot;
   int count = upper_.start[k];
-  double largest = 0;
   for (int word = next_word(word_of(k)); word < std::ssize(occupied_); word = next_word(word + 1)) {
     uint64_t kept_bits = 0;
     for (uint64_t bits = std::exchange(occupied_[word], 0); bits != 0; bits &= bits - 1) {
       const int position = 64 * word + std::countr_zero(bits);
-      const double value = std::exchange(row_[position], 0.0);
-      const double magnitude = std::abs(value) * sizes_[position];
-      const bool kept = !(magnitude <= negligible);
+      double* value = &row_[size_t{Lanes} * position];
+      double* stored = &upper_.value[size_t{Lanes} * count];
+      const double* size = &sizes_[size_t{Lanes} * position];
+      const bool kept = counts<Lanes>(value, size, negligible);
+      each_lane<Lanes>([&](int lane) {
+        const double magnitude = std::abs(value[lane]) * size[lane];
+        largest[lane] = magnitude > largest[lane] ? magnitude : largest[lane];
+        stored[lane] = value[lane];
+        value[lane] = 0;
+      });
       upper_.index[count] = position;
-      upper_.value[count] = value;
       count += static_cast<int>(kept);
       kept_bits |= bit(position) * static_cast<uint64_t>(kept);
-      largest = std::max(largest, magnitude);
     }
     if (kept_bits != 0) upper_bits_.push_back({word, kept_bits});
   }
   std::ranges::fill(summary_, 0);
   upper_.start[k + 1] = count;
   first_bits_[k + 1] = static_cast<int>(upper_bits_.size());
-  if (!(std::abs(pivot) * sizes_[k] < kSmallPivot * largest)) return kNone;
-  for (int entry = upper_.start[k]; entry < count; ++entry) {
-    if (std::abs(upper_.value[entry]) * sizes_[upper_.index[entry]] >= largest) return upper_.index[entry];
+  for (int lane = 0; lane < Lanes; ++lane) {
+    if (!(std::abs(pivot[lane]) * sizes_[Lanes * k + lane] < kSmallPivot * largest[lane])) continue;
+    for (int entry = upper_.start[k]; entry < count; ++entry) {
+      const int position = upper_.index[entry];
+      if (std::abs(upper_.value[size_t{Lanes} * entry + lane]) * sizes_[Lanes * position + lane] >=
+          largest[lane])
+        return position;
+    }
+    return k;  // the largest was dropped, so the factors are not exact and start again
   }
-  return k;  // the largest was dropped, so the factors are not exact and start again
+  return kNone;
 }
 
 // Exchanges two positions in the rows before k, and forgets row k.
 void ThresholdLu::swap_columns(int k, int other) {
   std::swap(position_[column_order_[k]], position_[column_order_[other]]);
   std::swap(column_order_[k], column_order_[other]);
-  std::swap(sizes_[k], sizes_[other]);
+  for (int lane = 0; lane < lanes_; ++lane)
+    std::swap(sizes_[lanes_ * k + lane], sizes_[lanes_ * other + lane]);
   upper_bits_.clear();
   for (int row = 0; row < k; ++row) {
     for (int entry = upper_.start[row]; entry < upper_.start[row + 1]; ++entry) {
@@ -172,31 +238,41 @@ void ThresholdLu::swap_columns(int k, int other) {
   }
 }
 
-[[gnu::flatten]] bool ThresholdLu::factor(const Pencil& pencil, std::span<const double> size,
-                                          double threshold) {
-  if (!std::ranges::all_of(size, [](double value) { return std::isfinite(value); })) return false;
+template <int Lanes>
+[[gnu::flatten]] bool ThresholdLu::factor_rows(const Pencil& pencil, std::span<const double> size,
+                                               double threshold) {
   const int count = pencil.jacobian.rows();
   column_order_ = row_order_;
   for (int k = 0; k < count; ++k) {
     position_[column_order_[k]] = k;
-    sizes_[k] = size[column_order_[k]];
+    std::copy_n(&size[size_t{Lanes} * column_order_[k]], Lanes, &sizes_[size_t{Lanes} * k]);
   }
   upper_bits_.clear();
   exact_ = threshold == 0;
-  for (int k = 0; k < count;) {
-    const double negligible = threshold * size[row_order_[k]];
-    load_row(pencil, k, negligible);
-    eliminate_row(k, negligible);
-    const int better = store_upper(k, negligible);
-    if (better != kNone && exact_) {
-      swap_columns(k, better);
-    } else if (better == kNone && std::isfinite(inverse_diagonal_[k]) && inverse_diagonal_[k] != 0) {
+  for (int k = 0, swaps = 0; k < count;) {
+    double negligible[Lanes];
+    const double* own = &size[size_t{Lanes} * row_order_[k]];
+    each_lane<Lanes>([&](int lane) { negligible[lane] = threshold * own[lane]; });
+    load_row<Lanes>(pencil, k, negligible);
+    eliminate_row<Lanes>(k, negligible);
+    if (const int better = store_upper<Lanes>(k, negligible); better == kNone) {
       ++k;
+      swaps = 0;
+    } else if (exact_ && ++swaps <= kMostSwapsInARow) {
+      swap_columns(k, better);
     } else {
-      return !exact_ && factor(pencil, size, 0);
+      return false;
     }
   }
-  return true;
+  return all_finite(inverse_diagonal_) && std::ranges::count(inverse_diagonal_, 0.0) == 0;
+}
+
+bool ThresholdLu::factor(const Pencil& pencil, std::span<const double> size, double threshold) {
+  const auto by = [&](double dropping) {
+    return with_lanes(
+        lanes_, [&](auto lanes) { return factor_rows<decltype(lanes)::value>(pencil, size, dropping); });
+  };
+  return all_finite(size) && (by(threshold) || (threshold != 0 && by(0)));
 }
 
 }  // namespace kinsens

@@ -1,11 +1,11 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <span>
 #include <vector>
 
-#include "linalg/kernels.hpp"
-#include "linalg/sparse.hpp"
+#include "linalg/panel.hpp"
 
 namespace kinsens {
 
@@ -20,7 +20,8 @@ struct Pencil {
 // LU factors of a pencil A, row by row, with small entries dropped and columns swapped for small pivots.
 class ThresholdLu {
  public:
-  explicit ThresholdLu(std::vector<int> order);
+  // The factors of a batch share one pattern: an entry is dropped only if it is small in every lane.
+  explicit ThresholdLu(std::vector<int> order, int lanes = 1);
 
   // Entries are compared as A[i, j] size[j], where size[j] is the magnitude of unknown j, so that no choice
   // depends on units. One is dropped if that is below `threshold` times size[i]; zero keeps all.
@@ -44,25 +45,40 @@ class ThresholdLu {
 
   void occupy(Bits bits);
   [[nodiscard]] int next_word(int word) const;
-  void load_row(const Pencil& pencil, int k, double negligible);
-  void eliminate_row(int k, double negligible);
-  int store_upper(int k, double negligible);
+  template <int Lanes>
+  bool factor_rows(const Pencil& pencil, std::span<const double> size, double threshold);
+  template <int Lanes>
+  void load_row(const Pencil& pencil, int k, const double* negligible);
+  template <int Lanes>
+  void eliminate_row(int k, const double* negligible);
+  template <int Lanes>
+  int store_upper(int k, const double* negligible);
   void swap_columns(int k, int other);
 
+  // Their arrays are longer than their entries, so that a row can be written with no check for room.
+  struct Triangle {
+    void make_room(size_t entries, int lanes);
+    [[nodiscard]] SparseView view() const { return {start.data(), index.data(), value.data()}; }
+
+    std::vector<int> start;
+    std::vector<int> index;
+    AlignedVector value;
+  };
+
+  int lanes_;
   // All but these three are indexed by position.
   std::vector<int> row_order_;
   std::vector<int> column_order_;
   std::vector<int> position_;  // the inverse of column_order_
-  std::vector<double> sizes_;
-  // Their arrays are longer than their entries, so that a row can be written with no check for room.
-  SparseMatrix lower_;
-  SparseMatrix upper_;
-  std::vector<double> inverse_diagonal_;
+  AlignedVector sizes_;
+  Triangle lower_;
+  Triangle upper_;
+  AlignedVector inverse_diagonal_;
   // The pattern of each row of U again, so that its fill is marked a word at a time.
   std::vector<Bits> upper_bits_;
   std::vector<int> first_bits_;
   // The row in hand, and its pattern, with a summary bit for each word so that scans skip empty stretches.
-  std::vector<double> row_;
+  AlignedVector row_;
   std::vector<uint64_t> occupied_;
   std::vector<uint64_t> summary_;
   bool exact_ = true;

@@ -2,7 +2,10 @@
 
 #include <bit>
 #include <cstring>
+#include <map>
 #include <numeric>
+
+#include "linalg/lanes.hpp"
 
 namespace kinsens {
 namespace {
@@ -63,15 +66,73 @@ LinearMap::LinearMap(std::vector<Term> terms, int one_slot) {
   }
 }
 
-bool LinearMap::fold(const Registers& registers, std::vector<double>& weights, double* out) const {
-  weights.assign(weight_count_, 0.0);
-  for (const auto& [weight, fixed, number] : contributions_) weights[weight] += number * registers[fixed];
-  double check = 0;
-  for (size_t k = 0; k < constant_targets_.size(); ++k) check += out[constant_targets_[k]] = weights[k];
-  return std::isfinite(check);
+LinearMap LinearMap::for_batch() const {
+  using Factors = std::vector<std::pair<int, double>>;
+  std::vector<Factors> factors(weight_count_);
+  for (const auto& [weight, fixed, number] : contributions_) factors[weight].emplace_back(fixed, number);
+  LinearMap batch = *this;
+  batch.lanes_ = kBatch;
+  batch.contributions_.clear();
+  std::map<Factors, int> known;
+  for (const Factors& own : factors) {
+    const auto [entry, is_new] = known.try_emplace(own, static_cast<int>(known.size()));
+    batch.places_.push_back(entry->second);
+    if (!is_new) continue;
+    for (const auto& [fixed, number] : own) batch.contributions_.push_back({entry->second, fixed, number});
+  }
+  batch.weight_count_ = static_cast<int>(known.size());
+  return batch;
 }
 
-bool LinearMap::apply(const Registers& registers, const std::vector<double>& weights, double* out) const {
+bool LinearMap::fold(const Registers& registers, AlignedVector& weights, double* out) const {
+  weights.assign(static_cast<size_t>(weight_count_) * lanes_, 0.0);
+  return with_lanes(lanes_, [&](auto lanes) {
+    constexpr int kLanes = decltype(lanes)::value;
+    for (const Contribution term : contributions_) {
+      double* weight = &weights[size_t{kLanes} * term.weight];
+      const double* fixed = &registers[size_t{kLanes} * term.fixed];
+      each_lane<kLanes>([&](int lane) { weight[lane] += term.number * fixed[lane]; });
+    }
+    double check = 0;
+    for (size_t k = 0; k < constant_targets_.size(); ++k) {
+      const double* weight = &weights[kLanes * (kLanes == 1 ? k : places_[k])];
+      for (int lane = 0; lane < kLanes; ++lane)
+        check += out[size_t{kLanes} * constant_targets_[k] + lane] = weight[lane];
+    }
+    return std::isfinite(check);
+  });
+}
+
+bool LinearMap::apply_to_batch(const double* registers, const double* weights, double* out) const {
+  const int* place = places_.data() + constant_targets_.size();
+  const int* core = cores_.data();
+  double check[kBatch] = {};
+  for (const Group& group : groups_) {
+    double sums[kGroup][kBatch];
+#pragma GCC unroll 4
+    for (double (&sum)[kBatch] : sums) {
+      const double* constant = weights + ptrdiff_t{kBatch} * *place++;
+      each_lane<kBatch>([&](int lane) { sum[lane] = constant[lane]; });
+    }
+    for (int k = group.length; k > 0; --k) {
+#pragma GCC unroll 4
+      for (double (&sum)[kBatch] : sums) {
+        const double* weight = weights + ptrdiff_t{kBatch} * *place++;
+        const double* source = registers + ptrdiff_t{kBatch} * *core++;
+        each_lane<kBatch>([&](int lane) { sum[lane] += weight[lane] * source[lane]; });
+      }
+    }
+#pragma GCC unroll 4
+    for (int k = 0; k < kGroup; ++k) {
+      double* target = out + ptrdiff_t{kBatch} * group.targets[k];
+      each_lane<kBatch>([&](int lane) { check[lane] += target[lane] = sums[k][lane]; });
+    }
+  }
+  return all_finite(check);
+}
+
+bool LinearMap::apply(const Registers& registers, const AlignedVector& weights, double* out) const {
+  if (lanes_ > 1) return at_full_width([&] { return apply_to_batch(registers.data(), weights.data(), out); });
   using Pair [[gnu::vector_size(16)]] = double;
   const double* source = registers.data();
   const double* weight = weights.data() + constant_targets_.size();

@@ -22,11 +22,14 @@ class LinearMap {
   // Terms whose core is `one_slot` are constant, and cost nothing in apply().
   LinearMap(std::vector<Term> terms, int one_slot);
 
+  // The same map on the registers of a batch. Equal weights are kept once, so that they stay in the cache.
+  [[nodiscard]] LinearMap for_batch() const;
+
   // Multiplies the fixed factors out into `weights`, and writes the targets that are constant.
   // Returns whether those are finite.
-  bool fold(const Registers& registers, std::vector<double>& weights, double* out) const;
+  bool fold(const Registers& registers, AlignedVector& weights, double* out) const;
   // Writes the targets that vary. Returns whether they are all finite.
-  bool apply(const Registers& registers, const std::vector<double>& weights, double* out) const;
+  bool apply(const Registers& registers, const AlignedVector& weights, double* out) const;
 
  private:
   // Targets go in groups of equal length, whose sums run side by side with no branch between them.
@@ -42,11 +45,15 @@ class LinearMap {
     double number;
   };
 
+  bool apply_to_batch(const double* registers, const double* weights, double* out) const;
+
   std::vector<Group> groups_;
   std::vector<int> cores_;             // for each group, `length` times kGroup
   std::vector<int> constant_targets_;  // their weights come first; then each group's constants and weights
   std::vector<Contribution> contributions_;
   int weight_count_ = 0;
+  int lanes_ = 1;
+  std::vector<int> places_;  // of a batch: where each weight is kept
 };
 
 }  // namespace kinsens

@@ -84,7 +84,8 @@ Event compile_event(Graph& graph, const EventSpec& spec) {
   return event;
 }
 
-// Locks the fluxes and the triggers.
+}  // namespace
+
 RegimeSpec regime_of(Graph& graph, const ModelSpec& model) {
   std::vector<Node> roots;
   std::vector<std::string> owners;
@@ -104,8 +105,6 @@ RegimeSpec regime_of(Graph& graph, const ModelSpec& model) {
   }
   return spec;
 }
-
-}  // namespace
 
 Model::Model(Graph& graph, const ModelSpec& spec) : Model(graph, spec, regime_of(graph, spec)) {}
 

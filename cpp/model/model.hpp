@@ -46,8 +46,18 @@ struct Event {
 
 // A ModelSpec made ready to run. It never changes, so any number of threads can share it.
 struct Model : Regime {
-  Model(Graph& graph, const ModelSpec& spec);
+  // What a batch evaluates in place of its own rates; see batch.hpp.
+  struct OfLanes {
+    const Model* single;
+    LinearMap rate_map;
+    LinearMap jacobian_map;
+  };
 
+  Model(Graph& graph, const ModelSpec& spec);
+  Model(Graph& graph, const ModelSpec& spec, RegimeSpec regime);
+
+  [[nodiscard]] int lanes() const { return of_lanes ? kBatch : 1; }
+  [[nodiscard]] const Model& single() const { return of_lanes ? *of_lanes->single : *this; }
   [[nodiscard]] int state_count() const { return static_cast<int>(state_names.size()); }
   [[nodiscard]] int parameter_count() const { return static_cast<int>(parameter_names.size()); }
 
@@ -69,9 +79,10 @@ struct Model : Regime {
   std::vector<Assignment::Target> species;
   std::vector<std::string> constraint_names;
   Functions constraints;
-
- private:
-  Model(Graph& graph, const ModelSpec& spec, RegimeSpec regime);
+  std::optional<OfLanes> of_lanes;
 };
+
+// Locks the fluxes and the triggers: each varying step or comparison in them becomes a switch.
+RegimeSpec regime_of(Graph& graph, const ModelSpec& model);
 
 }  // namespace kinsens

@@ -2,6 +2,8 @@
 
 #include <numeric>
 
+#include "linalg/lanes.hpp"
+
 namespace kinsens {
 namespace {
 
@@ -107,35 +109,58 @@ std::vector<int> Tape::cone(std::span<const int> roots) const {
   return cone_of(roots, seen, [&](int slot) { return instruction(slot); });
 }
 
+Registers Tape::batch_registers() const {
+  Registers registers;
+  for (const double value : initial_) registers.insert(registers.end(), kBatch, value);
+  return registers;
+}
+
 void Tape::load_fixed(Registers& registers, const Point& point) const {
-  double* next = registers.data() + kFirstStateSlot + states_.size();
-  for (const int parameter : parameters_) *next++ = point.parameters[parameter];
-  for (const int branch : branches_) *next++ = point.branches[branch];
-  execute(registers.data(), runs_.front());
+  with_lanes(lanes_of(registers), [&](auto lanes) {
+    double* next = registers.data() + lanes * (kFirstStateSlot + states_.size());
+    for (const size_t parameter : parameters_)
+      next = std::copy_n(&point.parameters[lanes * parameter], lanes(), next);
+    for (const size_t branch : branches_) next = std::copy_n(&point.branches[lanes * branch], lanes(), next);
+  });
+  execute(registers, runs_.front());
 }
 
 void Tape::load_varying(Registers& registers, double time, const double* state) const {
-  registers[kTimeSlot] = time;
-  double* next = registers.data() + kFirstStateSlot;
-  if (!states_.empty() && states_.back() + 1 == std::ssize(states_)) {
-    std::copy_n(state, states_.size(), next);
-  } else {
-    for (const int index : states_) *next++ = state[index];
-  }
+  with_lanes(lanes_of(registers), [&](auto lanes) {
+    double* next = std::fill_n(registers.data(), lanes(), time);
+    if (!states_.empty() && states_.back() + 1 == std::ssize(states_)) {
+      std::copy_n(state, lanes * states_.size(), next);
+    } else {
+      for (const size_t index : states_) next = std::copy_n(state + lanes * index, lanes(), next);
+    }
+  });
 }
 
+void Tape::execute(Registers& registers, const std::vector<Run>& runs) const {
+  if (runs.empty()) return;
+  with_lanes(lanes_of(registers),
+             [&](auto lanes) { execute<decltype(lanes)::value>(registers.data(), runs); });
+}
+
+template <int Lanes>
 void Tape::execute(double* registers, const std::vector<Run>& runs) const {
   const int* a = operands_[0].data();
   const int* b = operands_[1].data();
   const int* c = operands_[2].data();
-  double* result = registers + first_result_;
-  if (runs.empty()) return;
   const Tables& tables = *tables_;
+  const auto at = [=](ptrdiff_t slot) { return registers + Lanes * slot; };
   for (const Run run : runs) {
     // With a constant `op`, the loop holds that operation alone.
     const auto loop = [&](Op op) __attribute__((always_inline)) {
-      for (int i = run.begin; i < run.end; ++i)
-        result[i] = apply(op, registers[a[i]], registers[b[i]], registers[c[i]], tables);
+      double* result = at(first_result_ + run.begin);
+      for (int i = run.begin; i < run.end; ++i, result += Lanes) {
+        const double* x = at(a[i]);
+        const double* y = at(b[i]);
+        const double* z = at(c[i]);
+        each_lane<Lanes>([&](int lane) __attribute__((always_inline)) {
+          result[lane] = apply(op, x[lane], y[lane], z[lane], tables);
+        });
+      }
     };
     // clang-format off
     switch (run.op) {
@@ -147,13 +172,15 @@ void Tape::execute(double* registers, const std::vector<Run>& runs) const {
       case Op::kPower: loop(Op::kPower); break;
       case Op::kPowerSlope: loop(Op::kPowerSlope); break;
       case Op::kGate: loop(Op::kGate); break;
+      case Op::kSelect: loop(Op::kSelect); break;
+      case Op::kSqrt: loop(Op::kSqrt); break;
       default: loop(run.op);
     }
     // clang-format on
   }
 }
 
-void Tape::run(Registers& registers, int stage) const { execute(registers.data(), runs_[stage + 1]); }
+void Tape::run(Registers& registers, int stage) const { execute(registers, runs_[stage + 1]); }
 
 void Tape::run(std::vector<Interval>& registers, int stage) const {
   const auto& [a, b, c] = operands_;

@@ -3,6 +3,7 @@
 #include <span>
 #include <vector>
 
+#include "linalg/panel.hpp"
 #include "model/graph.hpp"
 #include "model/interval.hpp"
 
@@ -18,7 +19,7 @@ struct Point {
   std::span<const double> noise;
 };
 
-using Registers = std::vector<double>;
+using Registers = AlignedVector;
 
 // A value in some registers, as a fixed and a varying factor.
 struct Product {
@@ -43,6 +44,8 @@ class Tape {
 
   [[nodiscard]] int slot(Node node) const;
   [[nodiscard]] Registers registers() const { return initial_; }
+  // With these, the leaves that are loaded are those of a batch too, and every lane is run.
+  [[nodiscard]] Registers batch_registers() const;
   [[nodiscard]] const std::vector<int>& states_read() const { return states_; }
   [[nodiscard]] const std::vector<int>& parameters_read() const { return parameters_; }
   [[nodiscard]] bool reads_branch(int branch) const { return std::ranges::binary_search(branches_, branch); }
@@ -83,6 +86,11 @@ class Tape {
     int end;
   };
 
+  [[nodiscard]] int lanes_of(const Registers& registers) const {
+    return registers.size() == ops_.size() ? 1 : kBatch;
+  }
+  void execute(Registers& registers, const std::vector<Run>& runs) const;
+  template <int Lanes>
   void execute(double* registers, const std::vector<Run>& runs) const;
 
   std::vector<Node> nodes_;  // increasing

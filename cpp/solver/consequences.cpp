@@ -95,22 +95,33 @@ void Consequences::follow_growth(std::vector<int> states, double rate, double ti
 // Signed states have no such order, and take the eigenvalues of their part of J.
 void Consequences::watch_growth(double time) const {
   const Corrector& corrector = stepper_.corrector();
-  const auto lost = [&](int i) { return is_lost(i); };
-  std::vector<int> small;
-  if (corrector.factors_are_new() && std::ranges::any_of(signs_.signed_states(), lost)) {
-    std::ranges::copy_if(signs_.signed_states(), std::back_inserter(small),
-                         [&](int i) { return snapshot_.errors[i] > 0; });
+  if (corrector.growing().empty() && signs_.signed_states().empty()) return;
+  for (int lane = 0; lane < model_.lanes(); ++lane) {
+    std::vector<int> small;
+    const auto is_in_lane = [&](int i) { return i % model_.lanes() == lane; };
+    if (corrector.factors_are_new() &&
+        std::ranges::any_of(signs_.signed_states(), [&](int i) { return is_in_lane(i) && is_lost(i); })) {
+      std::ranges::copy_if(signs_.signed_states(), std::back_inserter(small),
+                           [&](int i) { return is_in_lane(i) && snapshot_.errors[i] > 0; });
+    }
+    watch_growth_in(lane, small, time);
   }
+}
+
+void Consequences::watch_growth_in(int lane, const std::vector<int>& small, double time) const {
+  const Corrector& corrector = stepper_.corrector();
+  const int lanes = model_.lanes();
   const bool is_dense = small.size() <= kMostDenseStates;
   for (const auto [state, rate] : corrector.growing()) {
-    if (is_lost(state) && !(signs_.is_signed(state) && is_dense)) follow_growth({state}, rate, time);
+    if (state % lanes == lane && is_lost(state) && !(signs_.is_signed(state) && is_dense))
+      follow_growth({state}, rate, time);
   }
   if (small.empty() || !is_dense) return;
   const SparseMatrix& jacobian = dynamics_.jacobian();
   const Eigen::MatrixXd block =
       Eigen::MatrixXd::NullaryExpr(std::ssize(small), std::ssize(small), [&](auto i, auto j) {
-        const int entry = jacobian.find(small[i], small[j]);
-        return entry < 0 ? 0 : jacobian.value[entry];
+        const int entry = jacobian.find(small[i] / lanes, small[j] / lanes);
+        return entry < 0 ? 0 : jacobian.value[lanes * entry + lane];
       });
   for (const std::complex<double> value : eigenvalues(block).value_or(std::vector<std::complex<double>>())) {
     if (value.real() * (horizon_ - time) > 1 &&

@@ -4,6 +4,8 @@
 #include <cmath>
 #include <numeric>
 
+#include "linalg/lanes.hpp"
+
 namespace kinsens {
 namespace {
 
@@ -37,12 +39,14 @@ bool pivots_are_outgrown(const EchelonBasis& laws, std::span<const double> sizes
 Corrector::Corrector(Equations& equations, PanelShape shape, const Kernels& kernels, StepCounts& counts)
     : equations_(equations),
       shape_(shape),
+      rows_(shape.rows / shape.lanes),
       kernels_(kernels),
-      state_kernels_(kernels.by_width[0]),
-      panel_kernels_(kernels.by_width[shape.width() / 4]),
+      state_kernels_(shape.lanes > 1 ? kernels.batch_by_width[0] : kernels.by_width[0]),
+      panel_kernels_(shape.lanes > 1 ? kernels.batch_by_width[shape.width() / 4]
+                                     : kernels.by_width[shape.width() / 4]),
       counts_(counts),
       sizes_(shape.rows),
-      lu_(equations.elimination_order()),
+      lu_(equations.elimination_order(), shape.lanes),
       iterate_(shape.size()),
       rates_(shape.panel_offset()),
       work_(shape.size()) {}
@@ -53,7 +57,7 @@ void Corrector::reset(const Tolerances& tolerances, bool exact_lu) {
   tolerances_.peak_weight.resize(shape_.states, 0.0);
   floors_ = row_floors_ = tolerances.floor;
   peaks_.assign(shape_.states, 0.0);
-  threshold_ = exact_lu || shape_.rows < kFewestRowsToDrop ? 0 : kDropThreshold;
+  threshold_ = exact_lu || rows_ < kFewestRowsToDrop ? 0 : kDropThreshold;
   laws_age_ = 0;
 }
 
@@ -71,16 +75,18 @@ void Corrector::follow_state() {
   double* peaks = peaks_.data();
   double* floors = floors_.data();
   double* row_floors = row_floors_.data();
+  at_full_width([=, count = shape_.states] {
 #pragma omp simd
-  for (int i = 0; i < shape_.states; ++i) {
-    const double size = std::abs(state[i]);
-    const double peak = peaks[i];
-    const double floor = floors[i];
-    const double raised = peak_weights[i] * size > floor ? peak_weights[i] * size : floor;
-    peaks[i] = size > peak ? size : peak;
-    floors[i] = raised;
-    row_floors[i] = raised + state_weight * size;
-  }
+    for (int i = 0; i < count; ++i) {
+      const double size = std::abs(state[i]);
+      const double peak = peaks[i];
+      const double floor = floors[i];
+      const double raised = peak_weights[i] * size > floor ? peak_weights[i] * size : floor;
+      peaks[i] = size > peak ? size : peak;
+      floors[i] = raised;
+      row_floors[i] = raised + state_weight * size;
+    }
+  });
 }
 
 void Corrector::follow_columns(const double* panel) {
@@ -95,11 +101,11 @@ void Corrector::follow_columns(const double* panel) {
 }
 
 PanelScale Corrector::state_scale(const double* reference) const {
-  return {shape_.states, tolerances_.relative, reference, floors_.data(), &kUnitFloor};
+  return {rows_, tolerances_.relative, reference, floors_.data(), &kUnitFloor};
 }
 
 PanelScale Corrector::panel_scale(const double* reference) const {
-  return {shape_.rows, tolerances_.relative, reference + shape_.panel_offset(), row_floors_.data(),
+  return {rows_, tolerances_.relative, reference + shape_.panel_offset(), row_floors_.data(),
           tolerances_.column_floor.data()};
 }
 
@@ -133,7 +139,7 @@ bool Corrector::derivative(double time, const double* solution, double* result) 
   if (shape_.columns == 0) return true;
   const double* panel = solution + shape_.panel_offset();
   if (!equations_.linearize(time, solution, panel)) return false;
-  panel_kernels_.multiply(shape_.rows, view(equations_.jacobian()), panel, equations_.drive(),
+  panel_kernels_.multiply(rows_, view(equations_.jacobian()), panel, equations_.drive(),
                           result + shape_.panel_offset());
   return true;
 }
@@ -170,11 +176,16 @@ void Corrector::read_pivots() {
   for (int k = 0; k < shape_.rows; ++k) {
     const double inverse = factors.inverse_diagonal[k];
     least_inverse = std::min(least_inverse, std::abs(inverse));
-    if ((inverse < 0 || (1 - kUnresolvedGrowth) * inverse > 1) &&
-        factors.row_order[k] == factors.column_order[k])
-      growing_.push_back({factors.row_order[k], (1 - 1 / inverse) / factored_gamma_});
+    if (inverse >= 0 && (1 - kUnresolvedGrowth) * inverse <= 1) continue;
+    const auto [row, lane] = std::div(k, shape_.lanes);
+    if (factors.row_order[row] == factors.column_order[row])
+      growing_.push_back({shape_.lanes * factors.row_order[row] + lane, (1 - 1 / inverse) / factored_gamma_});
   }
   largest_pivot_ = 1 / least_inverse;
+}
+
+void Corrector::multiply(const double* vector, double* product) const {
+  state_kernels_.multiply(rows_, view(equations_.jacobian()), vector, nullptr, product);
 }
 
 void Corrector::remove_totals(double* change) const {

@@ -46,6 +46,8 @@ class Corrector {
 
   // solution = (I - factored_gamma() J)^-1 right, for vectors like the state, with the factors in hand.
   void substitute(const double* right, double* solution) { lu_.solve(right, solution, work_.data()); }
+  // product = J vector, likewise.
+  void multiply(const double* vector, double* product) const;
   [[nodiscard]] double factored_gamma() const { return factored_gamma_; }
   [[nodiscard]] bool factors_are_new() const { return factor_age_ == 0; }
   [[nodiscard]] bool factors_are_exact() const { return lu_.exact(); }
@@ -83,6 +85,7 @@ class Corrector {
 
   Equations& equations_;
   PanelShape shape_;
+  int rows_;  // of one lane
   const Kernels& kernels_;
   const PanelKernels& state_kernels_;
   const PanelKernels& panel_kernels_;

@@ -102,6 +102,7 @@ void Discontinuities::forget_columns() {
 
 bool Discontinuities::handle(bool crossed, std::span<const double> accuracy) {
   arguments_.evaluate(snapshot_.point());
+  lanes_changed_.reset();
   bool changed = false;
   if (crossed) {
     std::vector<Timing> timings(regime_->trigger_events.size());
@@ -208,9 +209,11 @@ bool Discontinuities::cross(std::span<const double> accuracy, std::vector<Timing
     }
   }
   for (int k = 0; k < std::ssize(branches_before); ++k) {
-    if (regime_->switches[k].in_rates && !same_branch(branches_before[k], branch_of(k))) return true;
+    const Switch& which = regime_->switches[k];
+    if (which.in_rates && !same_branch(branches_before[k], branch_of(k)))
+      lanes_changed_.set(which.branch % model_.lanes());
   }
-  return false;
+  return lanes_changed_.any();
 }
 
 void Discontinuities::flip(int index, const Timing& timing, std::span<const double> accuracy) {
@@ -326,6 +329,7 @@ void Discontinuities::execute(const Pending& pending) {
   for (const Kinks* kinks : {&regime_->rate_kinks, &regime_->trigger_kinks})
     find_ties(*kinks, snapshot_, snapshot_.ties, moving_with_);
   history_.push_back(pending.event);
+  lanes_changed_.set(pending.event % model_.lanes());
   watch_for_zeno(pending.event);
   notice_triggers([&](int /*trigger*/) -> const Timing& { return pending.timing; });
 }

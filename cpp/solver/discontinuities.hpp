@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "solver/dynamics.hpp"
+#include "solver/sharing.hpp"
 #include "solver/switch_locator.hpp"
 
 namespace kinsens {
@@ -32,6 +33,9 @@ class Discontinuities {
   // Handles the snapshot's time, at which switches may have moved if `crossed`. `accuracy` is the error of
   // each state. Returns whether the solution or its equations have changed.
   bool handle(bool crossed, std::span<const double> accuracy);
+
+  // Of a batch: those in which that moved a switch of the rates, or executed an event.
+  [[nodiscard]] Lanes lanes_changed() const { return lanes_changed_; }
 
   // The events executed so far, in order.
   [[nodiscard]] const std::vector<int>& history() const { return history_; }
@@ -107,6 +111,7 @@ class Discontinuities {
   std::vector<bool> triggered_;
   std::vector<Pending> pending_;
   std::vector<int> history_;
+  Lanes lanes_changed_;
   std::vector<ZenoWatch> zeno_watches_;
   std::string caution_;
   double burst_start_ = 0;

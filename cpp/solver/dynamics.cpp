@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "model/limits.hpp"
+#include "solver/by_lane.hpp"
 
 namespace kinsens {
 namespace {
@@ -10,14 +11,6 @@ namespace {
 constexpr double kNearShare = 1e-6;
 constexpr double kColumnNoiseShare = 1e-3;
 constexpr double kLiftShare = 1e-60;  // of a state's noise
-
-bool all_finite(std::span<const double> numbers) {
-  double zeros = 0;
-  const double* data = numbers.data();
-#pragma omp simd reduction(+ : zeros) simdlen(8)
-  for (size_t k = 0; k < numbers.size(); ++k) zeros += 0 * data[k];
-  return zeros == 0;
-}
 
 }  // namespace
 
@@ -50,39 +43,55 @@ Dynamics::Dynamics(const Model& model, const Regime& regime) : model_(model), ra
 
 void Dynamics::enter(const Regime& regime) {
   regime_ = &regime;
-  registers_ = regime.tape.registers();
-  jacobian_ = regime.jacobian_pattern;
   drive_map_ = {};
   limits_.clear();
+  const auto& of_lanes = model_.of_lanes;
+  evaluated_ = of_lanes ? of_lanes->single : &regime;
+  rate_map_ = of_lanes ? &of_lanes->rate_map : &regime.rate_map;
+  jacobian_map_ = of_lanes ? &of_lanes->jacobian_map : &regime.jacobian_map;
+  registers_ = of_lanes ? evaluated_->tape.batch_registers() : regime.tape.registers();
+  jacobian_ = evaluated_->jacobian_pattern;
+  jacobian_.lanes = model_.lanes();
+  jacobian_.value.resize(jacobian_.index.size() * jacobian_.lanes);
 }
+
+Dynamics::~Dynamics() = default;
 
 void Dynamics::set_parameters(const Snapshot& snapshot) {
   snapshot_ = &snapshot;
   branches_are_borrowed_ = false;
+  if (by_lane_) by_lane_->forget();
   fold(snapshot.point());
 }
 
 void Dynamics::fold(const Point& point) {
-  regime_->tape.load_fixed(registers_, point);
-  fixed_rates_are_finite_ = regime_->rate_map.fold(registers_, rate_weights_, rates_.data());
+  evaluated_->tape.load_fixed(registers_, point);
+  fixed_rates_are_finite_ = rate_map_->fold(registers_, rate_weights_, rates_.data());
   slopes_are_folded_ = false;
 }
 
 void Dynamics::set_directions(const Snapshot& snapshot) {
   std::vector<LinearMap::Term> terms;
-  const SparseMatrix& effects = model_.flux_effects;
+  const SparseMatrix& effects = model_.single().flux_effects;
   const int width = snapshot.shape.width();
-  for (const auto& [flux, parameter, slope] :
-       std::span(regime_->parameter_slopes.data(), width > 0 ? regime_->parameter_slopes.size() : 0)) {
-    for (const auto& [column, tangent] : snapshot.parameter_tangents[parameter]) {
-      for (int k = effects.start[flux]; k < effects.start[flux + 1]; ++k) {
-        terms.push_back(
-            {effects.index[k] * width + column, slope.core, slope.fixed, effects.value[k] * tangent});
+  // The lanes of a batch have their own tangents, so here they are taken one by one.
+  const int lanes = model_.lanes();
+  const int one = evaluated_->tape.one_slot();
+  const auto slopes =
+      std::span(evaluated_->parameter_slopes.data(), width > 0 ? evaluated_->parameter_slopes.size() : 0);
+  for (int lane = 0; lane < lanes; ++lane) {
+    const auto slot = [&](int single) { return lanes * single + (single == one ? 0 : lane); };
+    for (const auto& [flux, parameter, slope] : slopes) {
+      for (const auto& [column, tangent] : snapshot.parameter_tangents[lanes * parameter + lane]) {
+        for (int k = effects.start[flux]; k < effects.start[flux + 1]; ++k) {
+          terms.push_back({(lanes * effects.index[k] + lane) * width + column, slot(slope.core),
+                           slot(slope.fixed), effects.value[k] * tangent});
+        }
       }
     }
   }
   trouble_.reset();
-  drive_map_ = LinearMap(std::move(terms), regime_->tape.one_slot());
+  drive_map_ = LinearMap(std::move(terms), lanes * one);
   drive_.assign(snapshot.shape.panel_size(), 0.0);
   set_parameters(snapshot);
 }
@@ -96,9 +105,10 @@ bool Dynamics::evaluate_with_care(double time, const double* state, Evaluate eva
   if (branches_are_borrowed_) set_parameters(*snapshot_);
   // A wall that the steps shrink against stays on record, although the last try before it may succeed.
   if (trouble_ && !(time < trouble_->time && trouble_->time - time <= kNearShare * time)) trouble_.reset();
-  regime_->tape.load_varying(registers_, time, state);
+  evaluated_->tape.load_varying(registers_, time, state);
   if (evaluate()) return true;
-  if (regime_->tape.clamp_noise(registers_, snapshot_->noise) && evaluate()) return true;
+  if (model_.of_lanes) return false;
+  if (evaluated_->tape.clamp_noise(registers_, snapshot_->noise) && evaluate()) return true;
   if (by_limits()) return true;
   Point point = snapshot_->point();
   point.time = time;
@@ -112,11 +122,17 @@ bool Dynamics::evaluate_with_care(double time, const double* state, Evaluate eva
   return evaluate() || by_limits();
 }
 
+ByLane& Dynamics::by_lane() {
+  if (!by_lane_) by_lane_ = std::make_unique<ByLane>(model_.single());
+  by_lane_->hold(*snapshot_);
+  return *by_lane_;
+}
+
 void Dynamics::take_limits(std::vector<Product> products) {
   limits_.clear();
   std::erase_if(products, [&](Product product) { return std::isfinite(value(product)); });
   std::ranges::sort(products);
-  const std::vector<double> found = limits(regime_->tape, registers_, products);
+  const std::vector<double> found = limits(evaluated_->tape, registers_, products);
   for (size_t k = 0; k < found.size(); ++k) {
     if (!std::isnan(found[k])) limits_.emplace_back(products[k], found[k]);
   }
@@ -129,27 +145,27 @@ double Dynamics::limit(Product product, double otherwise) const {
 
 // The linear maps multiply the fixed factors out first, so with limits the sums are formed term by term.
 bool Dynamics::rates_by_limits(double* rates) {
-  take_limits(regime_->fluxes);
+  take_limits(evaluated_->fluxes);
   const SparseMatrix& effects = model_.flux_effects;
   std::fill_n(rates, model_.state_count(), 0.0);
   for (int flux = 0; flux < effects.rows(); ++flux) {
     for (int k = effects.start[flux]; k < effects.start[flux + 1]; ++k)
-      rates[effects.index[k]] += effects.value[k] * value(regime_->fluxes[flux]);
+      rates[effects.index[k]] += effects.value[k] * value(evaluated_->fluxes[flux]);
   }
   return all_finite({rates, rates_.size()});
 }
 
 bool Dynamics::slopes_by_limits(bool with_drive) {
   const auto by_parameters =
-      std::span(regime_->parameter_slopes).first(with_drive ? regime_->parameter_slopes.size() : 0);
-  std::vector<Product> products = regime_->fluxes;
-  for (const auto& slope : regime_->state_slopes) products.push_back(slope.value);
+      std::span(evaluated_->parameter_slopes).first(with_drive ? evaluated_->parameter_slopes.size() : 0);
+  std::vector<Product> products = evaluated_->fluxes;
+  for (const auto& slope : evaluated_->state_slopes) products.push_back(slope.value);
   for (const auto& slope : by_parameters) products.push_back(slope.value);
   take_limits(std::move(products));
   slopes_are_folded_ = false;
   const SparseMatrix& effects = model_.flux_effects;
   std::ranges::fill(jacobian_.value, 0.0);
-  for (const auto& [flux, state, slope] : regime_->state_slopes) {
+  for (const auto& [flux, state, slope] : evaluated_->state_slopes) {
     for (int k = effects.start[flux]; k < effects.start[flux + 1]; ++k)
       jacobian_.value[jacobian_.find(effects.index[k], state)] += effects.value[k] * value(slope);
   }
@@ -168,7 +184,7 @@ bool Dynamics::slopes_by_limits(bool with_drive) {
 // A state that has run out at a rate such as x^(2/3) has the slope minus infinity by itself: what a column
 // adds to it is used up at once. Slopes taken just above zero do the same. Returns whether there are any.
 bool Dynamics::lift_exhausted_states() {
-  const std::vector<int>& read = regime_->tape.states_read();
+  const std::vector<int>& read = evaluated_->tape.states_read();
   bool any = false;
   for (size_t k = 0; k < read.size() && !snapshot_->noise.empty(); ++k) {
     const int diagonal = jacobian_.find(read[k], read[k]);
@@ -181,27 +197,27 @@ bool Dynamics::lift_exhausted_states() {
 }
 
 bool Dynamics::evaluate_rates(double* rates) {
-  regime_->tape.run(registers_, Regime::kRateStage);
+  evaluated_->tape.run(registers_, Regime::kRateStage);
   std::ranges::copy(rates_, rates);
-  return regime_->rate_map.apply(registers_, rate_weights_, rates) && fixed_rates_are_finite_;
+  return rate_map_->apply(registers_, rate_weights_, rates) && fixed_rates_are_finite_;
 }
 
 bool Dynamics::rates(double time, const double* state, double* rates) {
   if (evaluate_with_care(
           time, state, [&] { return evaluate_rates(rates); }, [&] { return rates_by_limits(rates); }))
     return true;
+  if (model_.of_lanes) return by_lane().rates(time, state, rates, trouble_);
   blame(time, state, nullptr);
   return false;
 }
 
 bool Dynamics::evaluate_slopes(bool with_drive) {
   if (!slopes_are_folded_) {
-    fixed_slopes_are_finite_ =
-        regime_->jacobian_map.fold(registers_, jacobian_weights_, jacobian_.value.data());
+    fixed_slopes_are_finite_ = jacobian_map_->fold(registers_, jacobian_weights_, jacobian_.value.data());
     fixed_slopes_are_finite_ &= drive_map_.fold(registers_, drive_weights_, drive_.data());
     slopes_are_folded_ = true;
   }
-  bool finite = regime_->jacobian_map.apply(registers_, jacobian_weights_, jacobian_.value.data());
+  bool finite = jacobian_map_->apply(registers_, jacobian_weights_, jacobian_.value.data());
   if (with_drive) finite &= drive_map_.apply(registers_, drive_weights_, drive_.data());
   return finite && fixed_slopes_are_finite_;
 }
@@ -209,7 +225,7 @@ bool Dynamics::evaluate_slopes(bool with_drive) {
 bool Dynamics::linearize(double time, const double* state, const double* panel) {
   const int last_stage = panel != nullptr ? Regime::kParameterSlopeStage : Regime::kStateSlopeStage;
   const auto evaluate = [&] {
-    for (int stage = 0; stage <= last_stage; ++stage) regime_->tape.run(registers_, stage);
+    for (int stage = 0; stage <= last_stage; ++stage) evaluated_->tape.run(registers_, stage);
     return evaluate_slopes(panel != nullptr);
   };
   const auto by_limits = [&] {
@@ -217,6 +233,10 @@ bool Dynamics::linearize(double time, const double* state, const double* panel) 
     return lift_exhausted_states() && (evaluate() || slopes_by_limits(true) || mend_slopes(panel));
   };
   if (evaluate_with_care(time, state, evaluate, by_limits)) return true;
+  if (model_.of_lanes) {
+    slopes_are_folded_ = false;
+    return by_lane().linearize(time, state, panel, jacobian_, drive_, trouble_);
+  }
   blame(time, state, panel);
   return false;
 }
@@ -228,7 +248,8 @@ void Dynamics::evaluate_parameter_slopes(double time, const double* state,
                                [&](const FluxSlope& slope) { return std::isfinite(value(slope.value)); });
   };
   const auto evaluate = [&] {
-    for (int stage = 0; stage <= Regime::kParameterSlopeStage; ++stage) regime_->tape.run(registers_, stage);
+    for (int stage = 0; stage <= Regime::kParameterSlopeStage; ++stage)
+      evaluated_->tape.run(registers_, stage);
     return all_finite(registers_) || are_finite();
   };
   const auto by_limits = [&] {
@@ -273,22 +294,22 @@ void Dynamics::blame(double time, const double* state, const double* panel) {
     return !std::isfinite(value(product)) &&
            model_.flux_effects.start[flux] < model_.flux_effects.start[flux + 1];
   };
-  for (int flux = 0; flux < std::ssize(regime_->fluxes); ++flux) {
-    if (counts(flux, regime_->fluxes[flux])) {
+  for (int flux = 0; flux < std::ssize(evaluated_->fluxes); ++flux) {
+    if (counts(flux, evaluated_->fluxes[flux])) {
       accuse(flux, model_.flux_names[flux] +
-                       (std::isnan(value(regime_->fluxes[flux])) ? " is not a number" : " is infinite"));
+                       (std::isnan(value(evaluated_->fluxes[flux])) ? " is not a number" : " is infinite"));
       return;
     }
   }
   if (panel == nullptr) return;
-  for (const auto& [flux, index, slope] : regime_->state_slopes) {
+  for (const auto& [flux, index, slope] : evaluated_->state_slopes) {
     if (counts(flux, slope) && moves(panel, index)) {
       accuse(flux, model_.flux_names[flux] + " has no derivative by " + model_.state_names[index] +
                        " at the value " + format_number(state[index]));
       return;
     }
   }
-  for (const auto& [flux, index, slope] : regime_->parameter_slopes) {
+  for (const auto& [flux, index, slope] : evaluated_->parameter_slopes) {
     if (counts(flux, slope) && !snapshot_->parameter_tangents[index].empty()) {
       accuse(flux,
              model_.flux_names[flux] + " has no derivative by " + model_.parameter_names[index] + " here");

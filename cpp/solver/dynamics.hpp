@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <vector>
 
 #include "solver/equations.hpp"
@@ -7,6 +8,8 @@
 #include "solver/snapshot.hpp"
 
 namespace kinsens {
+
+class ByLane;
 
 // The value of a switch whose argument is `argument`.
 double branch_at(const Regime& regime, int index, double argument);
@@ -20,6 +23,9 @@ class Dynamics final : public Equations {
  public:
   explicit Dynamics(const Model& model) : Dynamics(model, model) {}
   Dynamics(const Model& model, const Regime& regime);
+  Dynamics(const Dynamics&) = delete;
+  Dynamics& operator=(const Dynamics&) = delete;
+  ~Dynamics() override;
 
   // Evaluates these formulas from now on, once it has been given parameters.
   void enter(const Regime& regime);
@@ -57,6 +63,7 @@ class Dynamics final : public Equations {
   bool evaluate_with_care(double time, const double* state, Evaluate evaluate, ByLimits by_limits);
   bool evaluate_rates(double* rates);
   bool evaluate_slopes(bool with_drive);
+  ByLane& by_lane();
   void take_limits(std::vector<Product> products);
   [[nodiscard]] double limit(Product product, double otherwise) const;
   bool rates_by_limits(double* rates);
@@ -68,12 +75,16 @@ class Dynamics final : public Equations {
 
   const Model& model_;
   const Regime* regime_ = nullptr;
+  const Regime* evaluated_ = nullptr;  // that, or for a batch its single model
+  const LinearMap* rate_map_ = nullptr;
+  const LinearMap* jacobian_map_ = nullptr;
+  std::unique_ptr<ByLane> by_lane_;
   const Snapshot* snapshot_ = nullptr;
   bool branches_are_borrowed_ = false;
   Registers registers_;
-  std::vector<double> rate_weights_;
-  std::vector<double> jacobian_weights_;
-  std::vector<double> drive_weights_;
+  AlignedVector rate_weights_;
+  AlignedVector jacobian_weights_;
+  AlignedVector drive_weights_;
   std::vector<double> rates_;
   bool slopes_are_folded_ = false;
   bool fixed_rates_are_finite_ = true;

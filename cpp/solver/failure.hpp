@@ -40,6 +40,7 @@ struct Failure : std::runtime_error {
 
   double time;  // NaN where it has no meaning
   Cause cause;
+  int lane = -1;       // of a batch, if one is at fault
   int times_done = 0;  // how many output times have their results
 
   // If a rate is not a number: which, and where, so that the caller can find the formula at fault.

@@ -1,5 +1,7 @@
 #include "solver/global_error.hpp"
 
+#include "linalg/lanes.hpp"
+
 namespace kinsens {
 namespace {
 
@@ -15,6 +17,7 @@ constexpr int kStepsBetweenReviews = 4;
 
 GlobalError::GlobalError(PanelShape shape, bool is_autonomous)
     : count_(shape.states),
+      lanes_(shape.lanes),
       is_autonomous_(is_autonomous),
       across_(shape.panel_offset()),
       solved_(across_),
@@ -24,7 +27,8 @@ GlobalError::GlobalError(PanelShape shape, bool is_autonomous)
 void GlobalError::start() {
   std::ranges::fill(across_, 0.0);
   std::ranges::fill(velocity_, 0.0);
-  shift_ = time_owed_ = largest_ = 0;
+  shifts_.fill(0);
+  time_owed_ = largest_ = 0;
   steps_ = 0;
 }
 
@@ -32,10 +36,10 @@ void GlobalError::start() {
 void GlobalError::restart(std::span<const double> state) {
   for (int i = 0; i < count_; ++i) {
     const double kept = std::abs(state[i]) < std::abs(state_[i]) ? state[i] / state_[i] : 1;
-    across_[i] = kept * (across_[i] + shift_ * velocity_[i]);
+    across_[i] = kept * (across_[i] + shifts_[i % lanes_] * velocity_[i]);
     state_[i] = state[i];
   }
-  shift_ = 0;
+  shifts_.fill(0);
 }
 
 void GlobalError::carry(Corrector& corrector, double step) {
@@ -46,8 +50,10 @@ void GlobalError::carry(Corrector& corrector, double step) {
   for (int solves = 0; time_owed_ > gamma && solves < kMostSolvesInAStep; ++solves) {
     time_owed_ -= kGammasInASolve * gamma;
     corrector.substitute(across, solved_.data());
+    at_full_width([=, count = count_] {
 #pragma omp simd
-    for (int i = 0; i < count_; ++i) across[i] += kGammasInASolve * (solved[i] - across[i]);
+      for (int i = 0; i < count; ++i) across[i] += kGammasInASolve * (solved[i] - across[i]);
+    });
   }
 }
 
@@ -60,11 +66,13 @@ void GlobalError::follow(Stepper& stepper) {
   const double share = 1 / stepper.last_attempt().error_limit;
   const double relative = corrector.tolerances().relative;
   double* across = across_.data();
+  at_full_width([=, count = count_] {
 #pragma omp simd
-  for (int i = 0; i < count_; ++i) {
-    const double error = across[i] + share * correction[i];
-    across[i] = floors[i] > relative * std::abs(state[i]) ? 0 : error;
-  }
+    for (int i = 0; i < count; ++i) {
+      const double error = across[i] + share * correction[i];
+      across[i] = floors[i] > relative * std::abs(state[i]) ? 0 : error;
+    }
+  });
   if (++steps_ % kStepsBetweenReviews == 0) review(corrector, stepper.last_step());
   std::ranges::copy(corrector.state(), state_.begin());
 }
@@ -80,27 +88,34 @@ void GlobalError::review(const Corrector& corrector, double step) {
   const double* last_state = state_.data();
   double* across = across_.data();
   double* velocity = velocity_.data();
-  const double last_shift = shift_;
-  double along = 0;
-  double speed = kLeastMotion * kLeastMotion;
-  double largest = largest_;
-#pragma omp simd reduction(+ : along, speed) reduction(max : largest)
-  for (int i = 0; i < count_; ++i) {
-    const double counts = floors[i] > relative * std::abs(state[i]) ? 0 : 1;
-    const double weight = counts / (peaks[i] + floors[i]);
-    const double change = counts * (state[i] - last_state[i]);
-    velocity[i] = change * per_time;
-    along += (weight * across[i]) * (weight * change);
-    speed += (weight * change) * (weight * change);
-    const double error = weight * std::abs(across[i] + last_shift * velocity[i]);
-    largest = error > largest ? error : largest;
-  }
-  largest_ = largest;
-  if (!is_autonomous_) return;
-  const double shift = step * along / speed;
-  shift_ += shift;
-#pragma omp simd
-  for (int i = 0; i < count_; ++i) across[i] -= shift * velocity[i];
+  // Each lane of a batch has its own shift.
+  with_lanes(lanes_, [&, count = count_](auto lanes) {
+    constexpr int kLanes = decltype(lanes)::value;
+    const std::array<double, kBatch> last_shifts = shifts_;
+    double along[kLanes] = {};
+    double speed[kLanes] = {};
+    double largest[kLanes] = {};
+    for (int first = 0; first < count; first += kLanes) {
+      each_lane<kLanes>([&](int lane) {
+        const int i = first + lane;
+        const double counts = floors[i] > relative * std::abs(state[i]) ? 0 : 1;
+        const double weight = counts / (peaks[i] + floors[i]);
+        const double change = counts * (state[i] - last_state[i]);
+        velocity[i] = change * per_time;
+        along[lane] += (weight * across[i]) * (weight * change);
+        speed[lane] += (weight * change) * (weight * change);
+        const double error = weight * std::abs(across[i] + last_shifts[lane] * velocity[i]);
+        largest[lane] = error > largest[lane] ? error : largest[lane];
+      });
+    }
+    largest_ = std::max(largest_, std::ranges::max(largest));
+    if (!is_autonomous_) return;
+    double shifts[kLanes];
+    for (int lane = 0; lane < kLanes; ++lane)
+      shifts_[lane] += shifts[lane] = step * along[lane] / (speed[lane] + kLeastMotion * kLeastMotion);
+    for (int first = 0; first < count; first += kLanes)
+      each_lane<kLanes>([&](int lane) { across[first + lane] -= shifts[lane] * velocity[first + lane]; });
+  });
 }
 
 }  // namespace kinsens

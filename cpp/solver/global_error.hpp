@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <vector>
 
 #include "solver/stepper.hpp"
@@ -28,9 +29,10 @@ class GlobalError {
   void review(const Corrector& corrector, double step);
 
   int count_;
+  int lanes_;
   bool is_autonomous_;
   AlignedVector across_;  // u = across + shift velocity
-  double shift_ = 0;
+  std::array<double, kBatch> shifts_{};
   AlignedVector solved_;
   std::vector<double> state_;
   std::vector<double> velocity_;

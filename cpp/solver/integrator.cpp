@@ -23,7 +23,8 @@ Integrator::Integrator(const Model& model, int columns, const Settings& settings
       dynamics_(model),
       surrogate_(surrogate),
       stepper_(surrogate != nullptr ? static_cast<Equations&>(*surrogate) : dynamics_,
-               {model.state_count(), model.state_count(), columns}, *settings.kernels, counts_),
+               {model.state_count(), model.state_count(), columns, model.lanes()}, *settings.kernels,
+               counts_),
       locator_(model),
       guard_(model),
       discontinuities_(model, snapshot_, dynamics_, locator_),
@@ -52,6 +53,7 @@ void Integrator::start(Snapshot snapshot, const Tolerances& tolerances, double h
   violation_.clear();
   consequences_.start(horizon);
   convergence_.start(snapshot_, horizon, by_consequence_ && measures_convergence_);
+  sharing_.start(live_lanes_, snapshot_.shape.columns);
   rounding_.start(!moved_.empty());
   if (model_.formulas) enter(model_);
   discontinuities_.start(horizon, snapshot_.time == 0);
@@ -63,7 +65,7 @@ void Integrator::start(Snapshot snapshot, const Tolerances& tolerances, double h
 
 // Each switch of a table takes some tens of steps, which are no sign of trouble.
 long Integrator::step_limit() const {
-  const long multiple = 1 + std::ssize(model_.switches) / kSwitchesForMoreSteps;
+  const long multiple = 1 + std::ssize(model_.single().switches) / kSwitchesForMoreSteps;
   return std::min(settings_.max_steps, std::numeric_limits<long>::max() / multiple) * multiple;
 }
 
@@ -201,6 +203,7 @@ void Integrator::pass_instant(double time, bool crossed) {
   const std::vector<double> before(snapshot_.state().begin(), snapshot_.state().end());
   const std::span<const Period> periods = snapshot_.periods;
   changed = discontinuities_.handle(crossed, accuracy) || changed;
+  if (changed && sharing_.is_watching()) sharing_.restart_for(discontinuities_.lanes_changed());
   if (by_consequence_) {
     consequences_.after_changes(std::span(event_history()).subspan(counts_.events),
                                 periods.first(periods.size() - snapshot_.periods.size()));
@@ -292,6 +295,8 @@ void Integrator::step() {
   }
   began_ = std::exchange(reached_, stepper_.time());
   if (counts_.steps > steps_before) {
+    if (sharing_.is_watching())
+      sharing_.after_step(stepper_, counts_, dynamics_.trouble() ? dynamics_.trouble()->lane : -1);
     signs_.follow(stepper_.corrector().state());
     if (by_consequence_) consequences_.after_step(reached_);
     convergence_.after_step();
@@ -337,6 +342,10 @@ void Integrator::fail(Cause cause, const std::string& what, const std::string& a
   // Slopes and columns overflow some decades before the state does.
   constexpr double kOverflowing = 1e290;
   const auto& peaks = stepper_.corrector().peaks();
+  if (sharing_.is_watching()) {
+    const int lane = dynamics_.trouble() ? dynamics_.trouble()->lane : stepper_.worst_row() % kBatch;
+    throw cause == Cause::kStepLimit ? Parting() : Parting(Lanes().set(lane));
+  }
   if (const auto peak = std::ranges::max_element(peaks); peak != peaks.end() && *peak > kOverflowing) {
     throw Failure(model_.state_names[peak - peaks.begin()] +
                       " grows until it overflows. Check the rates that change it",

@@ -9,6 +9,7 @@
 #include "solver/discontinuities.hpp"
 #include "solver/input_guard.hpp"
 #include "solver/rounding.hpp"
+#include "solver/sharing.hpp"
 #include "solver/surrogate.hpp"
 
 namespace kinsens {
@@ -19,7 +20,7 @@ struct Settings {
   long max_steps = 1'000'000;
   int threads = 1;
   bool exact_lu = false;
-  const Kernels* kernels = supported_kernels().front();
+  const Kernels* kernels = &widest_kernels();
 };
 
 // The one integrator: a model's state and a panel of sensitivities, through its switches and events.
@@ -47,6 +48,8 @@ class Integrator {
   [[nodiscard]] bool has_dormant_input() const { return guard_.has_dormant_input(); }
   // Unless atol is fixed, the global error is measured at the times asked for.
   void measure_convergence() { measures_convergence_ = true; }
+  // The model is a batch with samples in so many lanes. A run then throws a Parting if that does not pay.
+  void share_steps_among(int lanes) { live_lanes_ = lanes; }
   void record_with(Recorder recorder) { recorder_ = std::move(recorder); }
 
   // At the time last asked for.
@@ -111,6 +114,8 @@ class Integrator {
   Consequences consequences_;
   Convergence convergence_;
   RoundingWatch rounding_;
+  Sharing sharing_;
+  int live_lanes_ = 0;
   Recorder recorder_;
   std::vector<bool> moved_;
 

@@ -1,5 +1,7 @@
 #include "solver/rounding.hpp"
 
+#include "solver/sharing.hpp"
+
 namespace kinsens {
 namespace {
 
@@ -39,6 +41,7 @@ void RoundingWatch::start(bool at_worst) {
 
 // Adds what rounding has put in since the last time.
 void RoundingWatch::push(double time) {
+  if (model_.of_lanes) throw Parting();
   Corrector& corrector = stepper_.corrector();
   const std::span<const double> state = corrector.state();
   if (!dynamics_.linearize(time, state.data(), nullptr)) return;

@@ -67,15 +67,18 @@ bool SmallErrors::measure(const Stepper& stepper) {
   double* local = local_.data();
   const double* floors = stepper.corrector().floors().data();
   const double relative = stepper.corrector().tolerances().relative;
-  double zeros = 0;
-  double total = 0;
-#pragma omp simd reduction(+ : zeros, total)
-  for (int i = 0; i < shape_.states; ++i) {
-    sizes[i] = std::abs(state[i]);
-    local[i] = (floors[i] > relative * sizes[i] ? share : 0) * std::abs(step.correction[i]);
-    total += local[i];
-    zeros += sizes[i] == 0 ? 1 : 0;
-  }
+  auto [zeros, total] = at_full_width([=, count = shape_.states, correction = step.correction] {
+    double at_zero = 0;
+    double sum = 0;
+#pragma omp simd reduction(+ : at_zero, sum)
+    for (int i = 0; i < count; ++i) {
+      sizes[i] = std::abs(state[i]);
+      local[i] = (floors[i] > relative * sizes[i] ? share : 0) * std::abs(correction[i]);
+      sum += local[i];
+      at_zero += sizes[i] == 0 ? 1 : 0;
+    }
+    return std::pair(at_zero, sum);
+  });
   if (zeros == 0 || shape_.columns == 0) return total > 0;
   const std::vector<double>& column_floors = stepper.corrector().tolerances().column_floor;
   for (int i = 0; i < shape_.states; ++i) {
@@ -96,13 +99,17 @@ bool SmallErrors::measure(const Stepper& stepper) {
 // that outlasts a step changes far less: it is one, unless something else makes the state. So that share is
 // measured while the factors are new, and gives a second estimate.
 void SmallErrors::find_persistence(const Signs& signs) {
-  for (int i = 0; i < shape_.states; ++i) {
-    const double of_state = sizes_[i] / last_sizes_[i];
-    const double of_error = carried_[i] / errors_[i];
-    const double share =
-        std::abs(of_state - of_error) < kAlike * std::abs(1 - of_error) ? 1 : of_error / of_state;
-    persistence_[i] = share > 0 ? std::min(share, 1.0) : 0;
-  }
+  at_full_width([count = shape_.states, sizes = sizes_.data(), last_sizes = last_sizes_.data(),
+                 carried = carried_.data(), errors = errors_.data(), persistence = persistence_.data()] {
+#pragma omp simd
+    for (int i = 0; i < count; ++i) {
+      const double of_state = sizes[i] / last_sizes[i];
+      const double of_error = carried[i] / errors[i];
+      const double ratio = of_error / of_state;
+      const double share = std::abs(of_state - of_error) < kAlike * std::abs(1 - of_error) ? 1 : ratio;
+      persistence[i] = share > 1 ? 1 : share > 0 ? share : 0;
+    }
+  });
   // What swings through zero has no relative error to speak of.
   for (const int i : signs.signed_states()) persistence_[i] = signs.has_swung(i) ? 0 : persistence_[i];
 }
@@ -114,15 +121,17 @@ void SmallErrors::find_persistence(const Signs& signs) {
 // and it keeps to the weight h / 3 of BDF2, which is A-stable.
 // Inexact factors lack the weak links, by which errors pass among the smallest states. They are solved for
 // u' - u, with all of J on the right.
-void SmallErrors::carry(Corrector& corrector, const SparseMatrix& jacobian, const Signs& signs, double step) {
+void SmallErrors::carry(Corrector& corrector, const Signs& signs, double step) {
   const double gamma = corrector.factored_gamma();
   const double* own = errors_.data();
   const double* trend = trend_.data();
   double* right = right_.data();
   double* carried = carried_.data();
   const bool is_exact = corrector.factors_are_exact();
+  at_full_width([=, count = shape_.states] {
 #pragma omp simd
-  for (int i = 0; i < shape_.states; ++i) right[i] = (step - gamma) * trend[i];
+    for (int i = 0; i < count; ++i) right[i] = (step - gamma) * trend[i];
+  });
   for (const int i : signs.signed_states()) {
     const double change = trend[i] - std::exchange(last_trend_[i], trend[i]);
     if (!signs.has_swung(i)) continue;
@@ -131,15 +140,23 @@ void SmallErrors::carry(Corrector& corrector, const SparseMatrix& jacobian, cons
                              : right[i] + std::max(step - 1.5 * gamma, 0.0) * change;
   }
   if (is_exact) {
+    at_full_width([=, count = shape_.states] {
 #pragma omp simd
-    for (int i = 0; i < shape_.states; ++i) right[i] += own[i];
+      for (int i = 0; i < count; ++i) right[i] += own[i];
+    });
   } else {
-    for (int i = 0; i < shape_.states; ++i) right[i] += gamma * row_product(jacobian, i, errors_);
+    corrector.multiply(own, carried);
+    at_full_width([=, count = shape_.states] {
+#pragma omp simd
+      for (int i = 0; i < count; ++i) right[i] += gamma * carried[i];
+    });
   }
   corrector.substitute(right, carried);
   if (is_exact) return;
+  at_full_width([=, count = shape_.states] {
 #pragma omp simd
-  for (int i = 0; i < shape_.states; ++i) carried[i] += own[i];
+    for (int i = 0; i < count; ++i) carried[i] += own[i];
+  });
 }
 
 void SmallErrors::follow(Stepper& stepper, const SparseMatrix& jacobian, const Signs& signs,
@@ -162,33 +179,36 @@ void SmallErrors::follow(Stepper& stepper, const SparseMatrix& jacobian, const S
   const double* carried = carried_.data();
   double* larger = errors.data();
   if (any_) {
-    carry(corrector, jacobian, signs, step);
+    carry(corrector, signs, step);
     if (corrector.factors_are_new()) find_persistence(signs);
   }
   const double* persistence = persistence_.data();
   const double per_time = 1 / step;
-  double total = 0;
-  double excess = 0;
-#pragma omp simd reduction(+ : total, excess)
-  for (int i = 0; i < shape_.states; ++i) {
-    const double before = own[i];
-    const double growth = sizes[i] / (last_sizes[i] + kLeastError);
-    // What has no digits left cannot show that it grows by itself.
-    const double by_state =
-        before * persistence[i] * (std::abs(before) > last_sizes[i] && growth > 1 ? 1 : growth);
-    const double after = std::abs(by_state) > std::abs(carried[i]) ? by_state : carried[i];
-    const double tolerance = floors[i] + relative * sizes[i];
-    const bool is_small = floors[i] > relative * sizes[i];
-    const double added =
-        (is_small ? 1 : 0) * (local[i] + (std::abs(before) + sizes[i] > 0 ? kLeastError : 0));
-    const double kept = std::abs(after) > (is_small ? -1 : tolerance) ? 1 : 0;
-    const double size = kept * (std::abs(after) + added);
-    own[i] = std::copysign(size, after);
-    trend[i] = kept * per_time * (after - before);
-    larger[i] = size > std::abs(before) ? size : std::abs(before);
-    total += size;
-    excess += size > amplified_error(floors[i], relative * sizes[i]) ? 1 : 0;
-  }
+  const auto [total, excess] = at_full_width([=, count = shape_.states] {
+    double sum = 0;
+    double amplified = 0;
+#pragma omp simd reduction(+ : sum, amplified)
+    for (int i = 0; i < count; ++i) {
+      const double before = own[i];
+      const double growth = sizes[i] / (last_sizes[i] + kLeastError);
+      // What has no digits left cannot show that it grows by itself.
+      const double by_state =
+          before * persistence[i] * (std::abs(before) > last_sizes[i] && growth > 1 ? 1 : growth);
+      const double after = std::abs(by_state) > std::abs(carried[i]) ? by_state : carried[i];
+      const double tolerance = floors[i] + relative * sizes[i];
+      const bool is_small = floors[i] > relative * sizes[i];
+      const double added =
+          (is_small ? 1 : 0) * (local[i] + (std::abs(before) + sizes[i] > 0 ? kLeastError : 0));
+      const double kept = std::abs(after) > (is_small ? -1 : tolerance) ? 1 : 0;
+      const double size = kept * (std::abs(after) + added);
+      own[i] = std::copysign(size, after);
+      trend[i] = kept * per_time * (after - before);
+      larger[i] = size > std::abs(before) ? size : std::abs(before);
+      sum += size;
+      amplified += size > amplified_error(floors[i], relative * sizes[i]) ? 1 : 0;
+    }
+    return std::pair(sum, amplified);
+  });
   any_ = any_ || total > 0;
   if (!std::isfinite(total)) {
     std::ranges::fill(errors, 0.0);  // the state overflows too, which is reported
@@ -230,16 +250,15 @@ void SmallErrors::accuse(const Corrector& corrector, const SparseMatrix& jacobia
 std::vector<int> SmallErrors::sources(std::vector<int> states, const SparseMatrix& jacobian) const {
   std::vector<bool> seen(shape_.states);
   for (const int i : states) seen[i] = true;
-  const auto term = [&](int k) { return std::abs(jacobian.value[k] * errors_[jacobian.index[k]]); };
   for (size_t next = 0; next < states.size(); ++next) {  // NOLINT(modernize-loop-convert): it grows
-    const int row = states[next];
     double largest = 0;
-    for (int k = jacobian.start[row]; k < jacobian.start[row + 1]; ++k) largest = std::max(largest, term(k));
-    for (int k = jacobian.start[row]; k < jacobian.start[row + 1]; ++k) {
-      if (seen[jacobian.index[k]] || !(term(k) > kSourceShare * largest)) continue;
-      seen[jacobian.index[k]] = true;
-      states.push_back(jacobian.index[k]);
-    }
+    visit_row(jacobian, states[next],
+              [&](int j, double slope) { largest = std::max(largest, std::abs(slope * errors_[j])); });
+    visit_row(jacobian, states[next], [&](int j, double slope) {
+      if (seen[j] || !(std::abs(slope * errors_[j]) > kSourceShare * largest)) return;
+      seen[j] = true;
+      states.push_back(j);
+    });
   }
   return states;
 }

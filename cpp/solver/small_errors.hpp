@@ -45,7 +45,7 @@ class SmallErrors {
  private:
   // Returns whether a small state has a local error.
   bool measure(const Stepper& stepper);
-  void carry(Corrector& corrector, const SparseMatrix& jacobian, const Signs& signs, double step);
+  void carry(Corrector& corrector, const Signs& signs, double step);
   void find_persistence(const Signs& signs);
   void accuse(const Corrector& corrector, const SparseMatrix& jacobian);
 

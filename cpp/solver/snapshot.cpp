@@ -5,11 +5,19 @@
 namespace kinsens {
 
 Snapshot::Snapshot(const Model& model, int columns)
-    : shape{model.state_count(), model.state_count(), columns},
+    : shape{model.state_count(), model.state_count(), columns, model.lanes()},
       data(shape.size()),
       parameters(model.parameter_count()),
       parameter_tangents(columns > 0 ? model.parameter_count() : 0),
       branches(model.switches.size()) {}
+
+void put_start(const Snapshot& single, int lane, Snapshot& batch) {
+  put_lane(single.state(), lane, batch.data);
+  put_lane(single.parameters, lane, batch.parameters);
+  put_lane(single.parameter_tangents, lane, batch.parameter_tangents);
+  for (int i = 0; i < single.shape.rows; ++i)
+    std::copy_n(single.row(i), single.shape.width(), batch.row(kBatch * i + lane));
+}
 
 double error_of(const Functions& functions, int function, const Evaluator& at, const Snapshot& snapshot) {
   double sum = 0;

@@ -3,7 +3,7 @@
 #include <span>
 #include <vector>
 
-#include "linalg/panel.hpp"
+#include "linalg/lanes.hpp"
 #include "model/model.hpp"
 #include "solver/ties.hpp"
 
@@ -63,6 +63,9 @@ struct Snapshot {
     return shape.panel_offset() + static_cast<size_t>(index) * shape.width();
   }
 };
+
+// Makes a start one lane of that of a batch.
+void put_start(const Snapshot& single, int lane, Snapshot& batch);
 
 // Values, each with a row of derivatives.
 struct Evaluated {

@@ -12,6 +12,8 @@ constexpr double kUnresolvedColumn = 1e-3;
 constexpr int kColumnsWorthAScout = 24;
 constexpr int kTilesWorthAScout = 3;
 constexpr int kStatesWorthAScout = 100;
+// A repeat is for the sake of a few lanes, as a rule.
+constexpr int kMostRepeatsOfABatch = 2;
 
 }  // namespace
 
@@ -92,6 +94,7 @@ void Responder::attempt(const Start& start, double nudge, const Scales& scales, 
     integrator_ = std::make_unique<Integrator>(model_, columns_, settings_, cancellation_);
     integrator_->measure_convergence();
   }
+  integrator_->share_steps_among(live_lanes_);
   integrate(start, nudge, scales, tile);
   require_column_sizes(scales);
   readings_.require_digits(scales, *integrator_);
@@ -108,7 +111,7 @@ RunReport Responder::run(const Start& start, double nudge, Scales& scales, const
     if (scales.repeats > foreseen && !scales.is_final &&
         start.snapshot.shape.columns >= kColumnsWorthAScout) {
       if (!scout) scout.emplace(model_, outputs_, settings_, cancellation_);
-      scout->attempt(tile.starter(0, 0, 0), 0, scales, {tile.starter, 0, tile.times, {}});
+      scout->attempt((*tile.starter)(0, 0, 0), 0, scales, {tile.starter, 0, tile.times, {}});
     }
     attempt(start, nudge, scales, tile);
   });
@@ -131,7 +134,7 @@ std::vector<double> Responder::break_tie(const Tie& tie, const Start& start, con
   Responder single(model_, outputs_, settings_, cancellation_);
   const auto side = [&](double shift) -> std::optional<Side> {
     Side found{std::vector<double>(times.size() * count), std::vector<double>(times.size() * count)};
-    const Start moved = tile.starter(tile.first + tie.column, 1, shift);
+    const Start moved = (*tile.starter)(tile.first + tie.column, 1, shift);
     if (shift < 0 && nominal == 0 && passes_zero(model_, start.snapshot, moved.snapshot)) return {};
     Scales own = scales.for_column(tie.column);
     const ResponseArrays arrays{1, found.values.data(), nullptr, found.coefficients.data()};
@@ -154,10 +157,9 @@ std::vector<double> Responder::break_tie(const Tie& tie, const Start& start, con
 RunReport Responder::run_tile(const Starter& starter, int first, int count, std::span<const double> times,
                               const ResponseArrays& arrays, const Refinement& known) {
   const Start start = starter(first, count, 0);
-  const Tile tile{starter, first, times, arrays};
+  const Tile tile{&starter, first, times, arrays};
   Scales scales(model_, start.snapshot, start.nominal);
   RunReport report = run(start, 0, scales, tile, known);
-  const std::span<const double> values = readings_.values();
   for (const Tie& tie : ties_) {
     const std::vector<double> column = break_tie(tie, start, scales, tile, report);
     for (size_t k = 0; k < column.size(); ++k) {
@@ -167,9 +169,32 @@ RunReport Responder::run_tile(const Starter& starter, int first, int count, std:
       coefficient = column[k];
     }
   }
+  clear_undefined(arrays, first, count);
+  return report;
+}
+
+void Responder::clear_undefined(const ResponseArrays& arrays, int first, int count) const {
+  const std::span<const double> values = readings_.values();
   for (size_t k = 0; k < values.size() && count > 0; ++k) {
     if (!std::isfinite(values[k])) std::fill_n(arrays.coefficients + k * arrays.columns + first, count, kNaN);
   }
+}
+
+RunReport Responder::run_batch(const Start& start, int live, Scales& scales, std::span<const double> times,
+                               const ResponseArrays& arrays) {
+  live_lanes_ = live;
+  if (integrator_) integrator_->take_work();
+  resolved(scales, [&] {
+    if (scales.repeats > kMostRepeatsOfABatch) throw Parting();
+    try {
+      attempt(start, 0, scales, {nullptr, 0, times, arrays});
+    } catch (const Failure&) {
+      throw Parting();
+    }
+  });
+  RunReport report(*integrator_, scales, settings_);
+  if (!ties_.empty() || !report.cautions.empty()) throw Parting();
+  clear_undefined(arrays, 0, arrays.columns);
   return report;
 }
 
@@ -180,7 +205,7 @@ Refinement Responder::foresee(const Starter& starter, const Tiling& tiling, std:
   const Start start = starter(0, 0, 0);
   Scales scales(model_, start.snapshot, {});
   try {
-    needed.completed_steps = run(start, 0, scales, {starter, 0, times, {}}, Refinement()).counts.steps;
+    needed.completed_steps = run(start, 0, scales, {&starter, 0, times, {}}, Refinement()).counts.steps;
   } catch (const Failure&) {
     return Refinement();  // the tiles fail too, and give the result so far
   }

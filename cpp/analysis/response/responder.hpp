@@ -19,6 +19,10 @@ class Responder {
   // Fills the columns of one tile, and the values if it is the first. Times must not decrease.
   RunReport run_tile(const Starter& starter, int first, int count, std::span<const double> times,
                      const ResponseArrays& arrays, const Refinement& known);
+  // The same for a batch with samples in its first `live` lanes. It throws a Parting in place of any failure,
+  // caution or tie.
+  RunReport run_batch(const Start& start, int live, Scales& scales, std::span<const double> times,
+                      const ResponseArrays& arrays);
   // The lower floors that every tile will need, if the job is large enough to find them out beforehand.
   Refinement foresee(const Starter& starter, const Tiling& tiling, std::span<const double> times);
   // The events that the last tile executed.
@@ -26,7 +30,7 @@ class Responder {
 
  private:
   struct Tile {
-    const Starter& starter;
+    const Starter* starter;  // a batch has none
     int first;
     std::span<const double> times;
     const ResponseArrays& arrays;
@@ -35,6 +39,7 @@ class Responder {
   RunReport run(const Start& start, double nudge, Scales& scales, const Tile& tile, const Refinement& known);
   void attempt(const Start& start, double nudge, const Scales& scales, const Tile& tile);
   void integrate(const Start& start, double nudge, const Scales& scales, const Tile& tile);
+  void clear_undefined(const ResponseArrays& arrays, int first, int count) const;
   void report_at(const Snapshot& snapshot, size_t time_index, const Scales& scales, const Tile& tile);
   void require_column_sizes(const Scales& scales) const;
   std::vector<double> break_tie(const Tie& tie, const Start& start, const Scales& scales, const Tile& tile,
@@ -47,6 +52,7 @@ class Responder {
   Readings readings_;
   std::unique_ptr<Integrator> integrator_;
   int columns_ = -1;
+  int live_lanes_ = 0;
   std::vector<double> column_peaks_;
   std::vector<Tie> ties_;
   std::vector<bool> is_on_event_;  // of each output time

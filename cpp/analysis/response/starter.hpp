@@ -19,6 +19,7 @@ class Starter {
   Start operator()(int first, int count, double nudge) const;
   // Adds what the equilibration found to a report. Columns with no derivative at rest have none at any of the
   // first `times`.
+  [[nodiscard]] bool is_plain() const { return cautions_.empty() && ties_.empty(); }
   void annotate(size_t times, const ResponseArrays& arrays, RunReport& report) const;
   [[nodiscard]] const Experiment& experiment() const { return experiment_; }
 

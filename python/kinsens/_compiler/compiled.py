@@ -50,7 +50,19 @@ class Compiled:
     @functools.cached_property
     def model(self) -> _core.Model:
         with self._lock:
-            return self._lowered.model()
+            return _core.Model(self._graph, self._lowered.spec())
+
+    @functools.cached_property
+    def _batch_model(self) -> _core.Model:
+        model = self.model
+        with self._lock:
+            return _core.batch_model(model, self._graph, self._lowered.spec())
+
+    def batch(self, experiment: _core.Experiment) -> _core.Batch:
+        """The model and an experiment's outputs, for several samples at once."""
+        model = self._batch_model
+        with self._lock:
+            return _core.Batch(model, _core.batch_outputs(experiment, self._graph))
 
     @functools.cached_property
     def conservation(self) -> _core.Conservation:

@@ -45,9 +45,9 @@ class Lowered:
         ]
         self._constraints = self._lower_constraints()
 
-    def model(self) -> _core.Model:
+    def spec(self) -> _core.ModelSpec:
         layout = self.layout
-        spec = _core.ModelSpec(
+        return _core.ModelSpec(
             state_names=[repr(name) for name in layout.states],
             flux_names=self.flux_names,
             parameter_names=layout.slot_names,
@@ -60,7 +60,6 @@ class Lowered:
             constraint_names=list(self._constraints),
             constraints=list(self._constraints.values()),
         )
-        return _core.Model(self.graph, spec)
 
     def conservation(self, model: _core.Model) -> _core.Conservation:
         layout = self.layout

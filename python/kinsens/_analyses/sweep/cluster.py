@@ -8,6 +8,8 @@ import os
 import pickle
 from typing import Any
 
+import numpy as np
+
 from kinsens._analyses.sweep.job import Block, Job, Progress, add_stats, silent
 from kinsens._analyses.sweep.sinks import Address, Memory, Sink
 from kinsens._base.labels import Floats
@@ -65,7 +67,10 @@ def _run_tasks(
         return []
     # A task, unlike scattered data, needs no worker to be there yet, and outlives them all.
     job = client.submit(pickle.loads, pickle.dumps(sink.job), pure=False)
-    samples = [sink.table.values[part] for part in parts]
+    lanes = sink.job.lanes
+    samples = [
+        sink.table.values[part.start // lanes * lanes : -(-part.stop // lanes) * lanes] for part in parts
+    ]
     work = functools.partial(_run_chunk, store=sink.address, threads=threads)
     batch = max(2, _MESSAGE_BYTES // samples[0].nbytes)
     futures = client.map(work, [job] * len(parts), samples, parts, pure=False, batch_size=batch)
@@ -94,10 +99,11 @@ def _run_tasks(
 def _run_chunk(
     job: Job, samples: Floats, part: slice, store: Address | None, threads: int
 ) -> tuple[dict[str, Any], Block]:
-    """The stats, with the results unless they went to the store."""
-    block = job.new_block(len(samples))
+    """The stats, with the results unless they went to the store. `samples` has the chunk's whole batches."""
+    rows = np.arange(part.stop - part.start) + part.start % job.lanes
+    block = job.new_block(len(rows))
     if store is None:
-        return job.run(samples, block, threads, silent), block
+        return job.run(samples, rows, block, threads, silent), block
     from kinsens._analyses.sweep.store import Chunks
 
     path, identity = store
@@ -105,7 +111,7 @@ def _run_chunk(
         raise ArgumentError(f"A worker cannot see '{path}'. Keep the store on a file system that all share.")
     chunks = Chunks(job, path, identity)
     chunks.read(part, block)
-    stats = job.run(samples, block, threads, silent)
+    stats = job.run(samples, rows, block, threads, silent)
     if stats["computed"]:
         chunks.write(part, block)
     return stats, {}

@@ -26,10 +26,11 @@ NOT_RUN, DONE, FAILED = range(3)  # as in cpp/analysis/sweep.hpp
 Kind: TypeAlias = Literal["simulation", "response", "relative control", "additive control"]
 # The arrays of some consecutive samples, by the names that a result has for them. Samples come first.
 Block: TypeAlias = dict[str, Any]
+Rows: TypeAlias = np.ndarray[Any, np.dtype[np.int64]]
 Progress: TypeAlias = Callable[[int], object]
 
 _COUNTS = (
-    *("computed", "tiles", "repeated_tiles", "steps", "rejected_steps", "rate_evaluations"),
+    *("computed", "batched", "tiles", "repeated_tiles", "steps", "rejected_steps", "rate_evaluations"),
     *("panel_iterations", "factorizations", "restarts", "events"),
 )
 
@@ -45,6 +46,7 @@ class Job:
     outputs: Labels
     wrt: Labels
     options: Options  # checked; its threads count for nothing
+    batch: int  # the most samples that share a run
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Job, tuple(getattr(self, field.name) for field in dataclasses.fields(self))
@@ -59,6 +61,16 @@ class Job:
             net, "additive" if self.kind == "additive control" else "relative", self.wrt
         )
         return Experiment(net, self.times, self.outputs, directions)
+
+    @functools.cached_property
+    def lanes(self) -> int:
+        """How many consecutive rows of the table go together."""
+        can_share = self.batch > 1 and self.swept and self.kind != "additive control"
+        return _core.BATCH if can_share and _core.suits_batches(self.experiment.core) else 1
+
+    @functools.cached_property
+    def _batch(self) -> _core.Batch:
+        return self.experiment.net._compiled.batch(self.experiment.core)
 
     @property
     def dimensions(self) -> dict[str, dict[str, int]]:
@@ -84,43 +96,45 @@ class Job:
         for name in self.dimensions:
             block[name][undone] = np.nan
 
-    def run(self, samples: Floats, block: Block, threads: int | None, progress: Progress) -> dict[str, Any]:
-        """Runs those of samples[sample, swept] that have not run, and returns the stats.
+    def run(
+        self, table: Floats, rows: Rows, block: Block, threads: int | None, progress: Progress
+    ) -> dict[str, Any]:
+        """Runs those of the samples table[rows, swept] that have not run, and returns the stats.
 
-        However it ends, the block then holds NaN for every sample that is not done.
+        The table holds their whole batches, and starts with one. However the run ends, the block then holds NaN for
+        every sample that is not done.
         """
         status = block["status"]
         waiting = status == NOT_RUN
         try:
-            for row in np.flatnonzero(waiting & np.isnan(samples).any(axis=1)):
-                name = self.swept[np.argmax(np.isnan(samples[row]))]
+            missing = np.isnan(table[rows])
+            for row in np.flatnonzero(waiting & missing.any(axis=1)):
+                name = self.swept[np.argmax(missing[row])]
                 block["messages"][row], status[row] = f"The value of {name!r} is not a number.", FAILED
                 progress(1)
             if self.kind == "additive control":
-                progress(self._fill_rates(samples, block, threads))
-            return self._integrate(samples, block, threads, progress) | {"computed": int(waiting.sum())}
+                progress(self._fill_rates(table, rows, block, threads))
+            return self._integrate(table, rows, block, threads, progress) | {"computed": int(waiting.sum())}
         finally:
             self.blank_undone(block)
 
-    def _fill_rates(self, samples: Floats, block: Block, threads: int | None) -> int:
+    def _fill_rates(self, table: Floats, rows: Rows, block: Block, threads: int | None) -> int:
         """A plain run gives the rates that scale additive control. Returns how many samples failed in it."""
         status = block["status"].copy()
-        self._rates._integrate(
-            samples,
-            {"values": block["rates"], "status": status, "messages": block["messages"]},
-            threads,
-            silent,
-        )
+        own = {"values": block["rates"], "status": status, "messages": block["messages"]}
+        self._rates._integrate(table, rows, own, threads, silent)
         failed = (status == FAILED) & (block["status"] == NOT_RUN)
         block["status"][failed] = FAILED
         return int(failed.sum())
 
     @functools.cached_property
     def _rates(self) -> Job:
-        return dataclasses.replace(self, net=self.experiment.net, kind="simulation", outputs=self.wrt, wrt=())
+        return dataclasses.replace(
+            self, net=self.experiment.net, kind="simulation", outputs=self.wrt, wrt=(), batch=1
+        )
 
     def _integrate(
-        self, samples: Floats, block: Block, threads: int | None, progress: Progress
+        self, table: Floats, rows: Rows, block: Block, threads: int | None, progress: Progress
     ) -> dict[str, Any]:
         experiment, layout = self.experiment, self.experiment.net._compiled.layout
         slots = [layout.slots[quantity(layout, name)] for name in self.swept]
@@ -129,8 +143,9 @@ class Job:
             block["messages"][row] = str(experiment.explained(error))
 
         settings = self.options._replace(threads=threads).settings()
+        batch = self._batch if self.lanes > 1 and len(table) > 1 else None
         return experiment.labelled(
-            _core.sweep(experiment.core, settings, slots, samples, block, record, progress)
+            _core.sweep(experiment.core, batch, settings, slots, table, rows, block, record, progress)
         )
 
 

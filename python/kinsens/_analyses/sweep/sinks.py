@@ -31,7 +31,9 @@ def sample_bytes(job: Job) -> int:
 def chunk_size(job: Job, samples: int, task_slots: int) -> int:
     """The square root of the samples weighs the cost of many chunks against the work that a kill loses."""
     size = min(math.isqrt(samples), _CHUNK_BYTES // sample_bytes(job))
-    return max(1, min(size, samples // (_TASKS_PER_SLOT * task_slots)) if task_slots else size)
+    if task_slots:
+        size = min(size, samples // (_TASKS_PER_SLOT * task_slots))
+    return job.lanes * max(1, size // job.lanes)
 
 
 class Sink(abc.ABC):
@@ -82,7 +84,10 @@ class Memory(Sink):
         self.status = self._block["status"]
 
     def run_here(self, threads: int, progress: Progress) -> None:
-        add_stats(self.stats, self.job.run(self.table.values, self._block, threads, progress))
+        add_stats(
+            self.stats,
+            self.job.run(self.table.values, np.arange(len(self.status)), self._block, threads, progress),
+        )
 
     def put(self, part: slice, block: Block) -> None:
         for name in sorted(block, key="status".__eq__):  # the status last, in case of Ctrl-C

@@ -34,8 +34,8 @@ from zarr.codecs import ZstdCodec
 
 _COMPRESSOR = ZstdCodec(checksum=True)
 _LITTER = (SCRATCH_PREFIX, ".DS_Store", "desktop.ini", "Thumbs.db")  # in a folder that looks empty
-_SAMPLES_PER_THREAD = 16  # between two points at which the threads wait for each other
-_BATCH_BYTES = 2**28
+_RUNS_PER_THREAD = 16  # between two points at which the threads wait for each other
+_ROUND_BYTES = 2**28
 
 
 class Chunks:
@@ -196,31 +196,32 @@ class Store(Sink):
         _consolidate(folder)
 
     def run_here(self, threads: int, progress: Progress) -> None:
-        """All threads work on a batch of chunks, while one more writes the batch before it."""
-        wanted = min(_SAMPLES_PER_THREAD * threads, max(threads, _BATCH_BYTES // sample_bytes(self.job)))
+        """All threads work on some chunks, while one more writes those before them."""
+        fewest = threads * self.job.lanes
+        wanted = min(_RUNS_PER_THREAD * fewest, max(fewest, _ROUND_BYTES // sample_bytes(self.job)))
         parts, step = self.open_chunks(), -(-wanted // self.chunk)
         with concurrent.futures.ThreadPoolExecutor(1) as writer:
             written = writer.submit(lambda: None)
             for first in range(0, len(parts), step):
-                batch = parts[first : first + step]
-                samples = np.concatenate([self.table.values[part] for part in batch])
+                chunks = parts[first : first + step]
+                samples = np.concatenate([np.arange(part.start, part.stop) for part in chunks])
                 block = self.job.new_block(len(samples))
-                for part, view in self._views(batch, block):
+                for part, view in self._views(chunks, block):
                     if self.status[part].any():
                         self._chunks.read(part, view)
                 try:
-                    add_stats(self.stats, self.job.run(samples, block, threads, progress))
+                    add_stats(self.stats, self.job.run(self.table.values, samples, block, threads, progress))
                 finally:  # after Ctrl-C too
-                    before, written = written, writer.submit(self._write, batch, block)
+                    before, written = written, writer.submit(self._write, chunks, block)
                     before.result()
             written.result()
 
-    def _views(self, batch: Sequence[slice], block: Block) -> Iterator[tuple[slice, Block]]:
-        for index, part in enumerate(batch):  # only the last chunk can be short
+    def _views(self, chunks: Sequence[slice], block: Block) -> Iterator[tuple[slice, Block]]:
+        for index, part in enumerate(chunks):  # only the last chunk can be short
             yield part, rows(block, slice(index * self.chunk, (index + 1) * self.chunk))
 
-    def _write(self, batch: Sequence[slice], block: Block) -> None:
-        for part, view in self._views(batch, block):
+    def _write(self, chunks: Sequence[slice], block: Block) -> None:
+        for part, view in self._views(chunks, block):
             if (view["status"] != self.status[part]).any():
                 self._chunks.write(part, view)
 

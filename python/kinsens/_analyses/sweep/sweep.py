@@ -15,10 +15,11 @@ from kinsens._analyses.sweep.job import Job, Kind, Progress, silent
 from kinsens._analyses.sweep.result import Sweep
 from kinsens._analyses.sweep.samples import Samples, sample_table
 from kinsens._analyses.sweep.sinks import Memory, Sink, chunk_size
-from kinsens._base.arguments import count, one_of, time_grid
+from kinsens._base.arguments import count, number, one_of, time_grid
 from kinsens._base.docstrings import documented
 from kinsens._base.labels import Labels, Names
 from kinsens._base.terms import term
+from kinsens._core import BATCH
 from kinsens._engine.directions import along_names
 from kinsens._engine.options import MAX_STEPS, RTOL, LinearSolver, Options
 from kinsens._engine.perturbation import Perturbation, perturbed
@@ -46,6 +47,7 @@ def sweep(
     store: str | os.PathLike[str] | None = None,
     client: Client | None = None,
     chunk: int | None = None,
+    batch: int = BATCH,
     progress: bool | None = None,
     rtol: float = RTOL,
     atol: float | None = None,
@@ -72,7 +74,10 @@ def sweep(
     client : distributed.Client, optional
         A Dask client, whose workers then do the work. By default this process does.
     chunk : int, optional
-        The number of samples in a file of the store and in a task. By default at most the square root of their number.
+        The number of samples in a file of the store and in a task. By default about the square root of their number.
+    batch : {8, 1}, optional
+        How many consecutive samples share the steps of one run, where that is faster. Each then agrees with its single
+        call within the tolerances. With 1 it does so bit for bit.
     progress : bool, optional
         Whether to show a bar. By default in a terminal or a notebook, after a second.
     threads : int, optional
@@ -111,8 +116,16 @@ def sweep(
     table = sample_table(net._compiled.layout, samples)
     kind, labels = _columns(net, analysis, wrt, perturbation, reactions)
     options = Options(rtol, atol, threads, max_steps, linear_solver).checked()
+    number("batch", batch, f"1 or {BATCH}", lambda x: x in (1, BATCH))
     job = Job(
-        net, time_grid(times), table.columns, kind, net._compiled.output_names(outputs), labels, options
+        net,
+        time_grid(times),
+        table.columns,
+        kind,
+        net._compiled.output_names(outputs),
+        labels,
+        options,
+        int(batch),
     )
     _ = job.experiment  # refuses a model that cannot run before anything is written
     slots = 0
