@@ -106,7 +106,7 @@ struct Kernels {
   void (*update_history)(const HistoryUpdate& update, size_t size);
   PanelKernels by_width[kMaxWidth / 4 + 1];  // at width / 4
   // For a batch. Each row of a panel, entry of a matrix and floor of a row is there once for each lane, and
-  // `rows` counts those of one lane. The laws have a row for each lane.
+  // `rows` counts those of one lane. So is each pivot of a law.
   PanelKernels batch_by_width[kMaxBatchWidth / 4 + 1];
 };
 

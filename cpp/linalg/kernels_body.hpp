@@ -66,6 +66,7 @@ enum class Across : uint8_t {
 // One row of a panel, meant to stay in registers.
 template <int Width, Across Over = Across::kColumns>
 struct Row {
+  static constexpr Across kAcross = Over;
   static constexpr int kWide = Width < kLanes ? Width : kLanes;
   static constexpr int kCount = Width / kWide;
   static constexpr size_t kStride = Over == Across::kColumnsOfALane ? kBatch * Width : Width;
@@ -259,30 +260,36 @@ template <typename Row>
   }
 }
 
-template <int Width>
+template <typename Row>
 [[gnu::flatten]] void remove_excess(int count, SparseView laws, const int* pivots, double* x, double factor,
                                     const double* y) {
-  const int prefetching =
-      laws.start[count] < kShortLaw * count ? Row<Width>::prefetching(laws.start[count]) : 0;
-  for (int law = 0; law < count; ++law) {
-    Row<Width> of_x{};
-    Row<Width> of_y{};
+  const int prefetching = laws.start[count] < kShortLaw * count ? Row::prefetching(laws.start[count]) : 0;
+  for (ptrdiff_t law = 0; law < count; ++law) {
+    Row of_x{};
+    Row of_y{};
     for (int k = laws.start[law]; k < laws.start[law + 1] && k < prefetching; ++k) {
-      Row<Width>::prefetch(x, laws.index[k + kRowsAhead]);
-      Row<Width>::prefetch(y, laws.index[k + kRowsAhead]);
+      Row::prefetch(x, laws.index[k + kRowsAhead]);
+      Row::prefetch(y, laws.index[k + kRowsAhead]);
     }
     of_x.template add_product<1>(laws, law, x);
     of_y.template add_product<1>(laws, law, y);
-    double* pivot = x + static_cast<size_t>(pivots[law]) * Width;
     of_x.each([&](auto pack, auto& part, int column) {
-      pack.store(pivot + column, pack.load(pivot + column) - (part + factor * of_y.at(column)));
+      const auto excess = part + factor * of_y.at(column);
+      if constexpr (Row::kAcross == Across::kLanes) {
+        for (int k = 0; k < Row::kWide; ++k)
+          x[pivots[kBatch * law + column + k] * Row::kStride + column + k] -= excess[k];
+      } else {
+        double* pivot =
+            x + pivots[Row::kAcross == Across::kColumns ? law : kBatch * law] * Row::kStride + column;
+        pack.store(pivot, pack.load(pivot) - excess);
+      }
     });
   }
 }
 
 template <int Width>
 constexpr PanelKernels kOfWidth{iterate<Row<Width>>, norm<Row<Width>>, multiply<Row<Width>>,
-                                remove_excess<Width>};
+                                remove_excess<Row<Width>>};
 
 // The kernels of a batch with several columns take one lane after the other.
 template <int Width>
@@ -328,6 +335,13 @@ struct ByLane {
     return worst;
   }
 
+  static void remove_from_all(int count, SparseView laws, const int* pivots, double* x, double factor,
+                              const double* y) {
+    for (int lane = 0; lane < kBatch; ++lane)
+      remove_excess<OfLane>(count, entries_of(laws, lane), pivots + lane, rows_of(x, lane), factor,
+                            rows_of(y, lane));
+  }
+
   static void multiply_all(int rows, SparseView matrix, const double* panel, const double* offset,
                            double* product) {
     for (int lane = 0; lane < kBatch; ++lane) {
@@ -339,9 +353,10 @@ struct ByLane {
 
 template <int Width>
 constexpr PanelKernels kOfBatch{ByLane<Width>::iterate_all, ByLane<Width>::norm_of_all,
-                                ByLane<Width>::multiply_all, remove_excess<Width>};
+                                ByLane<Width>::multiply_all, ByLane<Width>::remove_from_all};
 using AllLanes = Row<kBatch, Across::kLanes>;
-constexpr PanelKernels kAcrossLanes{iterate<AllLanes>, norm<AllLanes>, multiply<AllLanes>, remove_excess<1>};
+constexpr PanelKernels kAcrossLanes{iterate<AllLanes>, norm<AllLanes>, multiply<AllLanes>,
+                                    remove_excess<AllLanes>};
 
 using Flat = Pack<kLanes>;
 

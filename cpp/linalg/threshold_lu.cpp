@@ -25,6 +25,7 @@ constexpr int kMostSwapsInARow = kBatch;
 template <int Lanes>
 [[gnu::always_inline]] inline bool counts(const double* value, const double* size, const double* negligible) {
   if constexpr (Lanes == 1) return !(std::abs(*value) * *size <= *negligible);
+  if (*negligible == 0) return true;  // the test would cost more than the zeros do
   int64_t any = 0;
 #pragma omp simd simdlen(Lanes) reduction(| : any)
   for (int lane = 0; lane < Lanes; ++lane)

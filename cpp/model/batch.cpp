@@ -42,19 +42,6 @@ std::vector<T> repeated(const std::vector<T>& items) {
   return interleaved([&](int /*lane*/) -> const auto& { return items; });
 }
 
-SparseMatrix for_each_lane(const SparseMatrix& matrix) {
-  SparseMatrix all;
-  all.columns = kBatch * matrix.columns;
-  for (int row = 0; row < matrix.rows(); ++row) {
-    for (int lane = 0; lane < kBatch; ++lane) {
-      for (int k = matrix.start[row]; k < matrix.start[row + 1]; ++k)
-        all.add(kBatch * matrix.index[k] + lane, matrix.value[k]);
-      all.end_row();
-    }
-  }
-  return all;
-}
-
 }  // namespace
 
 void LaneCopier::copy(std::span<Node* const> roots, int lane) {
@@ -101,7 +88,7 @@ std::unique_ptr<Model> batch_of(const Model& single, Graph& graph, const ModelSp
   all.constraints = interleaved([&](int lane) -> const auto& { return lanes[lane].constraints; });
 
   auto batch = std::make_unique<Model>(copier.graph(), all, std::move(regime));
-  batch->conservation = for_each_lane(single.conservation);
+  batch->conservation = single.conservation;
   batch->elimination_order = single.elimination_order;
   batch->is_autonomous = single.is_autonomous;
   batch->of_lanes = Model::OfLanes{&single, single.rate_map.for_batch(), single.jacobian_map.for_batch()};

@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "linalg/lanes.hpp"
+#include "model/elementary.hpp"
 
 namespace kinsens {
 namespace {
@@ -45,6 +46,49 @@ std::vector<Placement> place(const Graph& graph, const std::vector<Node>& nodes,
     }
   }
   return placements;
+}
+
+template <int Lanes>
+double* load_leaves(const std::vector<int>& indices, const double* values, double* next) {
+  for (const size_t index : indices) {
+    each_lane<Lanes>([&](int lane) { next[lane] = values[Lanes * index + lane]; });
+    next += Lanes;
+  }
+  return next;
+}
+
+constexpr bool is_elementary(Op op) {
+  return op == Op::kExp || op == Op::kLog || op == Op::kPower || op == Op::kPowerSlope || op == Op::kPowerLog;
+}
+
+// For all lanes of a batch. Where a formula that SIMD can run gives no number, the library's is taken.
+void apply_elementary(Op op, const double* a, const double* b, const double* c, double* result,
+                      const Tables& tables) {
+  const auto gives_numbers = [result](auto formula) __attribute__((always_inline)) {
+    each_lane<kBatch>([&](int lane) __attribute__((always_inline)) { result[lane] = formula(lane); });
+    return all_finite({result, kBatch});
+  };
+  const auto by = [&] {
+    switch (op) {
+      case Op::kExp:
+        return gives_numbers([=](int lane) { return elementary::exp(a[lane]); });
+      case Op::kLog:
+        return gives_numbers([=](int lane) { return elementary::log(a[lane]); });
+      case Op::kPowerLog:
+        return gives_numbers([=](int lane) { return b[lane] * elementary::log(a[lane]); });
+      case Op::kPowerSlope:
+        return gives_numbers([=](int lane) { return (c[lane] != 0 ? b[lane] * c[lane] : kNaN) / a[lane]; });
+      default:
+        if (b[0] == b[1] &&
+            gives_numbers([=](int lane) { return elementary::small_power(a[lane], b[lane]); }))
+          return true;
+        return gives_numbers([=](int lane) { return elementary::power(a[lane], b[lane]); });
+    }
+  };
+  if (by()) return;
+  for (int lane = 0; lane < kBatch; ++lane) {
+    if (!std::isfinite(result[lane])) result[lane] = apply(op, a[lane], b[lane], c[lane], tables);
+  }
 }
 
 }  // namespace
@@ -118,9 +162,8 @@ Registers Tape::batch_registers() const {
 void Tape::load_fixed(Registers& registers, const Point& point) const {
   with_lanes(lanes_of(registers), [&](auto lanes) {
     double* next = registers.data() + lanes * (kFirstStateSlot + states_.size());
-    for (const size_t parameter : parameters_)
-      next = std::copy_n(&point.parameters[lanes * parameter], lanes(), next);
-    for (const size_t branch : branches_) next = std::copy_n(&point.branches[lanes * branch], lanes(), next);
+    next = load_leaves<decltype(lanes)::value>(parameters_, point.parameters.data(), next);
+    load_leaves<decltype(lanes)::value>(branches_, point.branches.data(), next);
   });
   execute(registers, runs_.front());
 }
@@ -131,7 +174,7 @@ void Tape::load_varying(Registers& registers, double time, const double* state) 
     if (!states_.empty() && states_.back() + 1 == std::ssize(states_)) {
       std::copy_n(state, lanes * states_.size(), next);
     } else {
-      for (const size_t index : states_) next = std::copy_n(state + lanes * index, lanes(), next);
+      load_leaves<decltype(lanes)::value>(states_, state, next);
     }
   });
 }
@@ -162,6 +205,11 @@ void Tape::execute(double* registers, const std::vector<Run>& runs) const {
         });
       }
     };
+    if (Lanes > 1 && is_elementary(run.op)) {
+      for (int i = run.begin; i < run.end; ++i)
+        apply_elementary(run.op, at(a[i]), at(b[i]), at(c[i]), at(first_result_ + i), tables);
+      continue;
+    }
     // clang-format off
     switch (run.op) {
       case Op::kMultiply: loop(Op::kMultiply); break;
@@ -182,15 +230,17 @@ void Tape::execute(double* registers, const std::vector<Run>& runs) const {
 
 void Tape::run(Registers& registers, int stage) const { execute(registers, runs_[stage + 1]); }
 
+void Tape::enclose(std::vector<Interval>& registers, int slot) const {
+  const auto [op, operands] = instruction(slot);
+  const auto [a, b, c] = operands;
+  registers[slot] = op == Op::kMultiply && a == b
+                        ? square(registers[a])
+                        : apply(op, registers[a], registers[b], registers[c], *tables_);
+}
+
 void Tape::run(std::vector<Interval>& registers, int stage) const {
-  const auto& [a, b, c] = operands_;
   for (const Run run : runs_[stage + 1]) {
-    for (int i = run.begin; i < run.end; ++i) {
-      registers[first_result_ + i] =
-          run.op == Op::kMultiply && a[i] == b[i]
-              ? square(registers[a[i]])
-              : apply(run.op, registers[a[i]], registers[b[i]], registers[c[i]], *tables_);
-    }
+    for (int i = run.begin; i < run.end; ++i) enclose(registers, first_result_ + i);
   }
 }
 

@@ -67,6 +67,8 @@ class Tape {
   void load_varying(Registers& registers, double time, const double* state) const;
   void run(Registers& registers, int stage) const;
   void run(std::vector<Interval>& registers, int stage) const;
+  // The same for one result.
+  void enclose(std::vector<Interval>& registers, int slot) const;
 
   [[nodiscard]] Instruction instruction(int slot) const;
   // The roots and all that they read, in increasing order.

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 
 #include "linalg/lanes.hpp"
 
@@ -19,20 +18,9 @@ constexpr int kMaxFactorAge = 20;
 // Factors for another gamma leave errors in the stiff components, which mislead the choice of step and order.
 constexpr double kMaxGammaChange = 0.1;
 constexpr int kStepsBetweenColumnSizes = 8;
-constexpr int kMaxLawsAge = 8;   // in factorizations
-constexpr double kOutgrown = 3;  // a law needs a new pivot once another of its states is this much larger
 constexpr double kUnitFloor = 1;
 // Past this the rounding error of a step's rates shows in the conserved totals.
 constexpr double kLargestExactPivot = 1e5;
-
-bool pivots_are_outgrown(const EchelonBasis& laws, std::span<const double> sizes) {
-  for (int law = 0; law < laws.rows.rows(); ++law) {
-    for (int k = laws.rows.start[law]; k < laws.rows.start[law + 1]; ++k) {
-      if (sizes[laws.rows.index[k]] > kOutgrown * sizes[laws.pivots[law]]) return true;
-    }
-  }
-  return false;
-}
 
 }  // namespace
 
@@ -47,6 +35,7 @@ Corrector::Corrector(Equations& equations, PanelShape shape, const Kernels& kern
       counts_(counts),
       sizes_(shape.rows),
       lu_(equations.elimination_order(), shape.lanes),
+      totals_(shape.lanes),
       iterate_(shape.size()),
       rates_(shape.panel_offset()),
       work_(shape.size()) {}
@@ -58,7 +47,7 @@ void Corrector::reset(const Tolerances& tolerances, bool exact_lu) {
   floors_ = row_floors_ = tolerances.floor;
   peaks_.assign(shape_.states, 0.0);
   threshold_ = exact_lu || rows_ < kFewestRowsToDrop ? 0 : kDropThreshold;
-  laws_age_ = 0;
+  totals_.forget();
 }
 
 void Corrector::restart(const double* solution) {
@@ -158,14 +147,7 @@ bool Corrector::factor(const ImplicitStep& step, double threshold) {
   read_pivots();
   if (!lu_.exact()) ++counts_.threshold_factorizations;
   keeps_totals_ = lu_.exact() && largest_pivot_ < kLargestExactPivot;
-  if (keeps_totals_) return true;
-  if (laws_age_ == 0 || (laws_age_ % kMaxLawsAge == 0 && pivots_are_outgrown(laws_, sizes_))) {
-    std::vector<int> largest_first(shape_.rows);
-    std::iota(largest_first.begin(), largest_first.end(), 0);
-    std::ranges::stable_sort(largest_first, std::greater(), [&](int i) { return sizes_[i]; });
-    laws_ = echelon_basis(equations_.conservation(), largest_first);
-  }
-  ++laws_age_;
+  if (!keeps_totals_) totals_.follow(equations_.conservation(), sizes_);
   return true;
 }
 
@@ -189,8 +171,7 @@ void Corrector::multiply(const double* vector, double* product) const {
 }
 
 void Corrector::remove_totals(double* change) const {
-  if (!keeps_totals_)
-    state_kernels_.remove_excess(laws_.rows.rows(), view(laws_.rows), laws_.pivots.data(), change, 0, change);
+  if (!keeps_totals_) totals_.remove(state_kernels_, change, 0, change);
 }
 
 // Tries the factors in hand, then new ones, then exact ones.
@@ -315,9 +296,7 @@ Corrector::Outcome Corrector::solve_panel(const ImplicitStep& step) {
 // solve or rounding leaves of that is taken off at the law's pivot, a state that is large enough not to
 // notice.
 void Corrector::restore_totals(const Iteration& newton, const PanelKernels& kernels) {
-  if (keeps_totals_) return;
-  kernels.remove_excess(laws_.rows.rows(), view(laws_.rows), laws_.pivots.data(), newton.correction,
-                        newton.slope_weight, newton.slope);
+  if (!keeps_totals_) totals_.remove(kernels, newton.correction, newton.slope_weight, newton.slope);
 }
 
 }  // namespace kinsens

@@ -2,9 +2,9 @@
 
 #include <vector>
 
-#include "linalg/null_space.hpp"
 #include "linalg/threshold_lu.hpp"
 #include "solver/equations.hpp"
+#include "solver/totals.hpp"
 
 namespace kinsens {
 
@@ -110,8 +110,7 @@ class Corrector {
   double panel_rate_ = 1;
   double correction_norm_ = 0;
 
-  EchelonBasis laws_;  // with their pivots on large states
-  int laws_age_ = 0;
+  Totals totals_;
 
   AlignedVector iterate_;
   AlignedVector rates_;

@@ -19,7 +19,7 @@ class InputGuard {
   // An input is passed over if its factor is zero, unless that moves with a column or a parameter in `moved`.
   // It keeps a reference to the snapshot.
   void set_parameters(const Snapshot& snapshot, const std::vector<bool>& moved, double horizon);
-  [[nodiscard]] bool needs_state() const { return needs_state_; }
+  [[nodiscard]] bool needs_state() const { return !watched_.empty(); }
   // Whether an input is in use only because its factor moves. The state then shows no trace of it.
   [[nodiscard]] bool has_dormant_input() const { return has_dormant_input_; }
   // The time that a step from `time` must not pass. `step` is a guess at its length, and `recent` the last
@@ -39,7 +39,9 @@ class InputGuard {
   std::vector<Inputs::Input> used_;
   std::vector<std::pair<int, double>> allowed_;  // the slot of an input, and the change that a step may cover
   std::vector<double> lowest_;                   // of each state that is read: zero, unless it has been below
-  bool needs_state_ = false;
+  std::vector<int> watched_;                     // those among them that the inputs in `allowed_` read
+  std::vector<int> program_;                     // the slots of the results that those inputs need
+  double steps_ahead_ = 0;
   bool has_dormant_input_ = false;
   double safe_until_ = 0;
 };

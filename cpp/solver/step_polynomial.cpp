@@ -34,6 +34,20 @@ StepPolynomial::Sample StepPolynomial::sample(double time, int states) const {
 }
 
 // By the Taylor series about the middle.
+// There each power rises, so that each term moves one way.
+Interval StepPolynomial::range(double from, double to, int state) const {
+  if (from != end) return between(from, to, state).value;
+  const double reach = (to - end) / length;
+  Interval bounds(coefficient(0, state));
+  double power = 1;
+  for (int k = 1; k <= order; ++k) {
+    const double term = coefficient(k, state) * (power *= reach);
+    bounds.low += std::min(term, 0.0);
+    bounds.high += std::max(term, 0.0);
+  }
+  return bounds;
+}
+
 StepPolynomial::Bounds StepPolynomial::between(double from, double to, int state) const {
   const double radius = (to - from) / 2 / length;
   const double center = (to - end) / length - radius;

@@ -25,6 +25,8 @@ struct StepPolynomial {
   // All `stride` numbers.
   void evaluate(double time, const Kernels& kernels, double* values) const;
   [[nodiscard]] Sample sample(double time, int states) const;
+  // Bounds on the value alone, from the end of the step onwards.
+  [[nodiscard]] Interval range(double from, double to, int state) const;
   [[nodiscard]] Bounds between(double from, double to, int state) const;
 
   double end = 0;
