@@ -26,7 +26,7 @@ FAULTS = ("wrong", "crashed", "out of time")
 
 
 def cases(folder: Path) -> dict[Path, list[float]]:
-    if (folder / "jobs.json").exists():
+    if any(job.model.exists() for job in read_jobs(folder)):
         return {
             job.model: job.times[::20].tolist() for job in read_jobs(folder) if job.model.suffix == ".xml"
         }
