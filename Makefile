@@ -42,7 +42,7 @@ docs: $(VENV)/has-docs
 	$(BIN)/python -m sphinx -q -W -E -c docs/site -d build/doctrees . build/site
 
 bench: $(VENV)/has-bench
-	$(BIN)/python bench/run.py $(ARGS)
+	$(BIN)/python bench/suite.py $(ARGS)
 
 # Python is not instrumented, so a sanitizer's run-time is loaded ahead of it, with the C++ library whose
 # exceptions it intercepts. This takes GCC on Linux. Reports go to standard error, which pytest must leave alone.

@@ -12,59 +12,52 @@ import argparse
 import functools
 import sys
 import warnings
-from pathlib import Path
-from statistics import geometric_mean
 
 import kinsens as ks
+import manual
 from accuracy import LARGEST_SCALED_ERROR, scaled_errors, tight_run
-from jobs import TOLERANCE, Answer, Job, difference, read_jobs
+from jobs import TOLERANCE, Answer, Job, difference
 from measure import best_time
-
-TURNS = 3
+from options import Figures, chosen_jobs, parse, record
 
 
 def as_answer(r: ks.Response) -> Answer:
     return Answer(list(r.outputs), r.values, r.coefficients)
 
 
-def measure(job: Job) -> tuple[float, float]:
-    """Prints a row. Returns the ratio of the times, and the default run's scaled error."""
+def measure(job: Job, rounds: int) -> Figures:
     net = ks.load(job.model)
     solve = functools.partial(ks.response, net, job.times, wrt=job.wrt, outputs=net.species, threads=1)
     ways = [functools.partial(solve, atol=TOLERANCE), solve]
     runs = [way() for way in ways]
     # A shared machine changes its pace for seconds on end, so the two take turns.
-    turns = [[best_time(way, budget=1.0) for way in ways] for _ in range(TURNS)]
-    fixed, default = map(min, zip(*turns, strict=True))
+    turns = [[best_time(way, budget=0.5) for way in ways] for _ in range(rounds)]
+    shortest = map(min, zip(*turns, strict=True))
     reference = tight_run(solve, runs[1])
-    row = f"{job.model.stem:<20}"
-    for r, seconds in zip(runs, (fixed, default), strict=True):
+    figures = {}
+    for name, r, seconds in zip(("fixed", "default"), runs, shortest, strict=True):
         errors = scaled_errors(r, reference)
-        gap = difference(as_answer(r), as_answer(reference), reference.nominal)
-        row += (
-            f"{1e3 * seconds:10.1f}{gap:8.0e}{errors.largest:8.0e}{errors.undefined / errors.readings:8.2%}"
-        )
-    print(f"{row}{default / fixed:8.2f}", flush=True)
-    return default / fixed, errors.largest
+        figures[name] = {
+            "seconds": seconds,
+            "gap": difference(as_answer(r), as_answer(reference), reference.nominal),
+            "scaled": float(errors.largest),
+            "nan": float(errors.undefined / errors.readings),
+        }
+    return figures
 
 
-def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("folder", type=Path, help="models and their jobs.json")
-    parser.add_argument(
-        "--jobs", nargs="+", metavar="TEXT", help="only the models whose names hold one of these"
-    )
-    options = parser.parse_args()
-    jobs = [job for job in read_jobs(options.folder) if job.matches(options.jobs)]
+def measure_all(jobs: list[Job], options: argparse.Namespace) -> int:
     warnings.simplefilter("ignore", ks.KinsensWarning)
-    print(f"{'':<20}{'atol = 1e-8':^34}{'default':^34}")
-    print(f"{'':<20}{2 * '        ms     gap  scaled     NaN'}   ratio")
-    ratios, errors = zip(*map(measure, jobs), strict=True)
-    print(
-        f"Default over atol = 1e-8: {geometric_mean(ratios):.2f} in the geometric mean, at most {max(ratios):.2f}"
-    )
-    return int(max(errors) > LARGEST_SCALED_ERROR)
+    rows = {}
+    for job in jobs:
+        name = job.model.stem
+        rows[name] = measure(job, options.rounds)
+        record(options.work, "defaults", name, rows[name])
+        print(f"defaults: {name}", flush=True)
+    print(f"\n{manual.render('defaults', rows)}")
+    return int(max(row["default"]["scaled"] for row in rows.values()) > LARGEST_SCALED_ERROR)
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    chosen = parse(__doc__)
+    sys.exit(measure_all(chosen_jobs(chosen), chosen))

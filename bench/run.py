@@ -13,44 +13,28 @@ import math
 import shutil
 import sys
 import tempfile
-from importlib.util import find_spec
 from pathlib import Path
 from statistics import geometric_mean
-from typing import Any, TypeAlias
 
 import kinsens
-from jobs import ACCURACY, AGREEMENT, Job, generate_jobs, read_jobs
+from jobs import ACCURACY, AGREEMENT, Job, read_jobs
 from measure import run_alone
+from options import Figures, chosen_jobs, parse, record
+from worker import LONG, PROMISING, Plan
 
 HERE = Path(__file__).resolve().parent
-PEERS = ("bngsim", "roadrunner", "sksundae", "amici")  # by the names of their modules
-SLOW_PEERS = PEERS[1:]
+SLOW_PEERS = ("roadrunner", "sksundae", "amici")
+START = 10  # seconds allowed for importing a tool and reading a model, where it does not compile
 LONGEST_TURN = 10  # seconds; a longer solution averages the noise out by itself
 COLUMNS = {"warm": ("warm ms", 1e3), "cold": ("cold s", 1.0), "memory": ("peak MB", 1.0)}
 
-Figures: TypeAlias = dict[str, Any]
 
-
-def parse_arguments() -> argparse.Namespace:
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.ArgumentDefaultsHelpFormatter
-    )
-    add = parser.add_argument
-    add("folder", nargs="?", type=Path, help="models and their jobs.json; without it, generated networks")
-    add(
-        "--sizes", nargs="+", type=int, default=[30, 100, 300, 1000], help="species of the generated networks"
-    )
-    add("--jobs", nargs="+", metavar="TEXT", help="only the models whose names hold one of these")
-    add(
-        "--peers",
-        nargs="*",
-        choices=PEERS,
-        default=[peer for peer in PEERS if find_spec(peer)],
-        help="the peers",
-    )
+def add_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("single runs").add_argument
     add(
         "--no-cold", action="store_true", help="keep what the peers have compiled, and report warm times only"
     )
+    add("--quick", action="store_true", help="--no-cold, with fewer repeats, and less time for what has lost")
     add("--no-accuracy", action="store_true", help="leave out the tight run with exact LU")
     add("--limit", type=float, default=1800, help="seconds for kinsens or BNGsim on one job")
     add(
@@ -59,62 +43,83 @@ def parse_arguments() -> argparse.Namespace:
         default=90,
         help="the same for the other peers, which then skip larger jobs",
     )
-    add("--rounds", type=int, default=3, help="turns that kinsens and the fastest peer take on each job")
     add("--peer-species", type=int, default=2000, help="larger networks are run by kinsens alone")
-    add(
-        "--work", type=Path, default=HERE.parent / "build" / "bench", help="for caches, logs and results.json"
-    )
-    options = parser.parse_args()
-    if options.folder and not (options.folder / "jobs.json").is_file():
-        parser.error(f"there is no jobs.json in {options.folder}")
-    return options
 
 
 def run_tool(
-    tool: str, index: int, job: Job, scratch: Path, options: argparse.Namespace, way: str = ""
+    tool: str, job: Job, scratch: Path, options: argparse.Namespace, plan: Plan, limit: float
 ) -> Figures:
-    home = options.work.resolve() / job.model.stem
-    cache, log = home / tool, home / f"{tool}.log"
-    if not options.no_cold and not way and cache.exists():
+    home = options.work / job.model.stem
+    cache, log, saved = home / tool, home / f"{tool}.log", scratch / f"{tool}.json"
+    if not options.no_cold and not plan.way and cache.exists():
         shutil.rmtree(cache)
     cache.mkdir(parents=True, exist_ok=True)
-    limit = options.slow_limit if tool in SLOW_PEERS else options.limit
-    command = [sys.executable, HERE / "worker.py", tool, options.folder, str(index), scratch, way]
+    saved.unlink(missing_ok=True)
+    index = str(read_jobs(options.folder).index(job))
+    command = [
+        sys.executable,
+        HERE / "worker.py",
+        tool,
+        options.folder,
+        index,
+        scratch,
+        json.dumps(plan._asdict()),
+    ]
     status = run_alone(command, limit, log, {"BENCH_CACHE": str(cache), "CCACHE_DISABLE": "1"})
-    if status is None:
-        return {"note": f"over {limit:g} s", "timed_out": True}
-    if status != 0:
+    if not saved.exists():
+        if status is None:
+            return {"note": f"over {limit:.0f} s", "timed_out": True}
         return {"note": f"FAILED with status {status}: see {log}"}
-    figures: Figures = json.loads((scratch / f"{tool}.json").read_text())
+    figures: Figures = json.loads(saved.read_text())
     return {
         key: value for key, value in figures.items() if not (options.no_cold and key in ("cold", "memory"))
     }
 
 
+def losers(tool: str, earlier: list[dict[str, Figures]]) -> list[str]:
+    """The ways that clearly lost to the tool's best on each of the last two jobs on which they were tried."""
+    verdicts: dict[str, list[bool]] = {}
+    for figures in (job.get(tool, {}) for job in earlier):
+        for way, seconds in figures.get("ways", {}).items():
+            verdicts.setdefault(way, []).append(seconds > PROMISING * figures["warm"])
+    return [way for way, lost in verdicts.items() if lost[-2:] == [True, True]]
+
+
 def run_job(
-    index: int, job: Job, too_slow: dict[str, int], options: argparse.Namespace
+    job: Job, earlier: list[dict[str, Figures]], too_slow: dict[str, int], options: argparse.Namespace
 ) -> dict[str, Figures]:
     """Runs and prints each tool. `too_slow` has the species at which a slow peer ran out of time."""
     print(f"\n{job.model.name}: {job.species} species, {len(job.wrt)} columns", flush=True)
     tools = ["kinsens"] if options.no_accuracy else ["kinsens", "exact"]
     tools += options.peers if job.species <= options.peer_species else []
+    plan = Plan(budget=0.3, quick=True) if options.quick else Plan()
     results: dict[str, Figures] = {}
+
+    def rival() -> str | None:
+        agreeing = [peer for peer in options.peers if is_right(peer, results.get(peer, {}))]
+        return min(agreeing, key=lambda peer: results[peer]["warm"], default=None)
+
     with tempfile.TemporaryDirectory() as scratch:
         for tool in tools:
             if job.species >= too_slow.get(tool, math.inf):
                 results[tool] = {"note": "not run: over its limit on a smaller job"}
-            else:
-                results[tool] = run_tool(tool, index, job, Path(scratch), options)
-            if tool in SLOW_PEERS and results[tool].get("timed_out"):
+                continue
+            limit = options.slow_limit if tool in SLOW_PEERS else options.limit
+            best = results[leader]["warm"] if (leader := rival()) else 0.0
+            # A peer that is stopped for being slower than another may still win a larger job. AMICI has to compile.
+            racing = options.quick and best > LONG and tool in SLOW_PEERS and tool != "amici"
+            left_out = losers(tool, earlier) if options.quick else []
+            limit = START + PROMISING * best if racing else limit
+            results[tool] = run_tool(tool, job, Path(scratch), options, plan._replace(losers=left_out), limit)
+            if tool in SLOW_PEERS and results[tool].get("timed_out") and not racing:
                 too_slow[tool] = job.species
             if "note" in results["kinsens"]:
                 break
         # A shared machine changes its pace for seconds on end, so the two that decide the ratio take turns.
-        agreeing = [peer for peer in options.peers if is_right(peer, results.get(peer, {}))]
-        rival = min(agreeing, key=lambda peer: results[peer]["warm"], default=None)
-        if rival and results[rival]["warm"] < LONGEST_TURN:
-            for tool in ("kinsens", rival) * (options.rounds - 1):
-                again = run_tool(tool, index, job, Path(scratch), options, results[tool]["way"])
+        if (leader := rival()) and results[leader]["warm"] < (LONG if options.quick else LONGEST_TURN):
+            for tool in ("kinsens", leader) * (options.rounds - 1):
+                turn = plan._replace(way=results[tool]["way"])
+                again = run_tool(tool, job, Path(scratch), options, turn, options.limit)
                 results[tool]["warm"] = min(results[tool]["warm"], again.get("warm", math.inf))
     for tool, figures in results.items():
         print(f"  {tool:<11}{describe(tool, figures, results['kinsens'])}", flush=True)
@@ -157,22 +162,17 @@ def summarise(results: dict[str, dict[str, Figures]], peers: list[str]) -> None:
         print(f"  {title:<11}{', '.join([*means, jobs])}")
 
 
-def main() -> int:
-    options = parse_arguments()
-    if options.folder is None:
-        options.folder = options.work / "generated"
-        generate_jobs(options.folder, options.sizes)
+def measure_all(jobs: list[Job], options: argparse.Namespace) -> int:
+    options.no_cold |= options.quick
     # pip did this for the peers, but leaves it out for an editable install.
     compileall.compile_dir(Path(kinsens.__file__).parent, quiet=1)
     too_slow: dict[str, int] = {}
-    results = {
-        job.model.name: run_job(index, job, too_slow, options)
-        for index, job in enumerate(read_jobs(options.folder))
-        if job.matches(options.jobs)
-    }
-    if not results:
-        sys.exit(f"No job in {options.folder} matches {options.jobs}.")
-    (options.work / "results.json").write_text(json.dumps(results, indent=1))
+    results: dict[str, dict[str, Figures]] = {}
+    for job in jobs:
+        tools = results[job.model.name] = run_job(job, list(results.values()), too_slow, options)
+        row = {"species": job.species, "columns": len(job.wrt), "tools": tools}
+        for table in ("single",) if options.no_cold else ("single", "cold"):
+            record(options.work, table, job.model.stem, row)
     summarise(results, options.peers)
     faults = [
         f"{tool} on {name}"
@@ -185,4 +185,5 @@ def main() -> int:
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    chosen = parse(__doc__, add_options)
+    sys.exit(measure_all(chosen_jobs(chosen), chosen))

@@ -1,7 +1,7 @@
-"""Measures one tool on one job, in a process of its own: worker.py TOOL FOLDER INDEX SCRATCH [WAY].
+"""Measures one tool on one job, in a process of its own: worker.py TOOL FOLDER INDEX SCRATCH PLAN.
 
 The run of kinsens leaves its answer in SCRATCH, and every later run compares its own with that one.
-With WAY, only the warm time of that way is taken.
+PLAN is the JSON of a `Plan`. The figures are saved after each way, so a time limit loses only the later ones.
 """
 
 from __future__ import annotations
@@ -9,52 +9,77 @@ from __future__ import annotations
 import contextlib
 import importlib
 import json
+import math
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from jobs import AGREEMENT, Answer, Job, NotApplicable, Ways, difference, read_jobs
 from measure import best_time, peak_megabytes, timed
 
-# Another way is timed once, and in earnest only if that comes within this factor of the best so far.
-_PROMISING = 1.3
+# Another way is timed once, and in earnest only if that is short or within this factor of the best so far.
+PROMISING = 1.3
+LONG = 3.0  # seconds for a solution
 
 
-def first_result(tool: str, job: Job) -> tuple[Ways, Answer]:
-    """What a user waits for: importing the tool, reading the model, any compiling, and one solution."""
-    ways = importlib.import_module(f"tools.run_{tool}").prepare(job)
-    return ways, next(iter(ways.values()))()
+class Plan(NamedTuple):
+    way: str = ""  # if given, only the warm time of this way is taken
+    budget: float = 2.0  # seconds for the repeats of a way
+    quick: bool = False  # whether a long first solution counts as warm
+    losers: Sequence[str] = ()  # ways to leave out if the usual one is long and agrees
 
 
-def fastest(ways: Ways, usual_gap: float, gap_of: Callable[[Answer], float]) -> dict[str, Any]:
-    """The warm time of the fastest way that agrees with kinsens or, if none does, of the closest."""
-    (name, usual), *others = ways.items()
-    trials = [{"way": name, "warm": best_time(usual), "gap": usual_gap}]
-    for name, solve in others:
+def prepare(tool: str, job: Job) -> Ways:
+    return importlib.import_module(f"tools.run_{tool}").prepare(job)
+
+
+def trials(
+    ways: Ways, usual: dict[str, Any], gap_of: Callable[[Answer], float], plan: Plan
+) -> Iterator[dict[str, Any]]:
+    """After each way, the fastest so far that agrees with kinsens or, if none does, the closest."""
+    done = [usual]
+
+    def best() -> dict[str, Any]:
+        times = {trial["way"]: trial["warm"] if trial["gap"] <= AGREEMENT else math.inf for trial in done}
+        return min(done, key=lambda trial: (max(trial["gap"], AGREEMENT), trial["warm"])) | {"ways": times}
+
+    yield best()
+    is_long = usual["warm"] > LONG and usual["gap"] <= AGREEMENT
+    for name, solve in list(ways.items())[1:]:
+        if is_long and name in plan.losers:
+            continue
         try:
             seconds, answer = timed(solve)
+        except NotApplicable:
+            continue
         except Exception as error:  # a peer's less usual ways may fail as they like
             print(f"{name}: {error!r}")
-            continue
-        if not any(trial["gap"] <= AGREEMENT and _PROMISING * trial["warm"] < seconds for trial in trials):
-            with contextlib.suppress(Exception):  # as when a repeat runs out of time
-                seconds = min(seconds, best_time(solve))
-        trials.append({"way": name, "warm": seconds, "gap": gap_of(answer)})
-    return min(trials, key=lambda trial: (max(trial["gap"], AGREEMENT), trial["warm"]))
+            done.append({"way": name, "warm": math.inf, "gap": math.inf})
+        else:
+            promising = seconds < PROMISING * min(best()["ways"].values())
+            if seconds < LONG or (promising and not (plan.quick and is_long)):
+                with contextlib.suppress(Exception):  # as when a repeat runs out of time
+                    seconds = min(seconds, best_time(solve, plan.budget))
+            done.append({"way": name, "warm": seconds, "gap": gap_of(answer)})
+        yield best()
 
 
-def measure(tool: str, job: Job, scratch: Path) -> dict[str, Any]:
+def measure(tool: str, job: Job, scratch: Path, plan: Plan) -> Iterator[dict[str, Any]]:
     stored = scratch / "answer.npz"
     if tool == "exact":
         from tools.run_kinsens import exact
 
         ours, nominal = _load(stored)
-        return {"gap": difference(ours, exact(job), nominal)}
-    cold, (ways, answer) = timed(lambda: first_result(tool, job))
-    figures = {"cold": cold, "memory": peak_megabytes()}
+        yield {"gap": difference(ours, exact(job), nominal)}
+        return
+    # What a user waits for: importing the tool, reading the model, any compiling, and one solution.
+    preparing, ways = timed(lambda: prepare(tool, job))
+    name, solve = next(iter(ways.items()))
+    first, answer = timed(solve)
+    figures = {"cold": preparing + first, "memory": peak_megabytes()}
     if tool == "kinsens":
         from tools.run_kinsens import nominal_values
 
@@ -64,12 +89,19 @@ def measure(tool: str, job: Job, scratch: Path) -> dict[str, Any]:
     def gap_of(answer: Answer) -> float:
         return difference(answer, ours, nominal)
 
-    return figures | fastest(ways, gap_of(answer), gap_of)
+    # The first call of kinsens compiles the model, which a peer has done by now.
+    is_warm = plan.quick and first > LONG and tool != "kinsens"
+    warm = first if is_warm else best_time(solve, plan.budget)
+    for best in trials(ways, {"way": name, "warm": warm, "gap": gap_of(answer)}, gap_of, plan):
+        yield figures | best
 
 
-def turn(tool: str, job: Job, way: str) -> dict[str, Any]:
-    ways, _ = first_result(tool, job)
-    return {"warm": best_time(ways[way])}
+def turn(tool: str, job: Job, plan: Plan) -> Iterator[dict[str, Any]]:
+    ways = prepare(tool, job)
+    usual = next(iter(ways))
+    if plan.way != usual:  # whose time sets the others' limit
+        ways[usual]()
+    yield {"warm": min(timed(ways[plan.way])[0], best_time(ways[plan.way], plan.budget))}
 
 
 def _load(path: Path) -> tuple[Answer, np.ndarray]:
@@ -77,13 +109,19 @@ def _load(path: Path) -> tuple[Answer, np.ndarray]:
         return Answer(arrays["species"].tolist(), arrays["values"], arrays["coefficients"]), arrays["nominal"]
 
 
-def main(tool: str, folder: str, index: str, scratch: str, way: str = "") -> None:
-    job = read_jobs(Path(folder))[int(index)]
+def main(tool: str, folder: str, index: str, scratch: str, plan_text: str) -> None:
+    job, plan = read_jobs(Path(folder))[int(index)], Plan(**json.loads(plan_text))
+
+    def save(figures: dict[str, Any]) -> None:
+        draft = Path(scratch, "draft")
+        draft.write_text(json.dumps(figures))
+        draft.replace(Path(scratch, f"{tool}.json"))
+
     try:
-        figures = turn(tool, job, way) if way else measure(tool, job, Path(scratch))
+        for figures in turn(tool, job, plan) if plan.way else measure(tool, job, Path(scratch), plan):
+            save(figures)
     except NotApplicable as reason:
-        figures = {"note": str(reason)}
-    Path(scratch, f"{tool}.json").write_text(json.dumps(figures))
+        save({"note": str(reason)})
 
 
 if __name__ == "__main__":

@@ -3,33 +3,40 @@
 from __future__ import annotations
 
 import functools
+from pathlib import Path
+from typing import Any
 
 import amici
 import libsbml
+import numpy as np
 from amici.importers.sbml import SbmlImporter
 from amici.sim import sundials
 
-from jobs import Answer, Job, NotApplicable, Ways
+from jobs import Answer, Job, NotApplicable, Sweeper, SweepWays, Ways, one_by_one
 from tools import cache
 
 
-def prepare(job: Job) -> Ways:
+def _compiled(job: Job, folder: Path, name: str) -> Any:
     if job.model.suffix == ".net":
         raise NotApplicable("does not read .net files")
-    folder = cache() / "module"
-    if not any(folder.glob("timed/_timed*.so")):
+    if not any(folder.glob(f"{name}/_{name}*.so")):
         importer = SbmlImporter(str(job.model))
         document = libsbml.readSBMLFromFile(str(job.model))
         constants = [p.getId() for p in document.getModel().getListOfParameters() if p.getConstant()]
         importer.sbml2amici(
-            "timed",
+            name,
             folder,
-            fixed_parameters=[name for name in constants if name not in job.wrt],
+            fixed_parameters=[each for each in constants if each not in job.wrt],
             observation_model=[],
             compute_conservation_laws=False,
         )
-    model = amici.import_model_module("timed", folder).get_model()
+    model = amici.import_model_module(name, folder).get_model()
     model.set_timepoints(job.times)
+    return model
+
+
+def prepare(job: Job) -> Ways:
+    model = _compiled(job, cache() / "module", "timed")
     model.set_parameter_list([model.get_free_parameter_ids().index(name) for name in job.wrt])
 
     def solve(corrector: int) -> Answer:
@@ -47,3 +54,23 @@ def prepare(job: Job) -> Ways:
         f"{name} corrector": functools.partial(solve, getattr(sundials.InternalSensitivityMethod, name))
         for name in ("simultaneous", "staggered")
     }
+
+
+def prepare_sweeps(job: Job) -> SweepWays:
+    # One process loads every job, so each module has a name of its own.
+    model = _compiled(job, cache() / job.model.stem, f"swept_{job.model.stem}")
+    solver = model.create_solver()
+    solver.set_relative_tolerance(job.tolerance)
+    solver.set_absolute_tolerance(job.tolerance)
+    values = np.array(model.get_free_parameters())
+    indices = [model.get_free_parameter_ids().index(name) for name in job.wrt]
+
+    def loop() -> Sweeper:
+        def simulate(row: np.ndarray) -> np.ndarray:
+            values[indices] = row
+            model.set_free_parameters(values.tolist())
+            return sundials.run_simulation(model, solver).x  # NaN from a failure on
+
+        return one_by_one(simulate, list(model.get_state_ids()))
+
+    return {"a loop": loop}

@@ -7,7 +7,9 @@ import os
 import time
 from typing import Any
 
-from jobs import POINTS, Answer, Job, Ways
+import numpy as np
+
+from jobs import POINTS, Answer, Job, NotApplicable, Sweeper, SweepWays, Ways, one_by_one
 from tools import cache
 
 # BNGsim reads these on import. Without the second, a long compile ends in its slower interpreter.
@@ -23,14 +25,29 @@ _SETTINGS: dict[str, dict[str, Any]] = {
 }
 
 
+def _read(job: Job) -> tuple[bngsim.Model, list[str]]:
+    """The model, and its species as kinsens names them."""
+    if job.model.suffix == ".net":
+        model = bngsim.Model.from_net(str(job.model))
+        return model, [f"S{i + 1}" for i in range(len(model.species_names))]
+    model = bngsim.Model.from_sbml(str(job.model))
+    return model, list(model.species_names)
+
+
 def prepare(job: Job) -> Ways:
-    is_net = job.model.suffix == ".net"
-    model = (bngsim.Model.from_net if is_net else bngsim.Model.from_sbml)(str(job.model))
+    model, names = _read(job)
     seconds: dict[str, float] = {}
+    solvers: dict[str, int] = {}
 
     @functools.cache
     def simulator(way: str) -> bngsim.Simulator:
-        return bngsim.Simulator(model, sensitivity_params=job.wrt, **_SETTINGS[way])
+        ready = bngsim.Simulator(model, sensitivity_params=job.wrt, **_SETTINGS[way])
+        # An instant's run does whatever it prepares on first use.
+        r = ready.run((0, 1e-12 * job.end), 2, rtol=job.tolerance, atol=job.tolerance, start="initial")
+        solvers[way] = r.solver_stats["linear_solver"]
+        if way.endswith("LU") and solvers[way] == solvers["default"]:
+            raise NotApplicable("the default is this way")
+        return ready
 
     def solve(way: str) -> Answer:
         ready, start = simulator(way), time.perf_counter()
@@ -46,7 +63,52 @@ def prepare(job: Job) -> Ways:
             timeout=patience,
         )
         seconds[way] = time.perf_counter() - start
-        names = [f"S{i + 1}" for i in range(len(r.species_names))] if is_net else list(r.species_names)
         return Answer(names, r.species, r.sensitivities)
 
+    simulator("default")
     return {way: functools.partial(solve, way) for way in _SETTINGS}
+
+
+def prepare_sweeps(job: Job) -> SweepWays:
+    original, names = _read(job)
+    # Its own limit on the steps stays, so that a hopeless sample costs what it would cost its users.
+    tolerances = {"rtol": job.tolerance, "atol": job.tolerance}
+
+    def set_up(model: bngsim.Model, settings: dict[str, Any]) -> bngsim.Simulator:
+        simulator = bngsim.Simulator(model, **settings)
+        # Left to itself, it would try each failed sample again with differences for the Jacobian.
+        if simulator.jacobian_strategy == "analytical":
+            return bngsim.Simulator(model, jacobian="analytical", **settings)
+        return simulator
+
+    def loop(**settings: Any) -> Sweeper:
+        model = original.clone()
+        simulator = set_up(model, settings)
+
+        def simulate(row: np.ndarray) -> np.ndarray:
+            model.set_params(dict(zip(job.wrt, row.tolist(), strict=True)))
+            return simulator.run((0, job.end), POINTS, start="initial", **tolerances).species
+
+        return one_by_one(simulate, names, bngsim.SimulationError)
+
+    def batch(**settings: Any) -> Sweeper:
+        simulator = set_up(original.clone(), settings)
+
+        def sweep(rows: np.ndarray) -> tuple[list[str], np.ndarray]:
+            """One failed sample ends the whole call, which leaves such a job to the loops."""
+            params = [dict(zip(job.wrt, row, strict=True)) for row in rows.tolist()]
+            results = simulator.run_batch((0, job.end), POINTS, params=params, **tolerances)
+            return names, np.array([r.species for r in results])
+
+        return sweep
+
+    settings = {
+        "interpreted": {"codegen": False},
+        "compiled": {"codegen": True},
+        **{f"compiled, {lu}": {"codegen": True, **_SETTINGS[lu]} for lu in ("sparse LU", "dense LU")},
+    }
+    return {
+        f"{name}, {use}": functools.partial(way, **each)
+        for name, each in settings.items()
+        for use, way in (("a loop", loop), ("run_batch", batch))
+    }

@@ -2,17 +2,38 @@
 
 from __future__ import annotations
 
+import functools
 from typing import Any
 
 import numpy as np
 
 import kinsens as ks
-from jobs import Answer, Job, Ways
+from jobs import Answer, Job, Sweeper, SweepWays, Ways
 
 
 def prepare(job: Job) -> Ways:
     net = ks.load(job.model)
     return {"default": lambda: _solve(net, job, rtol=job.tolerance, atol=job.tolerance)}
+
+
+def prepare_sweeps(job: Job, threads: int = 1) -> SweepWays:
+    net, fixed = ks.load(job.model), {"rtol": job.tolerance, "atol": job.tolerance}
+
+    def sweeper(**settings: Any) -> Sweeper:
+        def sweep(rows: np.ndarray) -> tuple[list[str], np.ndarray]:
+            table = dict(zip(job.wrt, rows.T, strict=True))
+            r = ks.sweep(
+                net, job.times, table, outputs=net.species, threads=threads, progress=False, **settings
+            )
+            return list(r.outputs), r.values
+
+        return sweep
+
+    return {
+        "batches": functools.partial(sweeper, **fixed),
+        "batch=1": functools.partial(sweeper, batch=1, **fixed),
+        "defaults": sweeper,
+    }
 
 
 def exact(job: Job) -> Answer:

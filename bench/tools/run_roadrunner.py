@@ -5,10 +5,10 @@ from __future__ import annotations
 import numpy as np
 import roadrunner
 
-from jobs import POINTS, Answer, Job, NotApplicable, Ways
+from jobs import POINTS, Answer, Job, NotApplicable, Sweeper, SweepWays, Ways, one_by_one
 
 
-def prepare(job: Job) -> Ways:
+def _read(job: Job) -> tuple[roadrunner.RoadRunner, list[str]]:
     if job.model.suffix == ".net":
         raise NotApplicable("does not read .net files")
     runner = roadrunner.RoadRunner(str(job.model))
@@ -18,6 +18,11 @@ def prepare(job: Job) -> Ways:
     runner.timeCourseSelections = [
         name if runner.getHasOnlySubstanceUnits(name) else f"[{name}]" for name in species
     ]
+    return runner, species
+
+
+def prepare(job: Job) -> Ways:
+    runner, species = _read(job)
     runner.integrator.maximum_num_steps = 10**6
     nominal = {name: runner[name] for name in job.wrt}
     # Setting init(p) is slow, so it is kept for the models whose initial values may read p.
@@ -57,3 +62,21 @@ def prepare(job: Job) -> Ways:
         "central differences at 1e-12": lambda: differences(1e-12),
         "forward sensitivities": forward,
     }
+
+
+def prepare_sweeps(job: Job) -> SweepWays:
+    runner, species = _read(job)
+    roadrunner.Logger.setLevel(roadrunner.Logger.LOG_FATAL)
+    runner.integrator.relative_tolerance = runner.integrator.absolute_tolerance = job.tolerance
+    model = runner.model
+    indices = np.array([model.getGlobalParameterIds().index(name) for name in job.wrt], np.int32)
+
+    def loop() -> Sweeper:
+        def simulate(row: np.ndarray) -> np.ndarray:
+            model.setGlobalParameterValues(indices, row)  # far quicker than by name
+            runner.reset()
+            return runner.simulate(0, job.end, POINTS)
+
+        return one_by_one(simulate, species, RuntimeError)
+
+    return {"a loop": loop}
