@@ -61,4 +61,37 @@ template <int Lanes, typename Visit>
   }
 }
 
+// The sum of term(lane). GCC would end a reduction with a loop over the lanes.
+template <int Lanes, typename Term>
+[[gnu::always_inline]] inline double sum_of_lanes(Term term) {
+  if constexpr (Lanes == 1) {
+    return term(0);
+  } else {
+    using Pair [[gnu::vector_size(16)]] = double;
+    double terms[Lanes];
+    each_lane<Lanes>([&](int lane) { terms[lane] = term(lane); });
+    Pair pairs[Lanes / 2];
+    __builtin_memcpy(pairs, terms, sizeof pairs);
+    const Pair sum = (pairs[0] + pairs[1]) + (pairs[2] + pairs[3]);
+    return sum[0] + sum[1];
+  }
+}
+
+// The sum of term(i) for i below `count`, which SIMD takes a batch at a time.
+template <typename Term>
+[[gnu::always_inline]] inline double sum_of(int count, Term term) {
+  double sums[kBatch] = {};
+  int first = 0;
+  for (; first + kBatch <= count; first += kBatch)
+    each_lane<kBatch>([&](int k) { sums[k] += term(first + k); });
+  double sum = sum_of_lanes<kBatch>([&](int k) { return sums[k]; });
+  for (; first < count; ++first) sum += term(first);
+  return sum;
+}
+
+inline bool all_finite(std::span<const double> numbers) {
+  const double* data = numbers.data();
+  return sum_of(static_cast<int>(numbers.size()), [data](int k) { return 0 * data[k]; }) == 0;
+}
+
 }  // namespace kinsens

@@ -41,14 +41,6 @@ struct PanelShape {
   bool operator==(const PanelShape&) const = default;
 };
 
-inline bool all_finite(std::span<const double> numbers) {
-  double zeros = 0;
-  const double* data = numbers.data();
-#pragma omp simd reduction(+ : zeros) simdlen(8)
-  for (size_t k = 0; k < numbers.size(); ++k) zeros += 0 * data[k];
-  return zeros == 0;
-}
-
 inline SparseView view(const SparseMatrix& matrix) {
   return {matrix.start.data(), matrix.index.data(), matrix.value.data()};
 }

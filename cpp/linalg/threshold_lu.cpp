@@ -21,16 +21,12 @@ constexpr int word_of(int position) { return static_cast<int>(static_cast<unsign
 // Lanes that want other pivots could swap them for ever.
 constexpr int kMostSwapsInARow = kBatch;
 
-// Whether |value| size is above what is negligible in any lane. NaN is.
+// Whether |value| size is above what is negligible in any lane. NaN is, and in exact factors so is zero.
 template <int Lanes>
 [[gnu::always_inline]] inline bool counts(const double* value, const double* size, const double* negligible) {
-  if constexpr (Lanes == 1) return !(std::abs(*value) * *size <= *negligible);
-  if (*negligible == 0) return true;  // the test would cost more than the zeros do
-  int64_t any = 0;
-#pragma omp simd simdlen(Lanes) reduction(| : any)
-  for (int lane = 0; lane < Lanes; ++lane)
-    any |= std::abs(value[lane]) * size[lane] <= negligible[lane] ? 0 : 1;
-  return any != 0;
+  return *negligible == 0 || sum_of_lanes<Lanes>([=](int lane) {
+                               return std::abs(value[lane]) * size[lane] <= negligible[lane] ? 0.0 : 1.0;
+                             }) != 0;
 }
 
 // sum -= row of the factor times work. There are two sums, so that an addition does not wait for the last.
@@ -138,14 +134,23 @@ inline void ThresholdLu::load_row(const Pencil& pencil, int k, const double* neg
     add(copy.mass->index[entry], copy.alpha * copy.mass->value[entry]);
 }
 
+template <int Lanes>
+inline void ThresholdLu::subtract_upper_row(int k, const double* multiplier) {
+  double* row = row_.data();
+  const int* columns = upper_.index.data();
+  const double* values = upper_.value.data();
+  for (ptrdiff_t entry = upper_.start[k], end = upper_.start[k + 1]; entry < end; ++entry) {
+    double* target = row + ptrdiff_t{Lanes} * columns[entry];
+    each_lane<Lanes>([=](int lane) { target[lane] -= multiplier[lane] * values[Lanes * entry + lane]; });
+  }
+}
+
 // Clears the row before position k, in increasing order, since each subtraction can fill later positions.
 template <int Lanes>
 inline void ThresholdLu::eliminate_row(int k, const double* negligible) {
   lower_.make_room(lower_.start[k] + k, Lanes);
   int count = lower_.start[k];
   double* row = row_.data();
-  const int* columns = upper_.index.data();
-  const double* values = upper_.value.data();
   for (int word = next_word(0); word <= word_of(k); word = next_word(word + 1)) {
     const uint64_t before_diagonal = word < word_of(k) ? ~uint64_t{0} : bit(k) - 1;
     while ((occupied_[word] & before_diagonal) != 0) {
@@ -163,10 +168,7 @@ inline void ThresholdLu::eliminate_row(int k, const double* negligible) {
       each_lane<Lanes>([&](int lane) { stored[lane] = multiplier[lane] *= inverse[lane]; });
       lower_.index[count++] = position;
       for (int b = first_bits_[position]; b < first_bits_[position + 1]; ++b) occupy(upper_bits_[b]);
-      for (ptrdiff_t entry = upper_.start[position], end = upper_.start[position + 1]; entry < end; ++entry) {
-        double* target = row + ptrdiff_t{Lanes} * columns[entry];
-        each_lane<Lanes>([&](int lane) { target[lane] -= multiplier[lane] * values[Lanes * entry + lane]; });
-      }
+      subtract_upper_row<Lanes>(position, multiplier);
     }
   }
   lower_.start[k + 1] = count;
@@ -265,7 +267,73 @@ template <int Lanes>
       return false;
     }
   }
-  return all_finite(inverse_diagonal_) && std::ranges::count(inverse_diagonal_, 0.0) == 0;
+  return is_regular();
+}
+
+bool ThresholdLu::is_regular() const {
+  const double* inverse = inverse_diagonal_.data();
+  return sum_of(static_cast<int>(inverse_diagonal_.size()),
+                [=](int k) { return inverse[k] == 0 ? 1 : 0 * inverse[k]; }) == 0;
+}
+
+// What falls outside a row's pattern is left in `row_`, where no row reads it before clearing it.
+template <int Lanes>
+[[gnu::flatten]] bool ThresholdLu::refactor_rows(const SparseMatrix& jacobian, double gamma,
+                                                 std::span<const double> size) {
+  const auto at = [](auto* numbers, ptrdiff_t k) { return numbers + Lanes * k; };
+  const auto clear = [](double* numbers) { each_lane<Lanes>([=](int lane) { numbers[lane] = 0; }); };
+  double* const row = row_.data();
+  const int* const columns = upper_.index.data();
+  double* const values = upper_.value.data();
+  double small[Lanes] = {};
+  for (int k = 0; k < jacobian.rows(); ++k) {
+    for (int entry = lower_.start[k]; entry < lower_.start[k + 1]; ++entry)
+      clear(at(row, lower_.index[entry]));
+    for (int entry = upper_.start[k]; entry < upper_.start[k + 1]; ++entry) clear(at(row, columns[entry]));
+    clear(at(row, k));
+    const int source = row_order_[k];
+    double* const own = at(row, position_[source]);
+    clear(own);
+    for (int entry = jacobian.start[source], end = jacobian.start[source + 1]; entry < end; ++entry) {
+      double* target = at(row, position_[jacobian.index[entry]]);
+      const double* slope = at(jacobian.value.data(), entry);
+      each_lane<Lanes>([=](int lane) { target[lane] = -gamma * slope[lane]; });
+    }
+    each_lane<Lanes>([=](int lane) { own[lane] += 1; });
+    for (int entry = lower_.start[k], last = lower_.start[k + 1]; entry < last; ++entry) {
+      const int position = lower_.index[entry];
+      const double* value = at(row, position);
+      const double* inverse = at(inverse_diagonal_.data(), position);
+      double* stored = at(lower_.value.data(), entry);
+      double multiplier[Lanes];
+      each_lane<Lanes>([&](int lane) { stored[lane] = multiplier[lane] = value[lane] * inverse[lane]; });
+      subtract_upper_row<Lanes>(position, multiplier);
+    }
+    double largest[Lanes] = {};
+    for (int entry = upper_.start[k], end = upper_.start[k + 1]; entry < end; ++entry) {
+      const double* value = at(row, columns[entry]);
+      const double* scale = at(size.data(), column_order_[columns[entry]]);
+      double* stored = at(values, entry);
+      each_lane<Lanes>([&](int lane) {
+        const double magnitude = std::abs(stored[lane] = value[lane]) * scale[lane];
+        largest[lane] = magnitude > largest[lane] ? magnitude : largest[lane];
+      });
+    }
+    const double* pivot = at(row, k);
+    const double* scale = at(size.data(), column_order_[k]);
+    double* inverse = at(inverse_diagonal_.data(), k);
+    each_lane<Lanes>([&](int lane) {
+      inverse[lane] = 1 / pivot[lane];
+      small[lane] += std::abs(pivot[lane]) * scale[lane] >= kSmallPivot * largest[lane] ? 0.0 : 1.0;
+    });
+  }
+  std::ranges::fill(row_, 0.0);
+  return sum_of_lanes<Lanes>([&](int lane) { return small[lane]; }) == 0 && is_regular();
+}
+
+bool ThresholdLu::refactor(const SparseMatrix& jacobian, double gamma, std::span<const double> size) {
+  return with_lanes(lanes_,
+                    [&](auto lanes) { return refactor_rows<decltype(lanes)::value>(jacobian, gamma, size); });
 }
 
 bool ThresholdLu::factor(const Pencil& pencil, std::span<const double> size, double threshold) {

@@ -29,6 +29,10 @@ class ThresholdLu {
   // Returns false if A is singular, or a size is not finite.
   bool factor(const Pencil& pencil, std::span<const double> size, double threshold);
 
+  // The factors of I - gamma J in the pattern and the order of the last ones, at a fraction of the cost.
+  // Those must be of a J with the same pattern. Returns false if a pivot is small; it then takes a factor().
+  bool refactor(const SparseMatrix& jacobian, double gamma, std::span<const double> size);
+
   // solution = A^-1 right, which may be one vector. `work` has room for as many numbers.
   void solve(const double* right, double* solution, double* work) const;
 
@@ -47,6 +51,11 @@ class ThresholdLu {
   [[nodiscard]] int next_word(int word) const;
   template <int Lanes>
   bool factor_rows(const Pencil& pencil, std::span<const double> size, double threshold);
+  template <int Lanes>
+  bool refactor_rows(const SparseMatrix& jacobian, double gamma, std::span<const double> size);
+  [[nodiscard]] bool is_regular() const;
+  template <int Lanes>
+  void subtract_upper_row(int k, const double* multiplier);
   template <int Lanes>
   void load_row(const Pencil& pencil, int k, const double* negligible);
   template <int Lanes>

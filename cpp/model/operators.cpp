@@ -38,11 +38,11 @@ Node folded(Graph& graph, Node (*join)(Graph&, Node, Node), Node first, Terms ot
 }
 
 // Long sums are added in pairs, so that the additions do not wait for each other.
-Node sum_of(Graph& graph, Terms terms) {
+Node summed(Graph& graph, Terms terms) {
   if (terms.size() <= 4)
     return terms.empty() ? Graph::kZero : folded(graph, added, terms[0], terms.subspan(1));
-  const Node left = sum_of(graph, terms.first(terms.size() / 2));
-  return added(graph, left, sum_of(graph, terms.subspan(terms.size() / 2)));
+  const Node left = summed(graph, terms.first(terms.size() / 2));
+  return added(graph, left, summed(graph, terms.subspan(terms.size() / 2)));
 }
 
 Node ceiling(Graph& graph, Node x) {
@@ -115,7 +115,7 @@ Node of_reciprocal(Graph& graph, Terms x) {
 
 const std::unordered_map<std::string_view, Builder>& builders() {
   static const std::unordered_map<std::string_view, Builder> table{
-      {"plus", sum_of},
+      {"plus", summed},
       {"times",
        [](Graph& g, Terms x) { return x.empty() ? Graph::kOne : folded(g, multiplied, x[0], x.subspan(1)); }},
       {"minus",

@@ -231,8 +231,10 @@ void Tape::execute(double* registers, const std::vector<Run>& runs) const {
 void Tape::run(Registers& registers, int stage) const { execute(registers, runs_[stage + 1]); }
 
 void Tape::enclose(std::vector<Interval>& registers, int slot) const {
-  const auto [op, operands] = instruction(slot);
-  const auto [a, b, c] = operands;
+  const Op op = ops_[slot];
+  const int a = operands_[0][slot - first_result_];
+  const int b = operands_[1][slot - first_result_];
+  const int c = operands_[2][slot - first_result_];
   registers[slot] = op == Op::kMultiply && a == b
                         ? square(registers[a])
                         : apply(op, registers[a], registers[b], registers[c], *tables_);

@@ -7,6 +7,17 @@
 
 namespace kinsens {
 namespace {
+int generation = 0;
+#define tune(name, value)                            \
+  ([] {                                              \
+    static double v;                                 \
+    static int g = -1;                               \
+    if (g != generation) {                           \
+      g = generation;                                \
+      v = getenv(name) ? atof(getenv(name)) : value; \
+    }                                                \
+    return v;                                        \
+  }())
 
 constexpr double kDropThreshold = 1e-3;
 constexpr int kFewestRowsToDrop = 48;  // smaller systems have little fill to save
@@ -41,19 +52,20 @@ Corrector::Corrector(Equations& equations, PanelShape shape, const Kernels& kern
       work_(shape.size()) {}
 
 void Corrector::reset(const Tolerances& tolerances, bool exact_lu) {
+  ++generation;
   tolerances_ = tolerances;
   tolerances_.column_floor.resize(shape_.width(), 1.0);
   tolerances_.peak_weight.resize(shape_.states, 0.0);
   floors_ = row_floors_ = tolerances.floor;
   peaks_.assign(shape_.states, 0.0);
-  threshold_ = exact_lu || rows_ < kFewestRowsToDrop ? 0 : kDropThreshold;
+  threshold_ = exact_lu || rows_ < kFewestRowsToDrop ? 0 : tune("DROP", 1e-3);
   totals_.forget();
 }
 
 void Corrector::restart(const double* solution) {
   std::copy_n(solution, shape_.states, iterate_.begin());
   follow_state();
-  factored_gamma_ = 0;
+  factored_gamma_ = pattern_gamma_ = 0;
   jacobian_is_recent_ = false;
 }
 
@@ -136,11 +148,23 @@ bool Corrector::derivative(double time, const double* solution, double* result) 
 bool Corrector::factor(const ImplicitStep& step, double threshold) {
   factored_gamma_ = 0;
   if (!jacobian_is_recent_ && !equations_.linearize(step.time, step.predicted, nullptr)) return false;
-  for (int i = 0; i < shape_.rows; ++i) {
-    sizes_[i] = floors_[i] + (shape_.states > 0 ? tolerances_.relative * std::abs(step.predicted[i]) : 0);
-  }
+  const double relative = shape_.states > 0 ? tolerances_.relative : 0;
+  at_full_width(
+      [=, count = shape_.rows, sizes = sizes_.data(), floors = floors_.data(), state = step.predicted] {
+#pragma omp simd
+        for (int i = 0; i < count; ++i) sizes[i] = floors[i] + relative * std::abs(state[i]);
+      });
   ++counts_.factorizations;
-  if (!lu_.factor({equations_.jacobian(), step.gamma}, sizes_, threshold)) return false;
+  // Which entries count changes far more slowly than their values do.
+  const bool pattern_fits = lu_.exact() ? threshold == 0
+                                        : threshold > 0 && ++pattern_age_ <= tune("AGE", 3) &&
+                                              step.gamma < tune("GAM", 2) * pattern_gamma_;
+  if (pattern_gamma_ == 0 || !pattern_fits || !lu_.refactor(equations_.jacobian(), step.gamma, sizes_)) {
+    pattern_gamma_ = 0;
+    if (!lu_.factor({equations_.jacobian(), step.gamma}, sizes_, threshold)) return false;
+    pattern_gamma_ = step.gamma;
+    pattern_age_ = 0;
+  }
   factored_gamma_ = step.gamma;
   factor_age_ = 0;
   state_rate_ = panel_rate_ = 1;
@@ -154,11 +178,19 @@ bool Corrector::factor(const ImplicitStep& step, double threshold) {
 void Corrector::read_pivots() {
   const FactorView factors = lu_.factors();
   growing_.clear();
-  double least_inverse = 1;
-  for (int k = 0; k < shape_.rows; ++k) {
-    const double inverse = factors.inverse_diagonal[k];
-    least_inverse = std::min(least_inverse, std::abs(inverse));
-    if (inverse >= 0 && (1 - kUnresolvedGrowth) * inverse <= 1) continue;
+  const double* inverses = factors.inverse_diagonal;
+  const auto grows = [=](int k) { return inverses[k] < 0 || (1 - kUnresolvedGrowth) * inverses[k] > 1; };
+  const auto [least_inverse, growing] = at_full_width([=, count = shape_.rows] {
+    double least = 1;
+#pragma omp simd reduction(min : least)
+    for (int k = 0; k < count; ++k) least = std::abs(inverses[k]) < least ? std::abs(inverses[k]) : least;
+    return std::pair(least, sum_of(count, [=](int k) {
+                       return (inverses[k] < 0 ? 1.0 : 0.0) + (inverses[k] > 1 ? 1.0 : 0.0);
+                     }));
+  });
+  for (int k = 0; k < shape_.rows && growing > 0; ++k) {
+    const double inverse = inverses[k];
+    if (!grows(k)) continue;
     const auto [row, lane] = std::div(k, shape_.lanes);
     if (factors.row_order[row] == factors.column_order[row])
       growing_.push_back({shape_.lanes * factors.row_order[row] + lane, (1 - 1 / inverse) / factored_gamma_});
@@ -178,16 +210,18 @@ void Corrector::remove_totals(double* change) const {
 bool Corrector::solve(const ImplicitStep& step) {
   // A backward solve has no state to iterate on, so a large LU costs many of its steps, and is kept longer.
   const int patience = shape_.states == 0 && !lu_.exact() ? 3 : 1;
-  const bool usable = ++factor_age_ < patience * kMaxFactorAge &&
-                      std::abs(step.gamma - factored_gamma_) <= patience * kMaxGammaChange * factored_gamma_;
+  const bool usable = ++factor_age_ < patience * tune("FA", 20) &&
+                      std::abs(step.gamma - factored_gamma_) <= patience * tune("GC", 0.1) * factored_gamma_;
   if (!usable && !factor(step, threshold_)) return false;
   const bool from_this_step = !usable && !jacobian_is_recent_;
   Outcome outcome = attempt(step);
+  const bool has_old_pattern = !lu_.exact() && pattern_age_ > 0;
+  if (outcome >= Outcome::kDiverged && !lu_.exact()) pattern_gamma_ = 0;
   if (outcome == Outcome::kPanelDiverged && shape_.states > 0) {
     // The panel's equation is linear, and its own J is in hand.
     if (!factor(step, threshold_)) return false;
     outcome = solve_panel(step);
-  } else if (outcome >= Outcome::kDiverged && !from_this_step) {
+  } else if (outcome >= Outcome::kDiverged && (!from_this_step || has_old_pattern)) {
     jacobian_is_recent_ = false;
     if (!factor(step, threshold_)) return false;
     outcome = attempt(step);
@@ -231,7 +265,7 @@ Iteration Corrector::iteration(const ImplicitStep& step, size_t offset) {
 // An iteration that contracts at `rate` leaves an error of about rate times its last update.
 template <typename Iterate>
 Corrector::Outcome Corrector::converge(const ImplicitStep& step, double& rate, Iterate iterate) {
-  const double allowed = (lu_.exact() ? kIterationShare : kThresholdIterationShare) * step.error_limit;
+  const double allowed = (lu_.exact() ? kIterationShare : tune("SH", 0.03)) * step.error_limit;
   double previous = 0;
   for (int count = 0; count < kMaxIterations; ++count) {
     const IterationNorms norms = iterate(count == 0);

@@ -101,6 +101,8 @@ class Corrector {
   double threshold_ = 0;
   double factored_gamma_ = 0;  // zero if there are no factors
   int factor_age_ = 0;
+  double pattern_gamma_ = 0;  // for which their pattern was chosen; zero if it is not to be used again
+  int pattern_age_ = 0;       // in factorizations
   bool jacobian_is_recent_ = false;
   SparseVector growing_;
   double largest_pivot_ = 1;

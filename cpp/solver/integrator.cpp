@@ -59,6 +59,7 @@ void Integrator::start(Snapshot snapshot, const Tolerances& tolerances, double h
   discontinuities_.start(horizon, snapshot_.time == 0);
   start_windows();
   signs_.reset(snapshot_.state());
+  progress_.restart(reached_, 0, relative_);
   counts_.events = std::ssize(event_history());
   begin_stretch();
 }
@@ -89,6 +90,12 @@ bool Integrator::follow_windows() {
   window_.emplace(formulas->excerpt.graph, formulas->spec, transpose(model_.flux_effects), &model_);
   enter(*window_);
   return true;
+}
+
+Lanes Integrator::signed_lanes() const {
+  Lanes lanes;
+  for (const int state : signs_.signed_states()) lanes.set(state % model_.lanes());
+  return lanes;
 }
 
 StepCounts Integrator::take_work() {
@@ -215,6 +222,7 @@ void Integrator::pass_instant(double time, bool crossed) {
     for (int i = 0; i < model_.state_count(); ++i) {
       if (snapshot_.data[i] < 0 && snapshot_.data[i] != before[i]) signs_.set_signed(i);
     }
+    progress_.restart(time, counts_.steps, relative_);
     mend_signs(0);  // a switch may have stopped a state at zero
     begin_stretch();
     reached_ = time;
@@ -282,7 +290,8 @@ void Integrator::step() {
          "Raise " + term("max_steps") + ", or loosen " + either_tolerance());
   }
   const long steps_before = counts_.steps;
-  if (!stepper_.step(
+  if (progress_.has_stalled(reached_, counts_.steps) ||
+      !stepper_.step(
           std::min(horizon_, guard_.limit(reached_, stepper_.next_step(), locator_.polynomial())))) {
     if (surrogate_ != nullptr && surrogate_->retreat()) {
       begin_stretch();

@@ -8,6 +8,7 @@
 #include "solver/convergence.hpp"
 #include "solver/discontinuities.hpp"
 #include "solver/input_guard.hpp"
+#include "solver/progress.hpp"
 #include "solver/rounding.hpp"
 #include "solver/sharing.hpp"
 #include "solver/surrogate.hpp"
@@ -64,6 +65,8 @@ class Integrator {
   // What the caller should know of the run, although it has a result.
   [[nodiscard]] std::vector<std::string> cautions() const;
   [[nodiscard]] const std::vector<double>& floors() const { return stepper_.corrector().floors(); }
+  // Those of a batch in which the model has taken a state below zero.
+  [[nodiscard]] Lanes signed_lanes() const;
   // The global error over the allowed one, if that has been measured.
   [[nodiscard]] double excess() const { return convergence_.excess(); }
   // The largest magnitude of each state so far.
@@ -114,6 +117,7 @@ class Integrator {
   Consequences consequences_;
   Convergence convergence_;
   RoundingWatch rounding_;
+  Progress progress_;
   Sharing sharing_;
   int live_lanes_ = 0;
   Recorder recorder_;

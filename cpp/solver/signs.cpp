@@ -37,12 +37,8 @@ std::vector<int> Signs::below_zero(std::span<const double> state, std::span<cons
   const double* values = state.data();
   const int count = static_cast<int>(is_signed_.size());
   const double* margins = errors.data();
-  const double negatives = at_full_width([=] {
-    double sum = 0;
-#pragma omp simd reduction(+ : sum) simdlen(8)
-    for (int i = 0; i < count; ++i) sum += values[i] < -multiple * margins[i] ? 1 : 0;
-    return sum;
-  });
+  const double negatives = at_full_width(
+      [=] { return sum_of(count, [=](int i) { return values[i] < -multiple * margins[i] ? 1.0 : 0.0; }); });
   std::vector<int> found;
   for (int i = 0; i < count && negatives > 0; ++i) {
     if (state[i] < -multiple * errors[i] && !is_signed_[i]) found.push_back(i);

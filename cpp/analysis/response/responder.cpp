@@ -190,6 +190,10 @@ RunReport Responder::run_batch(const Start& start, int live, Scales& scales, std
       attempt(start, 0, scales, {nullptr, 0, times, arrays});
     } catch (const Failure&) {
       throw Parting();
+    } catch (Parting& parting) {
+      // Where only some samples have gone below zero, those are the next to run into trouble.
+      if (const Lanes suspects = integrator_->signed_lanes(); !suspects.all()) parting.leaving |= suspects;
+      throw;
     }
   });
   RunReport report(*integrator_, scales, settings_);
