@@ -102,8 +102,8 @@ struct PanelKernels {
 struct Kernels {
   const char* name;
   void (*apply)(const VectorOperation& operation, size_t size);
-  void (*combine)(int count, const double* weights, const double* const* vectors, double* sum, size_t size);
-  void (*update_history)(const HistoryUpdate& update, size_t size);
+  void (*combine)(int count, const double* weights, const double* const* vectors, double* sum, size_t begin, size_t end);
+  void (*update_history)(const HistoryUpdate& update, size_t begin, size_t end);
   PanelKernels by_width[kMaxWidth / 4 + 1];  // at width / 4
   // For a batch. Each row of a panel, entry of a matrix and floor of a row is there once for each lane, and
   // `rows` counts those of one lane. So is each pivot of a law.

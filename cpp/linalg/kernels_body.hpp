@@ -373,8 +373,8 @@ inline void apply(const VectorOperation& operation, size_t size) {
 }
 
 inline void combine(int count, const double* weights, const double* const* vectors, double* sum,
-                    size_t size) {
-  for (size_t i = 0; i < size; i += kLanes) {
+                    size_t begin, size_t end) {
+  for (size_t i = begin; i < end; i += kLanes) {
     Flat::Real total{};
     for (int k = 0; k < count; ++k) total += weights[k] * Flat::load(vectors[k] + i);
     Flat::store(sum + i, total);
@@ -392,8 +392,8 @@ template <int Sign, int Order>
 }
 
 template <int Order>
-void update_history_of_order(const HistoryUpdate update, size_t size) {
-  for (size_t i = 0; i < size; i += kLanes) {
+void update_history_of_order(const HistoryUpdate update, size_t begin, size_t end) {
+  for (size_t i = begin; i < end; i += kLanes) {
     const Flat::Real correction =
         update.correction == nullptr ? Flat::Real{} : Flat::load(update.correction + i);
     Flat::Real z[Order + 1];
@@ -408,11 +408,11 @@ void update_history_of_order(const HistoryUpdate update, size_t size) {
   }
 }
 
-inline void update_history(const HistoryUpdate& update, size_t size) {
-  constexpr void (*kByOrder[])(HistoryUpdate, size_t) = {
+inline void update_history(const HistoryUpdate& update, size_t begin, size_t end) {
+  constexpr void (*kByOrder[])(HistoryUpdate, size_t, size_t) = {
       update_history_of_order<1>, update_history_of_order<2>, update_history_of_order<3>,
       update_history_of_order<4>, update_history_of_order<5>};
-  kByOrder[update.order - 1](update, size);
+  kByOrder[update.order - 1](update, begin, end);
 }
 
 template <int... Quarter>

@@ -15,10 +15,16 @@ struct Sum {
   int begin;
   int end;
   int length;
+  int block = 0;
 };
 
-// Sorts the terms by target and core, and returns the sums, the longest first.
-std::vector<Sum> collect_sums(std::vector<LinearMap::Term>& terms, int one_slot) {
+constexpr int kBlockTerms = 2048;
+constexpr int kFewestSumsInABlock = 64;  // among which four of like length are to be found
+constexpr size_t kWorkOfATerm = 4;       // in the multiply-adds of a panel
+
+// Sorts the terms by target and core, and returns the sums: by block, the longest first, and the constant
+// ones last.
+std::vector<Sum> collect_sums(std::vector<LinearMap::Term>& terms, int one_slot, int group) {
   std::ranges::stable_sort(terms, {}, [](const LinearMap::Term& term) {
     return static_cast<uint64_t>(term.target) << 32U | static_cast<uint64_t>(term.core);
   });
@@ -29,14 +35,25 @@ std::vector<Sum> collect_sums(std::vector<LinearMap::Term>& terms, int one_slot)
     ++sums.back().end;
     if (terms[k].core != one_slot && (new_target || terms[k].core != terms[k - 1].core)) ++sums.back().length;
   }
-  std::ranges::stable_sort(sums, std::greater(), &Sum::length);
+  int block = 0;
+  int block_terms = 0;
+  int block_sums = 0;
+  for (Sum& sum : sums) {
+    sum.block = sum.length > 0 ? block : std::numeric_limits<int>::max();
+    block_terms += sum.length;
+    block_sums += sum.length > 0 ? 1 : 0;
+    if (block_terms < kBlockTerms || block_sums < kFewestSumsInABlock || block_sums % group != 0) continue;
+    ++block;
+    block_terms = block_sums = 0;
+  }
+  std::ranges::stable_sort(sums, {}, [](const Sum& sum) { return std::pair(sum.block, -sum.length); });
   return sums;
 }
 
 }  // namespace
 
 LinearMap::LinearMap(std::vector<Term> terms, int one_slot) {
-  std::vector<Sum> sums = collect_sums(terms, one_slot);
+  std::vector<Sum> sums = collect_sums(terms, one_slot, kGroup);
   contributions_.reserve(terms.size());
   for (; !sums.empty() && sums.back().length == 0; sums.pop_back()) {
     for (int k = sums.back().begin; k < sums.back().end; ++k) {
@@ -63,6 +80,8 @@ LinearMap::LinearMap(std::vector<Term> terms, int one_slot) {
     }
     weight_count_ += (group.length + 1) * kGroup;
     groups_.push_back(group);
+    if (first + kGroup >= sums.size() || sums[first + kGroup].block != sums[first].block)
+      blocks_.push_back({groups_.size(), cores_.size()});
   }
 }
 
@@ -131,12 +150,23 @@ bool LinearMap::apply_to_batch(const double* registers, const double* weights, d
   return all_finite(check);
 }
 
-bool LinearMap::apply(const Registers& registers, const AlignedVector& weights, double* out) const {
+bool LinearMap::apply(const Registers& registers, const AlignedVector& weights, double* out, Crew* crew) const {
   if (lanes_ > 1) return at_full_width([&] { return apply_to_batch(registers.data(), weights.data(), out); });
+  const size_t work = kWorkOfATerm * weights.size();
+  if (crew == nullptr || !crew->would_share(work))
+    return apply_blocks(registers.data(), weights.data(), out, 0, blocks_.size() - 1);
+  std::atomic<bool> are_finite = true;
+  crew->share(blocks_.size() - 1, work, [&](size_t begin, size_t end) {
+    if (!apply_blocks(registers.data(), weights.data(), out, begin, end)) are_finite = false;
+  });
+  return are_finite;
+}
+
+bool LinearMap::apply_blocks(const double* source, const double* weights, double* out, size_t begin, size_t end) const {
   using Pair [[gnu::vector_size(16)]] = double;
-  const double* source = registers.data();
-  const double* weight = weights.data() + constant_targets_.size();
-  const int* core = cores_.data();
+  const Block first = blocks_[begin];
+  const double* weight = weights + constant_targets_.size() + kGroup * first.group + first.core;
+  const int* core = cores_.data() + first.core;
   // Loads bound this loop, so two indices are read as one number.
   const auto gather = [source](const int* indices) {
     static_assert(std::endian::native == std::endian::little);
@@ -145,7 +175,7 @@ bool LinearMap::apply(const Registers& registers, const AlignedVector& weights, 
     return Pair{source[static_cast<uint32_t>(both)], source[both >> 32U]};
   };
   Pair check{};
-  for (const Group& group : groups_) {
+  for (const Group& group : std::span(groups_).subspan(first.group, blocks_[end].group - first.group)) {
     Pair low{weight[0], weight[1]};
     Pair high{weight[2], weight[3]};
     weight += kGroup;

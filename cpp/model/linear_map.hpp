@@ -3,6 +3,7 @@
 #include <array>
 #include <vector>
 
+#include "linalg/crew.hpp"
 #include "model/tape.hpp"
 
 namespace kinsens {
@@ -28,8 +29,8 @@ class LinearMap {
   // Multiplies the fixed factors out into `weights`, and writes the targets that are constant.
   // Returns whether those are finite.
   bool fold(const Registers& registers, AlignedVector& weights, double* out) const;
-  // Writes the targets that vary. Returns whether they are all finite.
-  bool apply(const Registers& registers, const AlignedVector& weights, double* out) const;
+  // Writes the targets that vary. Returns whether they are all finite. The crew may be null.
+  bool apply(const Registers& registers, const AlignedVector& weights, double* out, Crew* crew) const;
 
  private:
   // Targets go in groups of equal length, whose sums run side by side with no branch between them.
@@ -39,14 +40,21 @@ class LinearMap {
     int length;
     std::array<int, kGroup> targets;
   };
+  // The groups of neighbouring targets start here, so that two threads seldom write to one cache line.
+  struct Block {
+    size_t group;
+    size_t core;
+  };
   struct Contribution {
     int weight;
     int fixed;
     double number;
   };
 
+  bool apply_blocks(const double* source, const double* weights, double* out, size_t begin, size_t end) const;
   bool apply_to_batch(const double* registers, const double* weights, double* out) const;
 
+  std::vector<Block> blocks_{{0, 0}};  // and then their end
   std::vector<Group> groups_;
   std::vector<int> cores_;             // for each group, `length` times kGroup
   std::vector<int> constant_targets_;  // their weights come first; then each group's constants and weights

@@ -35,7 +35,7 @@ constexpr double kLargestExactPivot = 1e5;
 
 }  // namespace
 
-Corrector::Corrector(Equations& equations, PanelShape shape, const Kernels& kernels, StepCounts& counts)
+Corrector::Corrector(Equations& equations, PanelShape shape, const Kernels& kernels, StepCounts& counts, Crew& crew)
     : equations_(equations),
       shape_(shape),
       rows_(shape.rows / shape.lanes),
@@ -44,6 +44,7 @@ Corrector::Corrector(Equations& equations, PanelShape shape, const Kernels& kern
       panel_kernels_(shape.lanes > 1 ? kernels.batch_by_width[shape.width() / 4]
                                      : kernels.by_width[shape.width() / 4]),
       counts_(counts),
+      crew_(crew),
       sizes_(shape.rows),
       lu_(equations.elimination_order(), shape.lanes),
       totals_(shape.lanes),
@@ -299,6 +300,23 @@ Corrector::Outcome Corrector::solve_state(const ImplicitStep& step) {
   return outcome;
 }
 
+// The rows of J S + B are independent, and have the same sums within the substitution as before it.
+IterationNorms Corrector::iterate_panel(Iteration newton, const PanelScale& scale) {
+  const size_t width = shape_.width();
+  const size_t work = width * newton.jacobian.start[rows_];
+  if (crew_.would_share(work)) {
+    panel_rates_.resize(shape_.panel_size());
+    crew_.share(rows_, work, [&](size_t begin, size_t end) {
+      const SparseView rows{newton.jacobian.start + begin, newton.jacobian.index, newton.jacobian.value};
+      panel_kernels_.multiply(static_cast<int>(end - begin), rows, newton.y, newton.drive + begin * width,
+                              &panel_rates_[begin * width]);
+    });
+    newton.jacobian = {};
+    newton.drive = panel_rates_.data();
+  }
+  return panel_kernels_.iterate(newton, scale);
+}
+
 Corrector::Outcome Corrector::solve_panel(const ImplicitStep& step) {
   const size_t offset = shape_.panel_offset();
   jacobian_is_recent_ = equations_.linearize(step.time, iterate_.data(), step.predicted + offset);
@@ -315,7 +333,7 @@ Corrector::Outcome Corrector::solve_panel(const ImplicitStep& step) {
     }
     ++counts_.panel_iterations;
     newton.first = first;
-    return panel_kernels_.iterate(newton, scale);
+    return iterate_panel(newton, scale);
   });
   if (outcome != Outcome::kConverged)
     return outcome == Outcome::kDiverged ? Outcome::kPanelDiverged : outcome;

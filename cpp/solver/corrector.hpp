@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "linalg/crew.hpp"
 #include "linalg/threshold_lu.hpp"
 #include "solver/equations.hpp"
 #include "solver/totals.hpp"
@@ -26,7 +27,7 @@ struct ImplicitStep {
 // LU of I - gamma J for both. It also owns the error norm. Vectors have the layout of a PanelShape.
 class Corrector {
  public:
-  Corrector(Equations& equations, PanelShape shape, const Kernels& kernels, StepCounts& counts);
+  Corrector(Equations& equations, PanelShape shape, const Kernels& kernels, StepCounts& counts, Crew& crew);
 
   // Forgets all that earlier solves have left.
   void reset(const Tolerances& tolerances, bool exact_lu);
@@ -79,6 +80,7 @@ class Corrector {
   Outcome attempt(const ImplicitStep& step);
   Outcome solve_state(const ImplicitStep& step);
   Outcome solve_panel(const ImplicitStep& step);
+  IterationNorms iterate_panel(Iteration newton, const PanelScale& scale);
   template <typename Iterate>
   Outcome converge(const ImplicitStep& step, double& rate, Iterate iterate);
   void restore_totals(const Iteration& newton, const PanelKernels& kernels);
@@ -90,6 +92,7 @@ class Corrector {
   const PanelKernels& state_kernels_;
   const PanelKernels& panel_kernels_;
   StepCounts& counts_;
+  Crew& crew_;
 
   Tolerances tolerances_;
   std::vector<double> floors_;
@@ -117,6 +120,7 @@ class Corrector {
   AlignedVector iterate_;
   AlignedVector rates_;
   AlignedVector work_;
+  AlignedVector panel_rates_;  // J S + B, if threads share that
 };
 
 }  // namespace kinsens

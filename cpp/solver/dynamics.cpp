@@ -199,7 +199,7 @@ bool Dynamics::lift_exhausted_states() {
 bool Dynamics::evaluate_rates(double* rates) {
   evaluated_->tape.run(registers_, Regime::kRateStage);
   std::ranges::copy(rates_, rates);
-  return rate_map_->apply(registers_, rate_weights_, rates) && fixed_rates_are_finite_;
+  return rate_map_->apply(registers_, rate_weights_, rates, crew_) && fixed_rates_are_finite_;
 }
 
 bool Dynamics::rates(double time, const double* state, double* rates) {
@@ -217,8 +217,8 @@ bool Dynamics::evaluate_slopes(bool with_drive) {
     fixed_slopes_are_finite_ &= drive_map_.fold(registers_, drive_weights_, drive_.data());
     slopes_are_folded_ = true;
   }
-  bool finite = jacobian_map_->apply(registers_, jacobian_weights_, jacobian_.value.data());
-  if (with_drive) finite &= drive_map_.apply(registers_, drive_weights_, drive_.data());
+  bool finite = jacobian_map_->apply(registers_, jacobian_weights_, jacobian_.value.data(), crew_);
+  if (with_drive) finite &= drive_map_.apply(registers_, drive_weights_, drive_.data(), crew_);
   return finite && fixed_slopes_are_finite_;
 }
 

@@ -27,6 +27,7 @@ class Dynamics final : public Equations {
   Dynamics& operator=(const Dynamics&) = delete;
   ~Dynamics() override;
 
+  void share_among(Crew& crew) { crew_ = &crew; }
   // Evaluates these formulas from now on, once it has been given parameters.
   void enter(const Regime& regime);
   [[nodiscard]] const Regime& regime() const { return *regime_; }
@@ -74,6 +75,7 @@ class Dynamics final : public Equations {
   void blame(double time, const double* state, const double* panel);
 
   const Model& model_;
+  Crew* crew_ = nullptr;
   const Regime* regime_ = nullptr;
   const Regime* evaluated_ = nullptr;  // that, or for a batch its single model
   const LinearMap* rate_map_ = nullptr;

@@ -20,18 +20,21 @@ Integrator::Integrator(const Model& model, int columns, const Settings& settings
     : model_(model),
       settings_(settings),
       cancellation_(cancellation),
+      crew_(settings.threads_in_a_step),
       dynamics_(model),
       surrogate_(surrogate),
       stepper_(surrogate != nullptr ? static_cast<Equations&>(*surrogate) : dynamics_,
                {model.state_count(), model.state_count(), columns, model.lanes()}, *settings.kernels,
-               counts_),
+               counts_, crew_),
       locator_(model),
       guard_(model),
       discontinuities_(model, snapshot_, dynamics_, locator_),
       signs_(model, dynamics_),
       consequences_(model, snapshot_, stepper_, dynamics_, signs_),
       convergence_(model, settings_, stepper_, cancellation),
-      rounding_(model, dynamics_, stepper_) {}
+      rounding_(model, dynamics_, stepper_) {
+  dynamics_.share_among(crew_);
+}
 
 void Integrator::start(Snapshot snapshot, const Tolerances& tolerances, double horizon) {
   snapshot_ = std::move(snapshot);
@@ -59,7 +62,8 @@ void Integrator::start(Snapshot snapshot, const Tolerances& tolerances, double h
   discontinuities_.start(horizon, snapshot_.time == 0);
   start_windows();
   signs_.reset(snapshot_.state());
-  progress_.restart(reached_, 0, relative_);
+  progress_.start(horizon, step_limit(), relative_);
+  progress_.restart(reached_, counts_);
   counts_.events = std::ssize(event_history());
   begin_stretch();
 }
@@ -222,7 +226,7 @@ void Integrator::pass_instant(double time, bool crossed) {
     for (int i = 0; i < model_.state_count(); ++i) {
       if (snapshot_.data[i] < 0 && snapshot_.data[i] != before[i]) signs_.set_signed(i);
     }
-    progress_.restart(time, counts_.steps, relative_);
+    progress_.restart(time, counts_);
     mend_signs(0);  // a switch may have stopped a state at zero
     begin_stretch();
     reached_ = time;
@@ -289,8 +293,13 @@ void Integrator::step() {
     fail(Cause::kStepLimit, "it took " + std::to_string(counts_.steps) + " steps",
          "Raise " + term("max_steps") + ", or loosen " + either_tolerance());
   }
+  const Progress::Verdict verdict = progress_.judge(reached_, counts_);
+  if (verdict == Progress::Verdict::kCrawling) {
+    fail(Cause::kStepLimit, "the steps keep failing, and are far too short to reach the end within " + term("max_steps"),
+         "A rate that changes it may be undefined or ill-conditioned here. Otherwise loosen " + either_tolerance());
+  }
   const long steps_before = counts_.steps;
-  if (progress_.has_stalled(reached_, counts_.steps) ||
+  if (verdict == Progress::Verdict::kStalled ||
       !stepper_.step(
           std::min(horizon_, guard_.limit(reached_, stepper_.next_step(), locator_.polynomial())))) {
     if (surrogate_ != nullptr && surrogate_->retreat()) {

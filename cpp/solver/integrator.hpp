@@ -20,6 +20,7 @@ struct Settings {
   std::optional<double> atol;  // in each state's own unit; by default it follows each state's size
   long max_steps = 1'000'000;
   int threads = 1;
+  int threads_in_a_step = 1;  // of each run
   bool exact_lu = false;
   const Kernels* kernels = &widest_kernels();
 };
@@ -52,6 +53,8 @@ class Integrator {
   // The model is a batch with samples in so many lanes. A run then throws a Parting if that does not pay.
   void share_steps_among(int lanes) { live_lanes_ = lanes; }
   void record_with(Recorder recorder) { recorder_ = std::move(recorder); }
+  // The threads of its steps, which are idle between two calls.
+  [[nodiscard]] Crew& crew() { return crew_; }
 
   // At the time last asked for.
   [[nodiscard]] const Snapshot& snapshot() const { return snapshot_; }
@@ -107,6 +110,7 @@ class Integrator {
   Snapshot snapshot_;
   Windows<RegimeFormulas> windows_;
   std::optional<Regime> window_;  // the narrowest, compiled
+  Crew crew_;
   Dynamics dynamics_;
   Surrogate* surrogate_;
   Stepper stepper_;

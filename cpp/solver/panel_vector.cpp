@@ -4,10 +4,20 @@
 #include <cmath>
 
 namespace kinsens {
+namespace {
+
+// A loop that reads or writes so many vectors of this size.
+template <typename Part>
+void share_vector(Crew& crew, size_t size, int vectors, const Part& part) {
+  crew.share(padded(size) / kAlignment, size * vectors,
+             [&](size_t begin, size_t end) { part(begin * kAlignment, std::min(end * kAlignment, size)); });
+}
+
+}  // namespace
 
 PanelVectors::PanelVectors(SUNContext context, PanelShape shape, const Kernels& kernels,
-                           const Corrector& corrector)
-    : context_(context), shape_(shape), kernels_(kernels), corrector_(corrector) {
+                           const Corrector& corrector, Crew& crew)
+    : context_(context), shape_(shape), kernels_(kernels), corrector_(corrector), crew_(crew) {
   fill_operations();
   create(0);
 }
@@ -38,7 +48,9 @@ void PanelVectors::begin_solve(N_Vector predicted, N_Vector correction) {
 
 void PanelVectors::flush() {
   misused_ = misused_ || shifts_left_ > 0;
-  if (deferred_.order > 0) kernels_.update_history(deferred_, shape_.size());
+  if (deferred_.order == 0) return;
+  share_vector(crew_, shape_.size(), 2 * deferred_.order + 3,
+               [&](size_t begin, size_t end) { kernels_.update_history(deferred_, begin, end); });
   deferred_.order = 0;
 }
 
@@ -137,7 +149,10 @@ void PanelVectors::combine(int count, const double* weights, N_Vector* vectors, 
       factors[count] += weights[k] * deferred_.gain[vector.history_index];
   }
   sources[count] = deferred_.correction;
-  kernels_.combine(count + (factors[count] != 0 ? 1 : 0), factors.data(), sources.data(), sum.data, sum.size);
+  const int terms = count + (factors[count] != 0 ? 1 : 0);
+  share_vector(crew_, sum.size, terms + 1, [&](size_t begin, size_t end) {
+    kernels_.combine(terms, factors.data(), sources.data(), sum.data, begin, end);
+  });
 }
 
 PanelSum PanelVectors::history_vector(int index) {

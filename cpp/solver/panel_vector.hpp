@@ -16,7 +16,7 @@ namespace kinsens {
 // stored: the norm takes them from the head of the history.
 class PanelVectors {
  public:
-  PanelVectors(SUNContext context, PanelShape shape, const Kernels& kernels, const Corrector& corrector);
+  PanelVectors(SUNContext context, PanelShape shape, const Kernels& kernels, const Corrector& corrector, Crew& crew);
   PanelVectors(const PanelVectors&) = delete;
   PanelVectors& operator=(const PanelVectors&) = delete;
   ~PanelVectors() = default;
@@ -63,6 +63,7 @@ class PanelVectors {
   PanelShape shape_;
   const Kernels& kernels_;
   const Corrector& corrector_;
+  Crew& crew_;
   _generic_N_Vector_Ops operations_{};
   std::deque<Content> vectors_;  // the first is the borrowed one
 

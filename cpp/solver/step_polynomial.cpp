@@ -18,7 +18,7 @@ void StepPolynomial::evaluate(double time, const Kernels& kernels, double* value
     powers[k] = k == 0 ? 1 : powers[k - 1] * (time - end) / length;
     rows[k] = coefficients.data() + k * stride;
   }
-  kernels.combine(order + 1, powers.data(), rows.data(), values, stride);
+  kernels.combine(order + 1, powers.data(), rows.data(), values, 0, stride);
 }
 
 StepPolynomial::Sample StepPolynomial::sample(double time, int states) const {

@@ -51,13 +51,13 @@ SundialsContext quiet_context() {
 // as short as they need to be. It picks steps and orders; our corrector is its nonlinear solver.
 class Stepper::Cvodes {
  public:
-  Cvodes(Equations& equations, PanelShape shape, const Kernels& kernels, StepCounts& counts)
+  Cvodes(Equations& equations, PanelShape shape, const Kernels& kernels, StepCounts& counts, Crew& crew)
       : shape_(shape),
         kernels_(kernels),
         counts_(counts),
-        corrector_(equations, shape, kernels, counts),
+        corrector_(equations, shape, kernels, counts, crew),
         context_(quiet_context()),
-        vectors_(context_.get(), shape, kernels, corrector_),
+        vectors_(context_.get(), shape, kernels, corrector_, crew),
         memory_(CVodeCreate(CV_BDF, context_.get())) {
     solver_.content = this;
     solver_.ops = &solver_operations_;
@@ -238,8 +238,8 @@ class Stepper::Cvodes {
   std::exception_ptr error_;
 };
 
-Stepper::Stepper(Equations& equations, PanelShape shape, const Kernels& kernels, StepCounts& counts)
-    : cvodes_(std::make_unique<Cvodes>(equations, shape, kernels, counts)) {}
+Stepper::Stepper(Equations& equations, PanelShape shape, const Kernels& kernels, StepCounts& counts, Crew& crew)
+    : cvodes_(std::make_unique<Cvodes>(equations, shape, kernels, counts, crew)) {}
 
 Stepper::~Stepper() = default;
 

@@ -11,7 +11,7 @@ namespace kinsens {
 // CVODES' BDF method on smooth equations, one step at a time.
 class Stepper {
  public:
-  Stepper(Equations& equations, PanelShape shape, const Kernels& kernels, StepCounts& counts);
+  Stepper(Equations& equations, PanelShape shape, const Kernels& kernels, StepCounts& counts, Crew& crew);
   Stepper(const Stepper&) = delete;
   Stepper& operator=(const Stepper&) = delete;
   ~Stepper();

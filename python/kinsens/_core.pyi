@@ -146,11 +146,21 @@ def respond_adjoint(
 ) -> _Stats: ...
 
 # cpp/analysis/sweep
+BATCH: int
+
+class Batch(metaclass=_Bound):
+    def __init__(self, model: Model, outputs: Outputs) -> None: ...
+
+def suits_batches(experiment: Experiment) -> bool: ...
+def batch_model(single: Model, graph: Graph, spec: ModelSpec) -> Model: ...
+def batch_outputs(experiment: Experiment, graph: Graph) -> Outputs: ...
 def sweep(
     experiment: Experiment,
+    batch: Batch | None,
     settings: Settings,
     inputs: Sequence[int],
-    samples: Floats,
+    table: Floats,
+    rows: NDArray[np.int64],
     arrays: _Arrays,
     on_failure: Callable[[int, IntegrationError], object],
     on_progress: Callable[[int], object],

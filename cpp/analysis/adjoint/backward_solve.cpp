@@ -35,7 +35,7 @@ BackwardSolve::BackwardSolve(const Model& model, const ForwardPass& forward, int
       no_drive_(shape_.size()),
       panel_(shape_.size()),
       by_flux_(model.fluxes.size() * shape_.width()),
-      stepper_(*this, shape_, *settings.kernels, counts_) {
+      stepper_(*this, shape_, *settings.kernels, counts_, crew_) {
   held_.parameters = forward.snapshots.back().parameters;
   held_.noise = forward.snapshots.back().noise;
   std::fill_n(held_.row(0), model.state_count(), 1.0);

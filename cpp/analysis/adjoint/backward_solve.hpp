@@ -59,6 +59,7 @@ class BackwardSolve final : private Equations {
   AlignedVector panel_;
   AlignedVector by_flux_;  // N' m
   StepCounts counts_;
+  Crew crew_;
   Stepper stepper_;
   int first_piece_ = 0;  // of the segment in hand
   int last_piece_ = 0;

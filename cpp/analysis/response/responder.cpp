@@ -14,6 +14,7 @@ constexpr int kTilesWorthAScout = 3;
 constexpr int kStatesWorthAScout = 100;
 // A repeat is for the sake of a few lanes, as a rule.
 constexpr int kMostRepeatsOfABatch = 2;
+constexpr size_t kWorkOfACoefficient = 16;  // in multiply-adds: its memory is new
 
 }  // namespace
 
@@ -31,11 +32,14 @@ void Responder::report_at(const Snapshot& snapshot, size_t time_index, const Sca
   if (columns_ == 0) return;
   const int count = outputs_.functions.size();
   const Tangents tangents = snapshot.tangents();
-  for (int k = 0; k < count; ++k) {
-    double* row = tile.arrays.coefficients + (time_index * count + k) * tile.arrays.columns + tile.first;
-    readings_.evaluator().tangent(k, tangents, row);
-    if (snapshot.has_diverged) std::fill_n(row, columns_, kNaN);
-  }
+  const auto fill = [&](size_t begin, size_t end) {
+    for (size_t k = begin; k < end; ++k) {
+      double* row = tile.arrays.coefficients + (time_index * count + k) * tile.arrays.columns + tile.first;
+      readings_.evaluator().tangent(static_cast<int>(k), tangents, row);
+      if (snapshot.has_diverged) std::fill_n(row, columns_, kNaN);
+    }
+  };
+  integrator_->crew().share(count, kWorkOfACoefficient * count * columns_, fill);
   // An output at an event's time is that just after it, wherever a column moves the event.
   is_on_event_[time_index] =
       snapshot.time - integrator_->discontinuities().last_event_time() <= kSameInstant * snapshot.time;

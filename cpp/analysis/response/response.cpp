@@ -5,6 +5,12 @@
 namespace kinsens {
 namespace {
 
+// Threads that have no tile share the steps, if those take this many multiply-adds by J. In a smaller step they
+// gain less than it costs to pass its rows between their caches. Half of a step stays serial, so few are of use.
+constexpr double kStepWorthSharing = 1e5;
+constexpr double kWidthOfTheState = 8;  // the columns that cost as much
+constexpr int kMostThreadsInAStep = 4;
+
 void require_same_events(const Model& model, const std::vector<int>& one, const std::vector<int>& other) {
   const auto [left, right] = std::ranges::mismatch(one, other);
   if (left == one.end() && right == other.end()) return;
@@ -43,11 +49,14 @@ RunReport respond(const Experiment& experiment, const Settings& settings, const 
   std::vector<std::optional<Responder>> responders(std::min(settings.threads, tiling.tiles));
   std::vector<RunReport> reports(tiling.tiles);
   std::vector<std::vector<int>> events(tiling.tiles);
+  Settings of_a_tile = settings;
+  if (model.jacobian_pattern.entries() * (kWidthOfTheState + static_cast<double>(tiling.count(0))) >= kStepWorthSharing)
+    of_a_tile.threads_in_a_step = std::clamp(settings.threads / tiling.tiles, 1, kMostThreadsInAStep);
   const Refinement known =
-      responders.front().emplace(model, outputs, settings, cancellation).foresee(starter, tiling, times);
+      responders.front().emplace(model, outputs, of_a_tile, cancellation).foresee(starter, tiling, times);
   const auto run = [&](int tile, int worker, std::span<const double> at) {
     auto& responder = responders[worker];
-    if (!responder) responder.emplace(model, outputs, settings, cancellation);
+    if (!responder) responder.emplace(model, outputs, of_a_tile, cancellation);
     reports[tile] = responder->run_tile(starter, tiling.first(tile), tiling.count(tile), at, arrays, known);
     events[tile] = responder->event_history();
   };

@@ -42,6 +42,7 @@ _FILE_TYPE = re.compile(r"\.([a-z]+|h5|hdf5|nc4|bz2|7z)")  # not the end of a na
 )
 @click.option("--scheduler", metavar="ADDRESS", help="Run on the workers of this Dask scheduler.")
 @_options.count_option("--chunk", "The samples in a file of the store, and in a task.")
+@_options.count_option("--batch", "The samples that share a run: 8, the default, or 1.")
 @_output.plot
 @_output.plot_kind("band", "scatter")
 @_output.plot_output("the one that varies most")

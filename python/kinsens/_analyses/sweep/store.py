@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import concurrent.futures
 import contextlib
+import dataclasses
 import json
 import os
 import warnings
@@ -34,6 +35,7 @@ from zarr.codecs import ZstdCodec
 
 _COMPRESSOR = ZstdCodec(checksum=True)
 _LITTER = (SCRATCH_PREFIX, ".DS_Store", "desktop.ini", "Thumbs.db")  # in a folder that looks empty
+_SINGLY = {"batch": digest(1)}  # as is a store that does not say
 _RUNS_PER_THREAD = 16  # between two points at which the threads wait for each other
 _ROUND_BYTES = 2**28
 
@@ -44,7 +46,7 @@ class Chunks:
     def __init__(self, job: Job, path: str, identity: dict[str, str]) -> None:
         self.job, self.path = job, path
         self.folder = Folder(path)
-        version, found = self.folder.version, dict(self.folder.identity)
+        version, found = self.folder.version, _SINGLY | self.folder.identity
         if version < 3 and str(found.get("model")) in map(digest, _earlier_fingerprints(job, version)):
             found["model"] = identity["model"]
         if differing := [term(name) for name in identity if found.get(name) != identity[name]]:
@@ -92,15 +94,18 @@ class Chunks:
 
 class Store(Sink):
     def __init__(self, job: Job, table: Table, chunk: int, path: str | os.PathLike[str]) -> None:
-        super().__init__(job, table, chunk)
         if not isinstance(path, str | os.PathLike) or "://" in str(path) or not str(path):
             raise ArgumentError(f"{term('store')} must be the path of a folder, not {path!r}.")
         self.path = os.path.realpath(local_path(path))
+        is_new = _is_vacant(self.path)
+        if not is_new and (_SINGLY | Folder(self.path).identity)["batch"] == _SINGLY["batch"]:
+            job = dataclasses.replace(job, batch=1)  # so that its numbers do not depend on the interruption
+        super().__init__(job, table, chunk)
         samples = (job.swept, table.row_labels, table.values)
-        options = job.options._asdict()
+        options = job.options._asdict() | {"batch": job.batch}
         digests = identity(job.net._origin(), *samples, job.times, job.kind, job.wrt, job.outputs, **options)
         self.address: Address = Address(self.path, digests)
-        if is_new := _is_vacant(self.path):
+        if is_new:
             with writing(self.path), _filling(Path(self.path)) as scratch:
                 self._create(scratch)
         self._chunks = Chunks(job, *self.address)
