@@ -161,7 +161,10 @@ void Readings::require_digits(const Scales& scales, const Integrator& integrator
   if (settings_.atol || scales.is_final) return;
   scales.require_convergence(integrator, settings_);
   raise_peaks(integrator);
-  const std::vector<double> decades = shortfalls();
+  std::vector<double> decades = shortfalls();
+  for (int k = 0; k < count_ && integrator.sharing().is_watching(); ++k) {
+    if (!integrator.sharing().live()[k / (count_ / kBatch)]) decades[k] = 0;
+  }
   if (std::ranges::count(decades, 0.0) == count_) return;
   const std::vector<double>& peaks = integrator.peaks();
   const std::vector<double> linked = linked_peaks(model_, peaks);

@@ -11,7 +11,7 @@ namespace kinsens {
 constexpr int kMaxWidth = 64;  // a width is 1, 4, or a multiple of 8 up to this: rows keep to cache lines
 constexpr int kMaxOrder = 5;   // of BDF
 constexpr int kBatch = 8;      // the samples in a batch
-constexpr int kMaxBatchWidth = 32;
+constexpr int kMaxBatchWidth = 4;  // a wider panel fills the vectors by itself
 constexpr int kAlignment = 8;  // flat vectors are padded to a multiple of this many numbers
 
 struct SparseView {

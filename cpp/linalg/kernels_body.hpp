@@ -422,7 +422,7 @@ constexpr Kernels tabulate(const char* name, std::integer_sequence<int, 0, Quart
           combine,
           update_history,
           {kOfWidth<1>, kOfWidth < Quarter == 1 ? 4 : Quarter / 2 * 8 > ...},
-          {kAcrossLanes, kOfBatch<4>, kOfBatch<8>, {}, kOfBatch<16>, {}, kOfBatch<24>, {}, kOfBatch<32>}};
+          {kAcrossLanes, kOfBatch<kMaxBatchWidth>}};
 }
 
 constexpr Kernels make_kernels(const char* name) noexcept {

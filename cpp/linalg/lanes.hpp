@@ -3,11 +3,14 @@
 // A batch is kBatch samples of one model side by side: number i of lane l is at kBatch i + l. A loop that is
 // written for a constant count of lanes serves one sample and a batch alike.
 
+#include <bitset>
 #include <type_traits>
 
 #include "linalg/panel.hpp"
 
 namespace kinsens {
+
+using LaneSet = std::bitset<kBatch>;
 
 #ifdef __x86_64__
 // All that `work` calls is inlined here, so no instruction of these sets reaches code that others share.

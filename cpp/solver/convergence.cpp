@@ -61,20 +61,22 @@ void Convergence::after_step() {
 }
 
 // The floors stay those of the first run, which sees to it that they are low enough.
-void Convergence::start_looser() {
+void Convergence::start_looser(LaneSet live) {
   Tolerances tolerances = stepper_.corrector().tolerances();
   tolerances.relative *= kLooser;
   tolerances.first_floor.clear();
   tolerances.column_floor.clear();
   tolerances.unsized_columns.clear();
   looser_ = std::make_unique<Integrator>(model_, 0, settings_, cancellation_);
+  looser_->share_steps_among(live);
   looser_->start(start_, tolerances, horizon_);
 }
 
-double Convergence::distance(const Snapshot& snapshot, const Snapshot& looser) const {
+double Convergence::distance(const Snapshot& snapshot, const Snapshot& looser, LaneSet live) const {
   const Corrector& corrector = stepper_.corrector();
   double largest = 0;
   for (int i = 0; i < model_.state_count(); ++i) {
+    if (live.any() && !live[i % kBatch]) continue;
     const double size = std::max(corrector.peaks()[i], std::abs(snapshot.data[i])) +
                         corrector.first_floor(i) / corrector.tolerances().relative;
     largest = std::max(largest, std::abs(snapshot.data[i] - looser.data[i]) / size);
@@ -82,12 +84,14 @@ double Convergence::distance(const Snapshot& snapshot, const Snapshot& looser) c
   return largest;
 }
 
-void Convergence::measure(Snapshot& snapshot, StepCounts& work) {
+void Convergence::measure(Snapshot& snapshot, LaneSet live, StepCounts& work) {
   if (is_wanted_ && is_suspect_) {
     double apart = kInfinity;
     try {
-      if (!looser_) start_looser();
-      apart = distance(snapshot, looser_->advance_to(snapshot.time));
+      if (!looser_) start_looser(live);
+      looser_->keep_lanes(live);
+      apart = distance(snapshot, looser_->advance_to(snapshot.time), live);
+      if ((live & ~looser_->sharing().live()).any()) throw Parting();
     } catch (const Failure&) {
       is_wanted_ = false;
     }

@@ -28,7 +28,8 @@ class Convergence {
   void restart(const Snapshot& snapshot);
   void after_step();
   // Marks the snapshot if it has diverged. The work of the second run is added to `work`.
-  void measure(Snapshot& snapshot, StepCounts& work);
+  // Of a batch, only the `live` lanes count.
+  void measure(Snapshot& snapshot, LaneSet live, StepCounts& work);
 
   // The largest error at the times measured, over the one that is allowed.
   [[nodiscard]] double excess() const { return error_ / allowed_; }
@@ -36,8 +37,8 @@ class Convergence {
   [[nodiscard]] std::string caution() const;
 
  private:
-  void start_looser();
-  [[nodiscard]] double distance(const Snapshot& snapshot, const Snapshot& looser) const;
+  void start_looser(LaneSet live);
+  [[nodiscard]] double distance(const Snapshot& snapshot, const Snapshot& looser, LaneSet live) const;
 
   const Model& model_;
   const Settings& settings_;

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "solver/dynamics.hpp"
-#include "solver/sharing.hpp"
+#include "linalg/lanes.hpp"
 #include "solver/switch_locator.hpp"
 
 namespace kinsens {
@@ -35,7 +35,7 @@ class Discontinuities {
   bool handle(bool crossed, std::span<const double> accuracy);
 
   // Of a batch: those in which that moved a switch of the rates, or executed an event.
-  [[nodiscard]] Lanes lanes_changed() const { return lanes_changed_; }
+  [[nodiscard]] LaneSet lanes_changed() const { return lanes_changed_; }
 
   // The events executed so far, in order.
   [[nodiscard]] const std::vector<int>& history() const { return history_; }
@@ -111,7 +111,7 @@ class Discontinuities {
   std::vector<bool> triggered_;
   std::vector<Pending> pending_;
   std::vector<int> history_;
-  Lanes lanes_changed_;
+  LaneSet lanes_changed_;
   std::vector<ZenoWatch> zeno_watches_;
   std::string caution_;
   double burst_start_ = 0;

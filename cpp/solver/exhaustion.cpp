@@ -82,7 +82,7 @@ bool Integrator::find_last_traces() {
 void Integrator::pass_exhaustion() {
   const auto [state, time] = *std::exchange(exhaustion_, std::nullopt);
   count_instant(time);
-  if (sharing_.is_watching()) sharing_.restart_for(Lanes().set(state % kBatch));
+  if (sharing_.is_watching()) sharing_.restart_for(LaneSet().set(state % kBatch));
   if (by_consequence_ && ++exhaustions_[state] % kExhaustionsAtAFloor == 0 && time == began_)
     consequences_.overshoots(state);
   record_until(time);

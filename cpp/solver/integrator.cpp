@@ -56,7 +56,8 @@ void Integrator::start(Snapshot snapshot, const Tolerances& tolerances, double h
   violation_.clear();
   consequences_.start(horizon);
   convergence_.start(snapshot_, horizon, by_consequence_ && measures_convergence_);
-  sharing_.start(live_lanes_, snapshot_.shape.columns);
+  sharing_.start(sharing_.live(), snapshot_.shape.columns);
+  if (sharing_.take_departure()) fill_vacant_lanes(snapshot_, sharing_.live(), sharing_.twin());
   rounding_.start(!moved_.empty());
   if (model_.formulas) enter(model_);
   discontinuities_.start(horizon, snapshot_.time == 0);
@@ -96,10 +97,25 @@ bool Integrator::follow_windows() {
   return true;
 }
 
-Lanes Integrator::signed_lanes() const {
-  Lanes lanes;
+LaneSet Integrator::signed_lanes() const {
+  LaneSet lanes;
   for (const int state : signs_.signed_states()) lanes.set(state % model_.lanes());
   return lanes;
+}
+
+void Integrator::keep_lanes(LaneSet lanes) {
+  if ((sharing_.live() & ~lanes).any()) sharing_.start(sharing_.live() & lanes, 0);
+}
+
+// A sample has left, and the whole of the last step stands.
+void Integrator::fill_lanes() {
+  if (snapshot_.time < reached_) load(reached_);
+  fill_vacant_lanes(snapshot_, sharing_.live(), sharing_.twin());
+  for (int i = 0; i < model_.state_count(); ++i) {
+    if (snapshot_.data[i] < 0 && !sharing_.live()[i % kBatch]) signs_.set_signed(i);
+  }
+  progress_.restart(reached_, counts_);
+  begin_stretch();
 }
 
 StepCounts Integrator::take_work() {
@@ -153,7 +169,7 @@ void Integrator::prepare_output(double time) {
   if (by_consequence_) consequences_.before_output(time);
   if (surrogate_ != nullptr) return;
   hide_noise_below_zero();
-  convergence_.measure(snapshot_, earlier_counts_);
+  convergence_.measure(snapshot_, sharing_.live(), earlier_counts_);
   watch_constraints(snapshot_.point());
 }
 
@@ -266,7 +282,7 @@ void Integrator::restart() {
   }
   may_rest_on_kink_ = snapshot_.shape.columns > 0;
   if (!stepper_.start(reached_, snapshot_.data.data(), horizon_ - reached_))
-    fail(Cause::kStepSize, "the rates overflow", "");
+    return fail(Cause::kStepSize, "the rates overflow", "");
   counts_.restarts += counts_.steps > 0 ? 1 : 0;
   must_restart_ = false;
 }
@@ -279,8 +295,10 @@ void Integrator::step() {
     load(reached_);
     if (surrogate_->expired(snapshot_)) begin_stretch();
   }
+  if (sharing_.take_departure()) fill_lanes();
   if (must_restart_) {
     restart();
+    if (must_restart_) return;  // without one of the lanes
     if (guard_.needs_state()) stepper_.polynomial(locator_.polynomial(), snapshot_.shape.panel_offset());
   } else {
     examine_step_end();
@@ -290,12 +308,13 @@ void Integrator::step() {
     return;
   }
   if (counts_.steps >= max_steps_) {
+    if (sharing_.is_watching()) throw Parting();
     fail(Cause::kStepLimit, "it took " + std::to_string(counts_.steps) + " steps",
          "Raise " + term("max_steps") + ", or loosen " + either_tolerance());
   }
   const Progress::Verdict verdict = progress_.judge(reached_, counts_);
   if (verdict == Progress::Verdict::kCrawling) {
-    fail(Cause::kStepLimit, "the steps keep failing, and are far too short to reach the end within " + term("max_steps"),
+    return fail(Cause::kStepLimit, "the steps keep failing, and are far too short to reach the end within " + term("max_steps"),
          "A rate that changes it may be undefined or ill-conditioned here. Otherwise loosen " + either_tolerance());
   }
   const long steps_before = counts_.steps;
@@ -307,14 +326,14 @@ void Integrator::step() {
       return;
     }
     if (find_last_traces()) return;
-    fail(Cause::kStepSize, "the steps have become too small",
+    return fail(Cause::kStepSize, "the steps have become too small",
          "The solution may have a pole here: check the rates that change it. Otherwise loosen " +
              either_tolerance());
   }
   began_ = std::exchange(reached_, stepper_.time());
   if (counts_.steps > steps_before) {
     if (sharing_.is_watching())
-      sharing_.after_step(stepper_, counts_, dynamics_.trouble() ? dynamics_.trouble()->lane : -1);
+      sharing_.after_step(stepper_, counts_, dynamics_.trouble() ? dynamics_.trouble()->lane : -1, signed_lanes());
     signs_.follow(stepper_.corrector().state());
     if (by_consequence_) consequences_.after_step(reached_);
     convergence_.after_step();
@@ -360,10 +379,8 @@ void Integrator::fail(Cause cause, const std::string& what, const std::string& a
   // Slopes and columns overflow some decades before the state does.
   constexpr double kOverflowing = 1e290;
   const auto& peaks = stepper_.corrector().peaks();
-  if (sharing_.is_watching()) {
-    const int lane = dynamics_.trouble() ? dynamics_.trouble()->lane : stepper_.worst_row() % kBatch;
-    throw cause == Cause::kStepLimit ? Parting() : Parting(Lanes().set(lane));
-  }
+  if (sharing_.is_watching())
+    return sharing_.expel(dynamics_.trouble() ? dynamics_.trouble()->lane : stepper_.worst_row() % kBatch);
   if (const auto peak = std::ranges::max_element(peaks); peak != peaks.end() && *peak > kOverflowing) {
     throw Failure(model_.state_names[peak - peaks.begin()] +
                       " grows until it overflows. Check the rates that change it",

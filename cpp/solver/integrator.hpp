@@ -50,8 +50,11 @@ class Integrator {
   [[nodiscard]] bool has_dormant_input() const { return guard_.has_dormant_input(); }
   // Unless atol is fixed, the global error is measured at the times asked for.
   void measure_convergence() { measures_convergence_ = true; }
-  // The model is a batch with samples in so many lanes. A run then throws a Parting if that does not pay.
-  void share_steps_among(int lanes) { live_lanes_ = lanes; }
+  // The model is a batch with samples in these lanes. Those that hold the others up leave it, for the later runs
+  // too, and if too few stay, the run throws a Parting.
+  void share_steps_among(LaneSet lanes) { sharing_.start(lanes, 0); }
+  // For a second run of a batch: only these of its lanes count from now on.
+  void keep_lanes(LaneSet lanes);
   void record_with(Recorder recorder) { recorder_ = std::move(recorder); }
   // The threads of its steps, which are idle between two calls.
   [[nodiscard]] Crew& crew() { return crew_; }
@@ -68,8 +71,7 @@ class Integrator {
   // What the caller should know of the run, although it has a result.
   [[nodiscard]] std::vector<std::string> cautions() const;
   [[nodiscard]] const std::vector<double>& floors() const { return stepper_.corrector().floors(); }
-  // Those of a batch in which the model has taken a state below zero.
-  [[nodiscard]] Lanes signed_lanes() const;
+  [[nodiscard]] const Sharing& sharing() const { return sharing_; }
   // The global error over the allowed one, if that has been measured.
   [[nodiscard]] double excess() const { return convergence_.excess(); }
   // The largest magnitude of each state so far.
@@ -93,7 +95,10 @@ class Integrator {
   void watch_constraints(Point point);
   void record_until(double time);
   void update_noise();
-  [[noreturn]] void fail(Cause cause, const std::string& what, const std::string& advice);
+  [[nodiscard]] LaneSet signed_lanes() const;
+  void fill_lanes();
+  // Returns only in a batch, which then goes on without the lane at fault.
+  void fail(Cause cause, const std::string& what, const std::string& advice);
 
   // In exhaustion.cpp.
   bool mend_signs(double factor);
@@ -123,7 +128,6 @@ class Integrator {
   RoundingWatch rounding_;
   Progress progress_;
   Sharing sharing_;
-  int live_lanes_ = 0;
   Recorder recorder_;
   std::vector<bool> moved_;
 

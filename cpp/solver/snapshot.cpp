@@ -19,6 +19,21 @@ void put_start(const Snapshot& single, int lane, Snapshot& batch) {
     std::copy_n(single.row(i), single.shape.width(), batch.row(kBatch * i + lane));
 }
 
+void fill_vacant_lanes(Snapshot& batch, LaneSet live, int twin) {
+  const auto fill = [&](auto* items, size_t size, size_t width) {
+    for (size_t first = 0; first < size; first += kBatch * width) {
+      for (int lane = 0; lane < kBatch; ++lane) {
+        if (!live[lane]) std::copy_n(items + first + twin * width, width, items + first + lane * width);
+      }
+    }
+  };
+  fill(batch.data.data(), batch.shape.states, 1);
+  fill(batch.row(0), batch.shape.panel_size(), batch.shape.width());
+  fill(batch.parameter_tangents.data(), batch.parameter_tangents.size(), 1);
+  for (std::vector<double>* numbers : {&batch.parameters, &batch.branches, &batch.errors})
+    fill(numbers->data(), numbers->size(), 1);
+}
+
 double error_of(const Functions& functions, int function, const Evaluator& at, const Snapshot& snapshot) {
   double sum = 0;
   for (const auto& slope : functions.slopes(function)) {

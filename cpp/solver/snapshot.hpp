@@ -66,6 +66,8 @@ struct Snapshot {
 
 // Makes a start one lane of that of a batch.
 void put_start(const Snapshot& single, int lane, Snapshot& batch);
+// Makes the lanes of a batch that are not `live` repeat that of the `twin`.
+void fill_vacant_lanes(Snapshot& batch, LaneSet live, int twin);
 
 // Values, each with a row of derivatives.
 struct Evaluated {

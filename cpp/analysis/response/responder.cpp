@@ -91,14 +91,16 @@ void Responder::integrate(const Start& start, double nudge, const Scales& scales
   }
 }
 
+void Responder::prepare(int columns) {
+  if (columns_ == columns) return;
+  integrator_.reset();
+  integrator_ = std::make_unique<Integrator>(model_, columns, settings_, cancellation_);
+  integrator_->measure_convergence();
+  columns_ = columns;
+}
+
 void Responder::attempt(const Start& start, double nudge, const Scales& scales, const Tile& tile) {
-  if (columns_ != start.snapshot.shape.columns) {
-    integrator_.reset();
-    columns_ = start.snapshot.shape.columns;
-    integrator_ = std::make_unique<Integrator>(model_, columns_, settings_, cancellation_);
-    integrator_->measure_convergence();
-  }
-  integrator_->share_steps_among(live_lanes_);
+  prepare(start.snapshot.shape.columns);
   integrate(start, nudge, scales, tile);
   require_column_sizes(scales);
   readings_.require_digits(scales, *integrator_);
@@ -184,25 +186,23 @@ void Responder::clear_undefined(const ResponseArrays& arrays, int first, int cou
   }
 }
 
-RunReport Responder::run_batch(const Start& start, int live, Scales& scales, std::span<const double> times,
+RunReport Responder::run_batch(const Start& start, LaneSet& live, Scales& scales, std::span<const double> times,
                                const ResponseArrays& arrays) {
-  live_lanes_ = live;
-  if (integrator_) integrator_->take_work();
+  prepare(start.snapshot.shape.columns);
+  integrator_->take_work();
+  integrator_->share_steps_among(live);
   resolved(scales, [&] {
     if (scales.repeats > kMostRepeatsOfABatch) throw Parting();
     try {
       attempt(start, 0, scales, {nullptr, 0, times, arrays});
     } catch (const Failure&) {
       throw Parting();
-    } catch (Parting& parting) {
-      // Where only some samples have gone below zero, those are the next to run into trouble.
-      if (const Lanes suspects = integrator_->signed_lanes(); !suspects.all()) parting.leaving |= suspects;
-      throw;
     }
   });
   RunReport report(*integrator_, scales, settings_);
   if (!ties_.empty() || !report.cautions.empty()) throw Parting();
   clear_undefined(arrays, 0, arrays.columns);
+  live = integrator_->sharing().live();
   return report;
 }
 

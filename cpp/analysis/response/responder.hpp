@@ -19,9 +19,9 @@ class Responder {
   // Fills the columns of one tile, and the values if it is the first. Times must not decrease.
   RunReport run_tile(const Starter& starter, int first, int count, std::span<const double> times,
                      const ResponseArrays& arrays, const Refinement& known);
-  // The same for a batch with samples in its first `live` lanes. It throws a Parting in place of any failure,
-  // caution or tie.
-  RunReport run_batch(const Start& start, int live, Scales& scales, std::span<const double> times,
+  // The same for a batch with samples in the `live` lanes, of which it keeps those that stay to the end. It
+  // throws a Parting in place of any caution or tie.
+  RunReport run_batch(const Start& start, LaneSet& live, Scales& scales, std::span<const double> times,
                       const ResponseArrays& arrays);
   // The lower floors that every tile will need, if the job is large enough to find them out beforehand.
   Refinement foresee(const Starter& starter, const Tiling& tiling, std::span<const double> times);
@@ -37,6 +37,7 @@ class Responder {
   };
 
   RunReport run(const Start& start, double nudge, Scales& scales, const Tile& tile, const Refinement& known);
+  void prepare(int columns);
   void attempt(const Start& start, double nudge, const Scales& scales, const Tile& tile);
   void integrate(const Start& start, double nudge, const Scales& scales, const Tile& tile);
   void clear_undefined(const ResponseArrays& arrays, int first, int count) const;
@@ -52,7 +53,6 @@ class Responder {
   Readings readings_;
   std::unique_ptr<Integrator> integrator_;
   int columns_ = -1;
-  int live_lanes_ = 0;
   std::vector<double> column_peaks_;
   std::vector<Tie> ties_;
   std::vector<bool> is_on_event_;  // of each output time

@@ -4,7 +4,6 @@ namespace kinsens {
 namespace {
 
 constexpr size_t kFewestSamples = 4;
-constexpr int kMostPartings = 2;
 // Past these, eight samples at once no longer fit in the caches, or gain nothing that the columns do not.
 constexpr int kMostStates = 1500;
 constexpr int kMostPanel = 2000;
@@ -30,7 +29,7 @@ Batcher::Batcher(const Batch& batch, const Settings& settings, Cancellation& can
       cancellation_(cancellation),
       responder_(batch.model, batch.outputs, settings, cancellation) {}
 
-std::vector<int> Batcher::run(std::span<const Experiment* const> experiments) {
+std::vector<Batcher::Done> Batcher::run(std::span<const Experiment* const> experiments) {
   std::vector<Sample> samples;
   for (int place = 0; place < std::ssize(experiments); ++place) {
     const Experiment& experiment = *experiments[place];
@@ -45,32 +44,28 @@ std::vector<int> Batcher::run(std::span<const Experiment* const> experiments) {
     } catch (const Failure&) {  // NOLINT(bugprone-empty-catch): its own run fails again, and says why
     }
   }
-  for (int partings = 0; partings <= kMostPartings && samples.size() >= kFewestSamples; ++partings) {
-    try {
-      integrate(samples, experiments.front()->times);
-      std::vector<int> done(samples.size());
-      std::ranges::transform(samples, done.begin(), &Sample::place);
-      return done;
-    } catch (const Parting& parting) {
-      const auto last = std::ssize(samples) - 1;
-      for (auto lane = last; lane >= 0; --lane) {
-        if (lane < last ? parting.leaving[lane] : (parting.leaving >> lane).any())
-          samples.erase(samples.begin() + lane);
-      }
+  if (samples.size() < kFewestSamples) return {};
+  std::vector<Done> done;
+  try {
+    const LaneSet live = integrate(samples, experiments.front()->times);
+    for (int lane = 0; lane < kBatch; ++lane) {
+      if (live[lane]) done.push_back({samples[lane].place, lane});
     }
+  } catch (const Parting&) {
+    return {};
   }
-  return {};
+  return done;
 }
 
-// The last sample fills the lanes that are left.
-void Batcher::integrate(std::span<const Sample> samples, std::span<const double> times) {
+// Returns the lanes whose samples stayed to the end.
+LaneSet Batcher::integrate(std::span<const Sample> samples, std::span<const double> times) {
   const int columns = samples.front().start.snapshot.shape.columns;
   Start start{Snapshot(batch_.model, columns), {}};
   Scales scales = samples.front().scales;
   for (std::vector<double>* numbers : {&scales.unit, &scales.state, &scales.decades})
     numbers->resize(batch_.model.state_count());
   for (int lane = 0; lane < kBatch; ++lane) {
-    const Sample& sample = samples[std::min<size_t>(lane, samples.size() - 1)];
+    const Sample& sample = samples[lane < std::ssize(samples) ? lane : 0];
     put_start(sample.start.snapshot, lane, start.snapshot);
     put_lane(sample.scales.unit, lane, scales.unit);
     put_lane(sample.scales.state, lane, scales.state);
@@ -83,9 +78,17 @@ void Batcher::integrate(std::span<const Sample> samples, std::span<const double>
   coefficients_.resize(values_.size() * columns);
   const ResponseArrays arrays{columns, values_.data(), columns > 0 ? resolution_.data() : nullptr,
                               coefficients_.data()};
-  report_ = responder_.run_batch(start, static_cast<int>(samples.size()), scales, times, arrays);
-  report_.counts.events /= kBatch;
+  LaneSet live((1U << samples.size()) - 1);
+  report_ = responder_.run_batch(start, live, scales, times, arrays);
   report_.batched = 1;
+  return live;
+}
+
+RunReport Batcher::report(int lane) const {
+  RunReport own = report_;
+  own.counts.events =
+      std::ranges::count_if(responder_.event_history(), [&](int event) { return event % kBatch == lane; });
+  return own;
 }
 
 void Batcher::store(int lane, const ResponseArrays& arrays) const {

@@ -19,12 +19,15 @@ class Batcher {
  public:
   Batcher(const Batch& batch, const Settings& settings, Cancellation& cancellation);
 
-  // Returns the experiments that were done, as their places among those given, in the order of the lanes.
-  std::vector<int> run(std::span<const Experiment* const> experiments);
+  struct Done {
+    int place;  // among the experiments
+    int lane;
+  };
+
+  std::vector<Done> run(std::span<const Experiment* const> experiments);
   // Writes the numbers of a lane.
   void store(int lane, const ResponseArrays& arrays) const;
-  // That of each sample.
-  [[nodiscard]] const RunReport& report() const { return report_; }
+  [[nodiscard]] RunReport report(int lane) const;
 
  private:
   struct Sample {
@@ -33,7 +36,7 @@ class Batcher {
     Scales scales;
   };
 
-  void integrate(std::span<const Sample> samples, std::span<const double> times);
+  LaneSet integrate(std::span<const Sample> samples, std::span<const double> times);
 
   Batch batch_;
   Settings settings_;

@@ -31,12 +31,11 @@ class Worker {
       members.push_back(&experiment_of(row));
       rows.push_back(row);
     }
-    const std::vector<int> done = batcher_->run(members);
-    for (int lane = 0; lane < std::ssize(done); ++lane) {
+    for (const auto [place, lane] : batcher_->run(members)) {
       for (const int sample : wanted) {
-        if (samples_.rows[sample] != rows[done[lane]]) continue;
+        if (samples_.rows[sample] != rows[place]) continue;
         batcher_->store(lane, arrays_of(sample));
-        complete(sample, *members[done[lane]], batcher_->report());
+        complete(sample, *members[place], batcher_->report(lane));
       }
     }
   }
