@@ -22,7 +22,9 @@ class Crew {
   Crew& operator=(const Crew&) = delete;
   ~Crew();
 
-  [[nodiscard]] bool would_share(size_t work) const { return threads_ > 1 && work >= kFewestParts * kPartWork; }
+  [[nodiscard]] bool would_share(size_t work) const {
+    return threads_ > 1 && work >= kFewestParts * kPartWork;
+  }
 
   // Calls part(begin, end), which must not throw, on stretches that make up 0 to `count`.
   template <typename Part>

@@ -11,7 +11,6 @@ namespace kinsens {
 constexpr int kMaxWidth = 64;  // a width is 1, 4, or a multiple of 8 up to this: rows keep to cache lines
 constexpr int kMaxOrder = 5;   // of BDF
 constexpr int kBatch = 8;      // the samples in a batch
-constexpr int kMaxBatchWidth = 4;  // a wider panel fills the vectors by itself
 constexpr int kAlignment = 8;  // flat vectors are padded to a multiple of this many numbers
 
 struct SparseView {
@@ -102,12 +101,13 @@ struct PanelKernels {
 struct Kernels {
   const char* name;
   void (*apply)(const VectorOperation& operation, size_t size);
-  void (*combine)(int count, const double* weights, const double* const* vectors, double* sum, size_t begin, size_t end);
+  void (*combine)(int count, const double* weights, const double* const* vectors, double* sum, size_t begin,
+                  size_t end);
   void (*update_history)(const HistoryUpdate& update, size_t begin, size_t end);
   PanelKernels by_width[kMaxWidth / 4 + 1];  // at width / 4
   // For a batch. Each row of a panel, entry of a matrix and floor of a row is there once for each lane, and
   // `rows` counts those of one lane. So is each pivot of a law.
-  PanelKernels batch_by_width[kMaxBatchWidth / 4 + 1];
+  PanelKernels of_batch;  // for its state, or its one column
 };
 
 extern const Kernels kBaselineKernels;

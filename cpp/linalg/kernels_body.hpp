@@ -59,8 +59,7 @@ struct Pack {
 // What SIMD runs across.
 enum class Across : uint8_t {
   kColumns,
-  kLanes,           // of a batch with one column
-  kColumnsOfALane,  // of a batch, whose other lanes lie between its rows
+  kLanes,  // of a batch
 };
 
 // One row of a panel, meant to stay in registers.
@@ -69,14 +68,14 @@ struct Row {
   static constexpr Across kAcross = Over;
   static constexpr int kWide = Width < kLanes ? Width : kLanes;
   static constexpr int kCount = Width / kWide;
-  static constexpr size_t kStride = Over == Across::kColumnsOfALane ? kBatch * Width : Width;
+  static constexpr size_t kStride = Width;
 
   // Entry k of a matrix, or the floor of row k, for the part at this column.
   [[gnu::always_inline]] static auto number(const double* numbers, ptrdiff_t k, int column) {
     if constexpr (Over == Across::kLanes) {
       return Pack<kWide>::load(numbers + kBatch * k + column);
     } else {
-      return numbers[Over == Across::kColumns ? k : kBatch * k];
+      return numbers[k];
     }
   }
   [[gnu::always_inline]] static auto weight(const PanelScale& scale, int row, int column) {
@@ -279,84 +278,17 @@ template <typename Row>
         for (int k = 0; k < Row::kWide; ++k)
           x[pivots[kBatch * law + column + k] * Row::kStride + column + k] -= excess[k];
       } else {
-        double* pivot =
-            x + pivots[Row::kAcross == Across::kColumns ? law : kBatch * law] * Row::kStride + column;
+        double* pivot = x + pivots[law] * Row::kStride + column;
         pack.store(pivot, pack.load(pivot) - excess);
       }
     });
   }
 }
 
+template <typename Row>
+constexpr PanelKernels kOfRow{iterate<Row>, norm<Row>, multiply<Row>, remove_excess<Row>};
 template <int Width>
-constexpr PanelKernels kOfWidth{iterate<Row<Width>>, norm<Row<Width>>, multiply<Row<Width>>,
-                                remove_excess<Row<Width>>};
-
-// The kernels of a batch with several columns take one lane after the other.
-template <int Width>
-struct ByLane {
-  using OfLane = Row<Width, Across::kColumnsOfALane>;
-
-  template <typename Number>
-  static Number* rows_of(Number* panel, ptrdiff_t lane) {
-    return panel == nullptr ? nullptr : panel + lane * Width;
-  }
-  static SparseView entries_of(SparseView matrix, int lane) {
-    return {matrix.start, matrix.index, matrix.value == nullptr ? nullptr : matrix.value + lane};
-  }
-  static PanelScale scale_of(const PanelScale& all, int lane) {
-    return {all.rows, all.relative, rows_of(all.reference, lane), all.row_floor + lane, all.column_floor};
-  }
-  static double worse(double a, double b) { return a > b || a != a ? a : b; }
-
-  static IterationNorms iterate_all(const Iteration& all, const PanelScale& scale) {
-    IterationNorms worst{};
-    for (int lane = 0; lane < kBatch; ++lane) {
-      Iteration own = all;
-      own.factors.lower = entries_of(all.factors.lower, lane);
-      own.factors.upper = entries_of(all.factors.upper, lane);
-      own.factors.inverse_diagonal += lane;
-      own.jacobian = entries_of(all.jacobian, lane);
-      own.y = rows_of(all.y, lane);
-      own.drive = rows_of(all.drive, lane);
-      own.slope = rows_of(all.slope, lane);
-      own.correction = rows_of(all.correction, lane);
-      const IterationNorms norms = iterate<OfLane>(own, scale_of(scale, lane));
-      worst = {worse(worst.update, norms.update), worse(worst.correction, norms.correction)};
-    }
-    return worst;
-  }
-
-  static double norm_of_all(PanelSum panel, const PanelScale& scale) {
-    double worst = 0;
-    for (int lane = 0; lane < kBatch; ++lane) {
-      const PanelSum own{rows_of(panel.x, lane), panel.factor, rows_of(panel.y, lane)};
-      worst = worse(worst, norm<OfLane>(own, scale_of(scale, lane)));
-    }
-    return worst;
-  }
-
-  static void remove_from_all(int count, SparseView laws, const int* pivots, double* x, double factor,
-                              const double* y) {
-    for (int lane = 0; lane < kBatch; ++lane)
-      remove_excess<OfLane>(count, entries_of(laws, lane), pivots + lane, rows_of(x, lane), factor,
-                            rows_of(y, lane));
-  }
-
-  static void multiply_all(int rows, SparseView matrix, const double* panel, const double* offset,
-                           double* product) {
-    for (int lane = 0; lane < kBatch; ++lane) {
-      multiply<OfLane>(rows, entries_of(matrix, lane), rows_of(panel, lane), rows_of(offset, lane),
-                       rows_of(product, lane));
-    }
-  }
-};
-
-template <int Width>
-constexpr PanelKernels kOfBatch{ByLane<Width>::iterate_all, ByLane<Width>::norm_of_all,
-                                ByLane<Width>::multiply_all, ByLane<Width>::remove_from_all};
-using AllLanes = Row<kBatch, Across::kLanes>;
-constexpr PanelKernels kAcrossLanes{iterate<AllLanes>, norm<AllLanes>, multiply<AllLanes>,
-                                    remove_excess<AllLanes>};
+constexpr PanelKernels kOfWidth = kOfRow<Row<Width>>;
 
 using Flat = Pack<kLanes>;
 
@@ -372,8 +304,8 @@ inline void apply(const VectorOperation& operation, size_t size) {
   }
 }
 
-inline void combine(int count, const double* weights, const double* const* vectors, double* sum,
-                    size_t begin, size_t end) {
+inline void combine(int count, const double* weights, const double* const* vectors, double* sum, size_t begin,
+                    size_t end) {
   for (size_t i = begin; i < end; i += kLanes) {
     Flat::Real total{};
     for (int k = 0; k < count; ++k) total += weights[k] * Flat::load(vectors[k] + i);
@@ -422,7 +354,7 @@ constexpr Kernels tabulate(const char* name, std::integer_sequence<int, 0, Quart
           combine,
           update_history,
           {kOfWidth<1>, kOfWidth < Quarter == 1 ? 4 : Quarter / 2 * 8 > ...},
-          {kAcrossLanes, kOfBatch<kMaxBatchWidth>}};
+          kOfRow<Row<kBatch, Across::kLanes>>};
 }
 
 constexpr Kernels make_kernels(const char* name) noexcept {

@@ -150,7 +150,8 @@ bool LinearMap::apply_to_batch(const double* registers, const double* weights, d
   return all_finite(check);
 }
 
-bool LinearMap::apply(const Registers& registers, const AlignedVector& weights, double* out, Crew* crew) const {
+bool LinearMap::apply(const Registers& registers, const AlignedVector& weights, double* out,
+                      Crew* crew) const {
   if (lanes_ > 1) return at_full_width([&] { return apply_to_batch(registers.data(), weights.data(), out); });
   const size_t work = kWorkOfATerm * weights.size();
   if (crew == nullptr || !crew->would_share(work))
@@ -162,7 +163,8 @@ bool LinearMap::apply(const Registers& registers, const AlignedVector& weights, 
   return are_finite;
 }
 
-bool LinearMap::apply_blocks(const double* source, const double* weights, double* out, size_t begin, size_t end) const {
+bool LinearMap::apply_blocks(const double* source, const double* weights, double* out, size_t begin,
+                             size_t end) const {
   using Pair [[gnu::vector_size(16)]] = double;
   const Block first = blocks_[begin];
   const double* weight = weights + constant_targets_.size() + kGroup * first.group + first.core;

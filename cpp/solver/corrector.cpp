@@ -7,19 +7,8 @@
 
 namespace kinsens {
 namespace {
-int generation = 0;
-#define tune(name, value)                            \
-  ([] {                                              \
-    static double v;                                 \
-    static int g = -1;                               \
-    if (g != generation) {                           \
-      g = generation;                                \
-      v = getenv(name) ? atof(getenv(name)) : value; \
-    }                                                \
-    return v;                                        \
-  }())
 
-constexpr double kDropThreshold = 1e-3;
+constexpr double kDropThreshold = 3e-3;
 constexpr int kFewestRowsToDrop = 48;  // smaller systems have little fill to save
 constexpr int kMaxIterations = 4;
 // The share of the error limit that the iteration may leave. With dropped entries its rate is less certain.
@@ -28,6 +17,9 @@ constexpr double kThresholdIterationShare = 0.03;
 constexpr int kMaxFactorAge = 20;
 // Factors for another gamma leave errors in the stiff components, which mislead the choice of step and order.
 constexpr double kMaxGammaChange = 0.1;
+// The pattern of threshold factors is chosen anew after so many uses, or once gamma has grown so many times.
+constexpr int kMaxPatternAge = 8;
+constexpr double kMaxPatternGrowth = 4;
 constexpr int kStepsBetweenColumnSizes = 8;
 constexpr double kUnitFloor = 1;
 // Past this the rounding error of a step's rates shows in the conserved totals.
@@ -35,14 +27,14 @@ constexpr double kLargestExactPivot = 1e5;
 
 }  // namespace
 
-Corrector::Corrector(Equations& equations, PanelShape shape, const Kernels& kernels, StepCounts& counts, Crew& crew)
+Corrector::Corrector(Equations& equations, PanelShape shape, const Kernels& kernels, StepCounts& counts,
+                     Crew& crew)
     : equations_(equations),
       shape_(shape),
       rows_(shape.rows / shape.lanes),
       kernels_(kernels),
-      state_kernels_(shape.lanes > 1 ? kernels.batch_by_width[0] : kernels.by_width[0]),
-      panel_kernels_(shape.lanes > 1 ? kernels.batch_by_width[shape.width() / 4]
-                                     : kernels.by_width[shape.width() / 4]),
+      state_kernels_(shape.lanes > 1 ? kernels.of_batch : kernels.by_width[0]),
+      panel_kernels_(shape.lanes > 1 ? kernels.of_batch : kernels.by_width[shape.width() / 4]),
       counts_(counts),
       crew_(crew),
       sizes_(shape.rows),
@@ -53,13 +45,12 @@ Corrector::Corrector(Equations& equations, PanelShape shape, const Kernels& kern
       work_(shape.size()) {}
 
 void Corrector::reset(const Tolerances& tolerances, bool exact_lu) {
-  ++generation;
   tolerances_ = tolerances;
   tolerances_.column_floor.resize(shape_.width(), 1.0);
   tolerances_.peak_weight.resize(shape_.states, 0.0);
   floors_ = row_floors_ = tolerances.floor;
   peaks_.assign(shape_.states, 0.0);
-  threshold_ = exact_lu || rows_ < kFewestRowsToDrop ? 0 : tune("DROP", 1e-3);
+  threshold_ = exact_lu || rows_ < kFewestRowsToDrop ? 0 : kDropThreshold;
   totals_.forget();
 }
 
@@ -158,8 +149,8 @@ bool Corrector::factor(const ImplicitStep& step, double threshold) {
   ++counts_.factorizations;
   // Which entries count changes far more slowly than their values do.
   const bool pattern_fits = lu_.exact() ? threshold == 0
-                                        : threshold > 0 && ++pattern_age_ <= tune("AGE", 3) &&
-                                              step.gamma < tune("GAM", 2) * pattern_gamma_;
+                                        : threshold > 0 && ++pattern_age_ <= kMaxPatternAge &&
+                                              step.gamma < kMaxPatternGrowth * pattern_gamma_;
   if (pattern_gamma_ == 0 || !pattern_fits || !lu_.refactor(equations_.jacobian(), step.gamma, sizes_)) {
     pattern_gamma_ = 0;
     if (!lu_.factor({equations_.jacobian(), step.gamma}, sizes_, threshold)) return false;
@@ -211,8 +202,8 @@ void Corrector::remove_totals(double* change) const {
 bool Corrector::solve(const ImplicitStep& step) {
   // A backward solve has no state to iterate on, so a large LU costs many of its steps, and is kept longer.
   const int patience = shape_.states == 0 && !lu_.exact() ? 3 : 1;
-  const bool usable = ++factor_age_ < patience * tune("FA", 20) &&
-                      std::abs(step.gamma - factored_gamma_) <= patience * tune("GC", 0.1) * factored_gamma_;
+  const bool usable = ++factor_age_ < patience * kMaxFactorAge &&
+                      std::abs(step.gamma - factored_gamma_) <= patience * kMaxGammaChange * factored_gamma_;
   if (!usable && !factor(step, threshold_)) return false;
   const bool from_this_step = !usable && !jacobian_is_recent_;
   Outcome outcome = attempt(step);
@@ -266,7 +257,7 @@ Iteration Corrector::iteration(const ImplicitStep& step, size_t offset) {
 // An iteration that contracts at `rate` leaves an error of about rate times its last update.
 template <typename Iterate>
 Corrector::Outcome Corrector::converge(const ImplicitStep& step, double& rate, Iterate iterate) {
-  const double allowed = (lu_.exact() ? kIterationShare : tune("SH", 0.03)) * step.error_limit;
+  const double allowed = (lu_.exact() ? kIterationShare : kThresholdIterationShare) * step.error_limit;
   double previous = 0;
   for (int count = 0; count < kMaxIterations; ++count) {
     const IterationNorms norms = iterate(count == 0);

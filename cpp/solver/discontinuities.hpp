@@ -3,8 +3,8 @@
 #include <functional>
 #include <vector>
 
-#include "solver/dynamics.hpp"
 #include "linalg/lanes.hpp"
+#include "solver/dynamics.hpp"
 #include "solver/switch_locator.hpp"
 
 namespace kinsens {

@@ -59,6 +59,16 @@ void Integrator::find_exhaustion(double from, double to) {
   }
 }
 
+// A state that runs out can take any number of steps in no time, and yet the run goes on afterwards.
+bool Integrator::has_spent_state() const {
+  constexpr double kSpent = 1e-9;  // of its peak
+  const Corrector& corrector = stepper_.corrector();
+  for (int i = 0; i < model_.state_count(); ++i) {
+    if (std::abs(corrector.state()[i]) < kSpent * corrector.peaks()[i]) return true;
+  }
+  return false;
+}
+
 // At a rate such as x^0.1 the columns change ever faster as x runs out, until the steps are below the
 // resolution of the time. Returns whether a state is that close to its end.
 bool Integrator::find_last_traces() {
@@ -73,6 +83,11 @@ bool Integrator::find_last_traces() {
         snapshot_.data[i] < -rates[i] * kLastMoment * reached_)
       ending.push_back(i);
   }
+  // At a pole on the way, the rate is as great, but only there.
+  AlignedVector halfway(snapshot_.state().begin(), snapshot_.state().end());
+  for (const int i : ending) halfway[i] /= 2;
+  if (ending.empty() || !dynamics_.rates(reached_, halfway.data(), rates.data())) return false;
+  std::erase_if(ending, [&](int i) { return halfway[i] > -2 * rates[i] * kLastMoment * reached_; });
   ending = signs_.not_driven(reached_, snapshot_.state(), ending);
   if (!ending.empty()) exhaustion_ = {ending.front(), reached_};
   return !ending.empty();

@@ -24,8 +24,8 @@ Integrator::Integrator(const Model& model, int columns, const Settings& settings
       dynamics_(model),
       surrogate_(surrogate),
       stepper_(surrogate != nullptr ? static_cast<Equations&>(*surrogate) : dynamics_,
-               {model.state_count(), model.state_count(), columns, model.lanes()}, *settings.kernels,
-               counts_, crew_),
+               {model.state_count(), model.state_count(), columns, model.lanes()}, *settings.kernels, counts_,
+               crew_),
       locator_(model),
       guard_(model),
       discontinuities_(model, snapshot_, dynamics_, locator_),
@@ -314,11 +314,13 @@ void Integrator::step() {
   }
   const Progress::Verdict verdict = progress_.judge(reached_, counts_);
   if (verdict == Progress::Verdict::kCrawling) {
-    return fail(Cause::kStepLimit, "the steps keep failing, and are far too short to reach the end within " + term("max_steps"),
-         "A rate that changes it may be undefined or ill-conditioned here. Otherwise loosen " + either_tolerance());
+    return fail(Cause::kStepLimit,
+                "the steps keep failing, and are far too short to reach the end within " + term("max_steps"),
+                "A rate that changes it may be undefined or ill-conditioned here. Otherwise loosen " +
+                    either_tolerance());
   }
   const long steps_before = counts_.steps;
-  if (verdict == Progress::Verdict::kStalled ||
+  if ((verdict == Progress::Verdict::kStalled && !has_spent_state()) ||
       !stepper_.step(
           std::min(horizon_, guard_.limit(reached_, stepper_.next_step(), locator_.polynomial())))) {
     if (surrogate_ != nullptr && surrogate_->retreat()) {
@@ -327,13 +329,14 @@ void Integrator::step() {
     }
     if (find_last_traces()) return;
     return fail(Cause::kStepSize, "the steps have become too small",
-         "The solution may have a pole here: check the rates that change it. Otherwise loosen " +
-             either_tolerance());
+                "The solution may have a pole here: check the rates that change it. Otherwise loosen " +
+                    either_tolerance());
   }
   began_ = std::exchange(reached_, stepper_.time());
   if (counts_.steps > steps_before) {
     if (sharing_.is_watching())
-      sharing_.after_step(stepper_, counts_, dynamics_.trouble() ? dynamics_.trouble()->lane : -1, signed_lanes());
+      sharing_.after_step(stepper_, counts_, dynamics_.trouble() ? dynamics_.trouble()->lane : -1,
+                          signed_lanes());
     signs_.follow(stepper_.corrector().state());
     if (by_consequence_) consequences_.after_step(reached_);
     convergence_.after_step();

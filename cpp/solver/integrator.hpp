@@ -20,8 +20,8 @@ struct Settings {
   std::optional<double> atol;  // in each state's own unit; by default it follows each state's size
   long max_steps = 1'000'000;
   int threads = 1;
-  int threads_in_a_step = 1;  // of each run
   bool exact_lu = false;
+  int threads_in_a_step = 1;  // of each run
   const Kernels* kernels = &widest_kernels();
 };
 
@@ -50,8 +50,8 @@ class Integrator {
   [[nodiscard]] bool has_dormant_input() const { return guard_.has_dormant_input(); }
   // Unless atol is fixed, the global error is measured at the times asked for.
   void measure_convergence() { measures_convergence_ = true; }
-  // The model is a batch with samples in these lanes. Those that hold the others up leave it, for the later runs
-  // too, and if too few stay, the run throws a Parting.
+  // The model is a batch with samples in these lanes. Those that hold the others up leave it, for the later
+  // runs too, and if too few stay, the run throws a Parting.
   void share_steps_among(LaneSet lanes) { sharing_.start(lanes, 0); }
   // For a second run of a batch: only these of its lanes count from now on.
   void keep_lanes(LaneSet lanes);
@@ -104,6 +104,7 @@ class Integrator {
   bool mend_signs(double factor);
   void hide_noise_below_zero();
   void find_exhaustion(double from, double to);
+  [[nodiscard]] bool has_spent_state() const;
   bool find_last_traces();
   void pass_exhaustion();
 

@@ -16,7 +16,8 @@ namespace kinsens {
 // stored: the norm takes them from the head of the history.
 class PanelVectors {
  public:
-  PanelVectors(SUNContext context, PanelShape shape, const Kernels& kernels, const Corrector& corrector, Crew& crew);
+  PanelVectors(SUNContext context, PanelShape shape, const Kernels& kernels, const Corrector& corrector,
+               Crew& crew);
   PanelVectors(const PanelVectors&) = delete;
   PanelVectors& operator=(const PanelVectors&) = delete;
   ~PanelVectors() = default;

@@ -56,7 +56,9 @@ class Progress {
     const double gain = time - std::exchange(last_time_, time);
     const double gain_before = std::exchange(last_gain_, gain);
     if (gain_before < kLeastShare * (time - origin_) && gain <= gain_before) return Verdict::kStalled;
-    const auto per_step = [&](long count) { return static_cast<double>(count) / static_cast<double>(period_); };
+    const auto per_step = [&](long count) {
+      return static_cast<double>(count) / static_cast<double>(period_);
+    };
     const long rejected = counts.rejected_steps - std::exchange(rejected_, counts.rejected_steps);
     // At this pace the run would neither end nor double its length.
     const bool crawls = per_step(rejected) > kRejectedShare && gain < 2 * gain_before &&

@@ -10,13 +10,14 @@ namespace kinsens {
 namespace {
 
 constexpr int kStepsBetweenLooks = 8;
-// A step of a batch, in steps of one sample: with no column, with one, and with more.
-constexpr std::array kStepCost{2.5, 3.7, 5.0};
+// A step of a batch, in steps of one sample: with no column, and with one.
+constexpr std::array kStepCost{2.5, 3.7};
 constexpr double kStepsOfARestart = 25;
 // To leave wastes the work so far, so the loss may come to a share of that, and this many steps of the batch.
 constexpr double kLossShare = 0.3;
 constexpr double kLossSteps = 30;
 constexpr double kShareOfBlame = 0.6;
+constexpr int kMostDepartures = 2;  // where more samples leave, the rest are likely to follow
 // CVODES aims at a sixth of the allowed error, and a step goes as about the fifth root of its error.
 constexpr double kAimedError = 1.0 / 6;
 constexpr double kStepPower = 0.2;
@@ -49,7 +50,7 @@ void Sharing::start(LaneSet live, int columns) {
   live_ = live;
   twin_ = live.any() ? std::countr_zero(live.to_ulong()) : 0;
   has_departure_ = live.any() && !live.all();
-  step_cost_ = kStepCost[std::min(columns, 2)];
+  step_cost_ = kStepCost[std::min(columns, 1)];
 }
 
 void Sharing::after_step(const Stepper& stepper, const StepCounts& counts, int failed, LaneSet negative) {
@@ -93,7 +94,7 @@ void Sharing::add_loss(double steps, LaneSet suspects) {
 void Sharing::expel(int lane) {
   own_steps_[sample_in(lane)] = 0;
   live_.reset(sample_in(lane));
-  if (static_cast<double>(live_.count()) < step_cost_) throw Parting();
+  if (++departures_ > kMostDepartures || static_cast<double>(live_.count()) < step_cost_) throw Parting();
   twin_ = std::countr_zero(live_.to_ulong());
   has_departure_ = true;
   loss_ = 0;

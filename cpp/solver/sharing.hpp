@@ -30,7 +30,8 @@ class Sharing {
 
   // A sample leaves once it has cost the others more than its own run so far would. Each of these throws a
   // Parting if too few would stay, or if the same holds of all.
-  // `failed` is a lane whose rates were not finite in a recent attempt, or -1. `negative` have a state below zero.
+  // `failed` is a lane whose rates were not finite in a recent attempt, or -1. `negative` have a state below
+  // zero.
   void after_step(const Stepper& stepper, const StepCounts& counts, int failed, LaneSet negative);
   // All lanes start anew, for the sake of these.
   void restart_for(LaneSet lanes);
@@ -43,10 +44,11 @@ class Sharing {
   LaneSet live_;
   int twin_ = 0;
   bool has_departure_ = false;
+  int departures_ = 0;
   long rejected_ = 0;
   // These count the steps of a single sample.
   double step_cost_ = 0;
-  double loss_ = 0;                          // since the batch last paid, or lost a sample
+  double loss_ = 0;                         // since the batch last paid, or lost a sample
   std::array<double, kBatch> own_steps_{};  // that each would have taken
   std::array<double, kBatch> blame_{};      // for the loss
 };

@@ -238,7 +238,8 @@ class Stepper::Cvodes {
   std::exception_ptr error_;
 };
 
-Stepper::Stepper(Equations& equations, PanelShape shape, const Kernels& kernels, StepCounts& counts, Crew& crew)
+Stepper::Stepper(Equations& equations, PanelShape shape, const Kernels& kernels, StepCounts& counts,
+                 Crew& crew)
     : cvodes_(std::make_unique<Cvodes>(equations, shape, kernels, counts, crew)) {}
 
 Stepper::~Stepper() = default;

@@ -63,9 +63,13 @@ def test_control_matches_the_closed_form():
     [("simulate", {}), ("response", {}), ("control", {}), ("control", {"perturbation": "additive"})],
 )
 @pytest.mark.parametrize("threads", [1, 2])
-def test_any_number_of_threads_gives_the_very_numbers_of_single_calls(analysis, options, threads):
+def test_any_number_of_threads_gives_the_very_numbers_of_single_calls_without_batches(
+    analysis, options, threads
+):
     net = ks.examples.oscillator()
-    r = ks.sweep(net, TIMES, RANDOM, analysis=analysis, outputs=["S2", "J1"], threads=threads, **options)
+    r = ks.sweep(
+        net, TIMES, RANDOM, analysis=analysis, outputs=["S2", "J1"], threads=threads, batch=1, **options
+    )
     for i in range(12):
         single = getattr(ks, analysis)(
             net.with_values(row(RANDOM, i)), TIMES, outputs=["S2", "J1"], **options
@@ -148,10 +152,22 @@ def test_ctrl_c_keeps_what_has_finished(stored, tmp_path, monkeypatch, request):
     monkeypatch.setattr(Experiment, "explained", interrupt_soon)
     samples, store = {"v0": [0, 0.1, np.inf, 8, 0]}, tmp_path / "out" if stored else None
     with pytest.raises(ks.Interrupted, match="2 of 5 samples done, 1 failed, 2 not run") as stop:
-        ks.sweep(ks.examples.oscillator(), [1e9], samples, threads=1, max_steps=10**15, store=store)
+        ks.sweep(ks.examples.oscillator(), [1e9], samples, threads=1, batch=1, max_steps=10**15, store=store)
     partial = stop.value.partial
     assert partial.status.tolist() == [1, 1, 2, 0, 0]
     assert_allclose(partial["S1"][:, 0], [0, 0.05, np.nan, np.nan, np.nan], atol=1e-6)
+
+
+def test_ctrl_c_stops_a_batch_and_keeps_those_before_it(request):
+    """The second batch would oscillate for hours."""
+    net = ks.Network.from_reactions({"J": ("-> A", "a*sin(time)")}, species={"A": 1.0}, parameters={"a": 1.0})
+    timer = threading.Timer(1, os.kill, (os.getpid(), signal.SIGINT))
+    request.addfinalizer(timer.cancel)
+    ks.sweep(net, [1], {"a": [1] * 8})  # imports all that it needs
+    timer.start()
+    with pytest.raises(ks.Interrupted, match="8 of 16 samples done") as stop:
+        ks.sweep(net, [1e12], {"a": [0] * 8 + [1] * 8}, threads=1, max_steps=10**15)
+    assert_array_equal(stop.value.partial["A"][:, 0], [1] * 8 + [np.nan] * 8)
 
 
 @pytest.mark.parametrize(("place", "shown"), [("pipe", False), ("terminal", True), ("notebook", True)])

@@ -35,7 +35,7 @@ def assert_like_tight_calls(net, times, samples, share=2e-6, **options):
     return r
 
 
-@pytest.mark.parametrize(("count", "batched"), [(3, 0), (4, 4), (8, 8), (11, 8), (21, 21)])
+@pytest.mark.parametrize(("count", "batched"), [(3, 0), (6, 6), (8, 8), (11, 8), (21, 21)])
 def test_each_lane_has_its_own_closed_form(count, batched):
     k, start = np.linspace(0.5, 2, count), np.linspace(3, 1, count)
     r = ks.sweep(DECAY, TIMES, {"k": k, "A(0)": start}, analysis="response", outputs=["A", "J"])
@@ -50,17 +50,19 @@ def test_each_lane_has_its_own_closed_form(count, batched):
 @pytest.mark.parametrize("analysis", ["simulate", "response", "control"])
 @pytest.mark.parametrize("net", [ks.examples.pathway(), michaelis_menten(1e4)], ids=["pathway", "stiff"])
 def test_a_batch_agrees_with_single_calls(net, analysis, atol):
-    r = assert_like_tight_calls(net, TIMES, spread(net, 8), analysis=analysis, atol=atol)
+    column = {"response": {"wrt": list(net.parameters)[:1]}, "control": {"reactions": net.reactions[0]}}
+    options = {"analysis": analysis, "atol": atol} | column.get(analysis, {})
+    r = assert_like_tight_calls(net, TIMES, spread(net, 8), **options)
     assert r.stats.batched == 8
 
 
 @pytest.mark.parametrize("seed", range(3))
-@pytest.mark.parametrize("columns", [0, 1, 3, 7])
+@pytest.mark.parametrize("columns", [0, 1, 2])
 def test_a_network_with_dropped_factors_and_totals(seed, columns):
     net = binding_network(11, seed)
     options = {"analysis": "response", "wrt": list(net.parameters)[:columns]} if columns else {}
     r = assert_like_tight_calls(net, TIMES, spread(net, 8, seed=seed), **options)
-    assert r.stats.batched == 8 or columns > 0
+    assert r.stats.batched == (8 if columns < 2 else 0)
     totals = r.values @ net.structure.conservation.T.toarray()
     assert_allclose(totals, np.broadcast_to(totals[:, :1], totals.shape), rtol=1e-11)
 
@@ -92,7 +94,10 @@ def test_samples_of_very_different_sizes_each_keep_their_digits():
 def test_switches_and_events_at_fixed_times_stay_in_the_batch():
     doses = {f"E{k}": {"when": f"time >= {t}", "set": {"A": "A + dose"}} for k, t in enumerate([1, 2.2])}
     net = network(
-        {"J": ("A ->", "k*A*(time < 3)")}, species={"A": 0.0}, parameters={"k": 1.0, "dose": 1.0}, events=doses
+        {"J": ("A ->", "k*A*(time < 3)")},
+        species={"A": 0.0},
+        parameters={"k": 1.0, "dose": 1.0},
+        events=doses,
     )
     samples = spread(net, 8)
     r = ks.sweep(net, TIMES, samples, analysis="response", wrt="k")
@@ -103,7 +108,7 @@ def test_switches_and_events_at_fixed_times_stay_in_the_batch():
     assert_allclose(r["A", "k"], -(ages * left).sum(axis=2), rtol=1e-6)
 
 
-@pytest.mark.parametrize(("end", "batched"), [(1.9, 8), (300, 0)])
+@pytest.mark.parametrize(("end", "batched"), [(1.76, 7), (300, 0)])
 def test_events_by_the_state_are_right_in_a_batch_and_out_of_it(end, batched):
     reset = {"E": {"when": "A < 1", "set": {"A": "2"}}}
     net = network({"J": ("A ->", "k*A")}, species={"A": 2.0}, parameters={"k": 0.5}, events=reset)
@@ -156,6 +161,7 @@ def test_no_number_depends_on_threads_chunks_or_an_interruption(analysis, tmp_pa
     k = np.linspace(0.05, 0.2, 29)
     k[[4, 17]] = 1
     call = {"net": BLOW_UP, "times": TIMES, "samples": {"k": k}, "analysis": analysis}
+    call |= {"wrt": "k"} if analysis == "response" else {}
     expected = ks.sweep(**call, threads=1)
     assert expected.stats.batched == 27
     results = [ks.sweep(**call, threads=3)]

@@ -80,7 +80,7 @@ def test_a_chunk_that_was_interrupted_resumes_in_its_middle(tmp_path, monkeypatc
     with pytest.warns(ks.KinsensWarning):
         r = ks.sweep(NET, TIMES, samples, store=tmp_path)
         assert_same(r, ks.sweep(NET, TIMES, samples))
-    assert r.stats.computed == 3
+    assert r.stats.computed == 1  # the others were done in their batch
 
 
 def test_the_store_of_another_sweep_is_refused_and_untouched(tmp_path):

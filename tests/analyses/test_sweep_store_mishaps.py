@@ -72,7 +72,7 @@ def test_a_result_never_reads_another_store(other):
 
 
 def test_the_same_sweep_serves_once_it_has_come_as_far(monkeypatch):
-    def interrupt(_job, _samples, block, *_):
+    def interrupt(_job, _table, _rows, block, *_):
         block["status"][0] = 1
         raise KeyboardInterrupt
 

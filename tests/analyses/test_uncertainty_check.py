@@ -84,10 +84,10 @@ def test_given_samples_are_run_themselves_in_batches_of_any_size(monkeypatch):
         r.check("samples", runs=20)
 
 
-def test_sigma_points_do_not_depend_on_the_batches(monkeypatch):
+def test_sigma_points_do_not_depend_on_the_size_of_a_sweep(monkeypatch):
     r = ks.propagate(ks.examples.pathway(), TIMES, cv=0.1)
     whole = r.check()
-    monkeypatch.setattr(_nonlinear, "_BATCH", 1)
+    monkeypatch.setattr(_nonlinear, "_SWEEP_SIZE", 11 * r.mean.size)
     assert_allclose(r.check().nonlinear_std, whole.nonlinear_std, rtol=1e-12)
 
 

@@ -83,6 +83,8 @@ def test_a_mistake_gets_a_message_and_writes_nothing(run, line, status, message,
         ("--wrt k", "--wrt is an option of the analysis 'response'"),
         ("--plot r.png --plot-against k", "--plot-against applies only to --plot-kind scatter."),
         ("--out scan --max-steps 999", "differs in its --max-steps."),
+        ("--out scan --batch 1", "differs in its --batch."),
+        ("--batch 3", "--batch must be 1 or 8"),
     ],
 )
 def test_a_sweep_names_its_flags(run, folder, options, message):

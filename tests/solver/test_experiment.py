@@ -87,7 +87,9 @@ def test_each_sample_of_a_sweep_has_its_own_equilibration():
         "coefficients": np.empty((3, len(TIMES), 2, 4)),
     }
     slot = net._compiled.layout.slots["k2"]
-    _core.sweep(experiment.core, Options().settings(), [slot], rates, arrays, pytest.fail, int)
+    _core.sweep(
+        experiment.core, None, Options().settings(), [slot], rates, np.arange(3), arrays, pytest.fail, int
+    )
     assert_allclose(arrays["values"][:, 0, 1], 4 / rates[:, 0], rtol=1e-12)
     for [rate], coefficients in zip(rates, arrays["coefficients"], strict=True):
         single = ks.response(net.with_values({"k2": rate}), TIMES, start="steady_state", changes=changes)

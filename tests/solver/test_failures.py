@@ -32,6 +32,20 @@ def test_a_blow_up_gives_its_time_its_species_and_the_result_so_far():
     assert partial["A", "k"] == pytest.approx([0, 2, 90], rel=1e-5)
 
 
+@pytest.mark.parametrize(
+    ("rate", "time", "message"),
+    [
+        ("-A/(A - 0.5)^3", 5 / 48 - np.log(2) / 8, "too small"),
+        ("-1/(A + 1)", 2, "too small"),
+        ("-(A - 0.5)/abs(A - 0.5)^1.5", 0.5**1.5 / 1.5, "steps keep failing"),
+    ],
+)
+def test_a_run_into_a_pole_ends_there_long_before_its_limit(rate, time, message):
+    with pytest.raises(ks.IntegrationError, match=message) as caught:
+        ks.simulate(fed(rate), [10], max_steps=20_000)
+    assert caught.value.time == pytest.approx(time, rel=1e-4)
+
+
 def growing_ring(species, k):
     """Each species is made at k times the next, so all are exp(k t), and the Jacobian is finite at any state."""
     return network(

@@ -100,6 +100,16 @@ def test_every_simd_path_agrees_with_the_baseline(monomers, width, testing):
             assert_same_response(other.coefficients, baseline.coefficients, nominal, 1e-7)
 
 
+def test_threads_that_share_a_step_change_no_number():
+    net = binding_network(48)
+    wrt = list(net.parameters)[::150]
+    alone, *shared = (ks.response(net, [0.01, 0.1], wrt=wrt, threads=threads) for threads in (1, 2, 3))
+    assert alone.stats.tiles == 1
+    for r in shared:
+        assert np.array_equal(r.values, alone.values)
+        assert np.array_equal(r.coefficients, alone.coefficients)
+
+
 def test_threshold_lu_agrees_with_exact_lu_and_keeps_the_totals():
     net = binding_network(16)
     wrt = ["S1(0)", *list(net.parameters)[::40]]

@@ -186,8 +186,8 @@ void Responder::clear_undefined(const ResponseArrays& arrays, int first, int cou
   }
 }
 
-RunReport Responder::run_batch(const Start& start, LaneSet& live, Scales& scales, std::span<const double> times,
-                               const ResponseArrays& arrays) {
+RunReport Responder::run_batch(const Start& start, LaneSet& live, Scales& scales,
+                               std::span<const double> times, const ResponseArrays& arrays) {
   prepare(start.snapshot.shape.columns);
   integrator_->take_work();
   integrator_->share_steps_among(live);

@@ -5,8 +5,9 @@
 namespace kinsens {
 namespace {
 
-// Threads that have no tile share the steps, if those take this many multiply-adds by J. In a smaller step they
-// gain less than it costs to pass its rows between their caches. Half of a step stays serial, so few are of use.
+// Threads that have no tile share the steps, if those take this many multiply-adds by J. In a smaller step
+// they gain less than it costs to pass its rows between their caches. Half of a step stays serial, so few are
+// of use.
 constexpr double kStepWorthSharing = 1e5;
 constexpr double kWidthOfTheState = 8;  // the columns that cost as much
 constexpr int kMostThreadsInAStep = 4;
@@ -50,7 +51,8 @@ RunReport respond(const Experiment& experiment, const Settings& settings, const 
   std::vector<RunReport> reports(tiling.tiles);
   std::vector<std::vector<int>> events(tiling.tiles);
   Settings of_a_tile = settings;
-  if (model.jacobian_pattern.entries() * (kWidthOfTheState + static_cast<double>(tiling.count(0))) >= kStepWorthSharing)
+  if (model.jacobian_pattern.entries() * (kWidthOfTheState + static_cast<double>(tiling.count(0))) >=
+      kStepWorthSharing)
     of_a_tile.threads_in_a_step = std::clamp(settings.threads / tiling.tiles, 1, kMostThreadsInAStep);
   const Refinement known =
       responders.front().emplace(model, outputs, of_a_tile, cancellation).foresee(starter, tiling, times);

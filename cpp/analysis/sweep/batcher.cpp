@@ -4,9 +4,7 @@ namespace kinsens {
 namespace {
 
 constexpr size_t kFewestSamples = 4;
-// Past these, eight samples at once no longer fit in the caches, or gain nothing that the columns do not.
-constexpr int kMostStates = 1500;
-constexpr int kMostPanel = 2000;
+constexpr int kMostStates = 1500;  // past this, eight samples at once no longer fit in the caches
 constexpr size_t kMostNumbers = size_t{1} << 22U;  // in the result of a sample
 // The rates of a batch evaluate every piece of a table.
 constexpr int kMostSwitchesInRates = 400;
@@ -15,10 +13,10 @@ constexpr int kMostSwitchesInRates = 400;
 
 bool suits_batches(const Experiment& experiment) {
   const Model& model = experiment.model;
-  const int width = PanelShape{0, 0, experiment.columns()}.width();
-  return model.state_count() > 0 && model.state_count() <= kMostStates && width <= kMaxBatchWidth &&
-         model.state_count() * width <= kMostPanel && experiment.periods.empty() &&
-         !experiment.displaced_at &&
+  const int width = experiment.columns();
+  // More columns fill the vectors by themselves, and then shared steps cost as much as they save.
+  return model.state_count() > 0 && model.state_count() <= kMostStates && width <= 1 &&
+         experiment.periods.empty() && !experiment.displaced_at &&
          experiment.times.size() * experiment.outputs.names.size() * (1 + width) <= kMostNumbers &&
          std::ranges::count(model.switches, true, &Switch::in_rates) <= kMostSwitchesInRates;
 }

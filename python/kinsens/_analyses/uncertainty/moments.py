@@ -13,12 +13,13 @@ from kinsens._analyses.uncertainty.sigma_points import sigma_moments
 from kinsens._base.arguments import allocate, count, one_of
 from kinsens._base.labels import Floats
 from kinsens._base.terms import term
+from kinsens._core import BATCH
 from kinsens._errors import ArgumentError
 
 _POINTS = 1024
 _MAX_POINTS = 2**24
 _GROUPS = 8  # independent estimates, whose scatter is the sampling error
-_BATCH = 2**22  # numbers that one sweep may return; only sums are kept
+_SWEEP_SIZE = 2**22  # numbers that one sweep may return; only sums are kept
 _MARGIN = 10  # by which a deviation has to exceed the solver's error to be judged by its own size
 _LOOSER = 4
 
@@ -90,8 +91,9 @@ def horizon(times: Floats, mean: Floats, errors: Floats, tolerance: float) -> Fl
     return np.where(fails.any(axis=0), before[fails.argmax(axis=0)], np.inf)
 
 
-def _batches(r: FirstOrder, total: int) -> Iterator[slice]:
-    size = max(1, _BATCH // max(r.mean.size, len(r.parameters.wrt)))
+def _sweeps(r: FirstOrder, total: int) -> Iterator[slice]:
+    size = max(1, _SWEEP_SIZE // max(r.mean.size, len(r.parameters.wrt)))
+    size -= size % BATCH if size > BATCH else 0
     return (slice(start, min(start + size, total)) for start in range(0, total, size))
 
 
@@ -107,7 +109,7 @@ def _sigma(
     parameters, sizes = r.parameters, _sizes(r)
 
     def changes(z: Floats) -> Iterator[tuple[slice, Floats]]:
-        for batch in _batches(r, len(z)):
+        for batch in _sweeps(r, len(z)):
             yield batch, (run(parameters.values(z[batch]), 1.0) - centre) / sizes
 
     shift, std, runs = sigma_moments(changes, parameters.rank, resolution / sizes, random)
@@ -155,7 +157,7 @@ def _sampled(r: FirstOrder, run: Run, groups: Sequence[Floats]) -> _Moments:
     sums, squares = np.zeros((2, len(groups), *r.mean.shape))
     unit = _sizes(r)
     for k, group in enumerate(groups):
-        for batch in _batches(r, len(group)):
+        for batch in _sweeps(r, len(group)):
             # From the mean, or rounding hides a small variance.
             offsets = (run(group[batch], 1.0) - r.mean) / unit
             sums[k] += offsets.sum(axis=0)
