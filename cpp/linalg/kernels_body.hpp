@@ -272,7 +272,7 @@ template <typename Row>
     }
     of_x.template add_product<1>(laws, law, x);
     of_y.template add_product<1>(laws, law, y);
-    of_x.each([&](auto pack, auto& part, int column) {
+    of_x.each([&]([[maybe_unused]] auto pack, auto& part, int column) {
       const auto excess = part + factor * of_y.at(column);
       if constexpr (Row::kAcross == Across::kLanes) {
         for (int k = 0; k < Row::kWide; ++k)

@@ -76,7 +76,7 @@ def test_the_log_scale_is_checked_with_log_normal_parameters():
 def test_given_samples_are_run_themselves_in_batches_of_any_size(monkeypatch):
     k = np.random.default_rng(2).uniform(0.4, 0.6, 803)
     r = ks.propagate(DECAY, TIMES, samples={"k": k})
-    monkeypatch.setattr(_nonlinear, "_BATCH", 2000)
+    monkeypatch.setattr(_nonlinear, "_SWEEP_SIZE", 2000)
     checked, paths = r.check("samples", tolerance=0.2), 2 * np.exp(-np.outer(TIMES, k))
     assert_allclose(checked.nonlinear_mean[:, 0], paths.mean(axis=1), rtol=1e-5)
     assert_allclose(checked.nonlinear_std[:, 0], paths.std(axis=1, ddof=1), rtol=1e-4)

@@ -102,7 +102,7 @@ class Store(Sink):
             job = dataclasses.replace(job, batch=1)  # so that its numbers do not depend on the interruption
         super().__init__(job, table, chunk)
         samples = (job.swept, table.row_labels, table.values)
-        options = job.options._asdict() | {"batch": job.batch}
+        options: dict[str, Any] = job.options._asdict() | {"batch": job.batch}
         digests = identity(job.net._origin(), *samples, job.times, job.kind, job.wrt, job.outputs, **options)
         self.address: Address = Address(self.path, digests)
         if is_new:
