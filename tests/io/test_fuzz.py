@@ -25,8 +25,6 @@ from kinsens._model.parser import parse_formula
 from kinsens._model.printer import format_formula
 from sbml_text import ANTIMONY, DECAY, NET, archive, decay, math, sbml
 
-pytestmark = pytest.mark.usefixtures("unsanitized_children")
-
 SECONDS, MEMORY = 120, 2 * 2**30
 
 FORMULA = (
@@ -155,7 +153,9 @@ if __name__ == "__main__":
     with contextlib.suppress(ImportError):  # Windows has none
         import resource
 
-        resource.setrlimit(resource.RLIMIT_DATA, (MEMORY, MEMORY))
+        # A sanitizer's shadow memory fits under no cap, and the converter has one of its own.
+        if not os.environ.pop("LD_PRELOAD", None):
+            resource.setrlimit(resource.RLIMIT_DATA, (MEMORY, MEMORY))
     warnings.simplefilter("ignore", ks.KinsensWarning)
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
         print(fuzz(sys.argv[1], int(sys.argv[2]), int(sys.argv[3])))

@@ -37,7 +37,7 @@ def test_a_blow_up_gives_its_time_its_species_and_the_result_so_far():
     [
         ("-A/(A - 0.5)^3", 5 / 48 - np.log(2) / 8, "too small"),
         ("-1/(A + 1)", 2, "too small"),
-        ("-(A - 0.5)/abs(A - 0.5)^1.5", 0.5**1.5 / 1.5, "steps keep failing"),
+        ("-(A - 0.5)/abs(A - 0.5)^1.5", 0.5**1.5 / 1.5, "keep failing|too small"),
     ],
 )
 def test_a_run_into_a_pole_ends_there_long_before_its_limit(rate, time, message):

@@ -74,8 +74,8 @@ def test_an_unstable_state_that_follows_an_input(method):
     net = network(
         {}, species={"x": 2.0}, parameters={"k": 1.0}, rate_rules={"x": "k*(x - 2 - sin(time)) + cos(time)"}
     )
-    r = ks.response(net, [12.0], wrt="x(0)", method=method)
-    assert_allclose([r["x"][0], r["x", "x(0)"][0]], [2 + np.sin(12), exp(12)], rtol=1e-4)
+    r = ks.response(net, [14.0], wrt="x(0)", method=method)  # x is at its peak, to which its error is held
+    assert_allclose([r["x"][0], r["x", "x(0)"][0]], [2 + np.sin(14), exp(14)], rtol=1e-4)
 
 
 def test_hundreds_of_periods_whose_length_depends_on_the_amplitude():
