@@ -10,12 +10,11 @@ from kinsens._base.labels import quoted
 from kinsens._errors import ModelError, UnsupportedError, suggestion
 from kinsens._io._net_grammar import bracketed
 from kinsens._io._net_math import CONSTANTS, DIALECT
-from kinsens._io._net_tables import Tables
+from kinsens._io._net_tables import SIGNED_NUMBER, Tables
 from kinsens._io._source import Source
 from kinsens._model.description import Formula, ids_in
-from kinsens._model.parser import NAME, NUMBER, parse_formula, read_number
+from kinsens._model.parser import NAME, parse_formula, read_number
 
-_SIGNED_NUMBER = re.compile(rf"[-+]?{NUMBER}")
 _EMPTY_CALL = re.compile(rf"\b({NAME})\s*\(\s*\)")
 _TABLE = re.compile(r"\btfun\s*\(", re.I)
 
@@ -28,7 +27,7 @@ class Formulas:
         self._tables = Tables(source, names)
 
     def read(self, text: str) -> Formula:
-        if _SIGNED_NUMBER.fullmatch(text):
+        if SIGNED_NUMBER.fullmatch(text):
             return read_number(text)
         tables: dict[str, Formula] = {}
         if "(" in text:

@@ -17,7 +17,7 @@ MAX_TABLE_POINTS = 200_000  # of all the tables of a model
 
 _Points = list[tuple[float, float]]
 
-_SIGNED_NUMBER = re.compile(rf"[-+]?{NUMBER}")
+SIGNED_NUMBER = re.compile(rf"[-+]?{NUMBER}")
 _ARGUMENTS = re.compile(
     r"""\s*(?:\[(?P<x>[^][]*)\]\s*,\s*\[(?P<y>[^][]*)\]|(?P<quote>['"])(?P<file>[^'"]+)(?P=quote))"""
     rf"""(?:\s*,\s*(?P<index>{NAME})(?:\(\))?)?(?:\s*,\s*method\s*=>\s*['"]?(?P<method>\w+)['"]?)?\s*\)"""
@@ -93,7 +93,7 @@ class Tables:
 
 
 def _point(cells: list[str]) -> tuple[float, float]:
-    if len(cells) != 2 or not all(map(_SIGNED_NUMBER.fullmatch, cells)):
+    if len(cells) != 2 or not all(map(SIGNED_NUMBER.fullmatch, cells)):
         raise ModelError(
             f"{quoted(' '.join(cells))} should be two numbers, with a decimal point and with blanks between them. "
             "A heading starts with #."
@@ -109,7 +109,7 @@ def _check_heading(heading: str, index: str) -> None:
 
 
 def _number(text: str) -> float:
-    if not _SIGNED_NUMBER.fullmatch(text.strip()):
+    if not SIGNED_NUMBER.fullmatch(text.strip()):
         raise ModelError(f"A table holds only numbers, not {quoted(text.strip())}.")
     return read_number(text)
 
