@@ -109,3 +109,18 @@ def test_totals_hold_through_a_very_long_run():
     )
     assert_allclose(late.values[0], rest.values, rtol=1e-7)
     assert_allclose(late.coefficients[0], rest.coefficients, rtol=1e-6)
+
+
+@pytest.mark.parametrize("threads", [1, 2])
+def test_the_resolution_is_that_of_the_coarsest_tile(threads):
+    """The columns of the first tile take shorter steps than those of the second, which move nothing."""
+    parameters = {"k": 1.0, "w": 0.0} | {f"p{i}": 1.0 for i in range(126)}
+    reactions = {"J": ("A ->", "k*A"), "K": ("-> B", "w*sin(20*time)")}
+    net = ks.Network.from_reactions(reactions, species={"A": 1.0, "B": 1.0}, parameters=parameters)
+    names, times = list(parameters), np.linspace(0, 40, 9)
+    first, second = (ks.response(net, times, wrt=part).resolution for part in (names[:64], names[64:]))
+    assert (second > first).any()
+    whole = ks.response(net, times, threads=threads)
+    swept = ks.sweep(net, times, {"k": [1.0]}, analysis="response", wrt=names)
+    assert np.array_equal(whole.resolution, np.maximum(first, second))
+    assert np.array_equal(swept.resolution[0], whole.resolution)

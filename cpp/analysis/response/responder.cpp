@@ -16,6 +16,10 @@ constexpr int kStatesWorthAScout = 100;
 constexpr int kMostRepeatsOfABatch = 2;
 constexpr size_t kWorkOfACoefficient = 16;  // in multiply-adds: its memory is new
 
+void coarsen(std::span<double> resolution, std::span<const double> other) {
+  for (size_t k = 0; k < other.size(); ++k) resolution[k] = std::max(resolution[k], other[k]);
+}
+
 }  // namespace
 
 Responder::Responder(const Model& model, const Outputs& outputs, const Settings& settings,
@@ -69,8 +73,11 @@ void Responder::require_column_sizes(const Scales& scales) const {
 
 void Responder::integrate(const Start& start, double nudge, const Scales& scales, const Tile& tile) {
   const bool is_first = tile.first == 0;
+  const bool has_own = !is_first && tile.arrays.resolution != nullptr;
+  own_resolution_.resize(has_own ? tile.times.size() * outputs_.names.size() : 0);
+  double* later = has_own ? own_resolution_.data() : nullptr;
   readings_.start(tile.times.size(), is_first ? tile.arrays.values : nullptr,
-                  is_first ? tile.arrays.resolution : nullptr);
+                  is_first ? tile.arrays.resolution : later);
   column_peaks_.assign(columns_, 0.0);
   is_on_event_.assign(tile.times.size(), false);
   ties_.clear();
@@ -176,7 +183,14 @@ RunReport Responder::run_tile(const Starter& starter, int first, int count, std:
     }
   }
   clear_undefined(arrays, first, count);
+  coarsest_.resize(std::max(coarsest_.size(), own_resolution_.size()));
+  coarsen(coarsest_, own_resolution_);
   return report;
+}
+
+void Responder::merge_resolution(const ResponseArrays& arrays) {
+  coarsen({arrays.resolution, coarsest_.size()}, coarsest_);
+  coarsest_.clear();
 }
 
 void Responder::clear_undefined(const ResponseArrays& arrays, int first, int count) const {

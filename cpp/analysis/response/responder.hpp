@@ -19,8 +19,11 @@ class Responder {
   // Fills the columns of one tile, and the values if it is the first. Times must not decrease.
   RunReport run_tile(const Starter& starter, int first, int count, std::span<const double> times,
                      const ResponseArrays& arrays, const Refinement& known);
-  // The same for a batch with samples in the `live` lanes, of which it keeps those that stay to the end. It
-  // throws a Parting in place of any caution or tie.
+  // Each tile has its own errors. Once the first is done, this raises its resolution to that of the others
+  // that have run here.
+  void merge_resolution(const ResponseArrays& arrays);
+  // As run_tile(), for a batch with samples in the `live` lanes, of which it keeps those that stay to the
+  // end. It throws a Parting in place of any caution or tie.
   RunReport run_batch(const Start& start, LaneSet& live, Scales& scales, std::span<const double> times,
                       const ResponseArrays& arrays);
   // The lower floors that every tile will need, if the job is large enough to find them out beforehand.
@@ -54,6 +57,8 @@ class Responder {
   std::unique_ptr<Integrator> integrator_;
   int columns_ = -1;
   std::vector<double> column_peaks_;
+  std::vector<double> own_resolution_;  // of the last tile, unless that was the first
+  std::vector<double> coarsest_;        // of all such tiles
   std::vector<Tie> ties_;
   std::vector<bool> is_on_event_;  // of each output time
 };

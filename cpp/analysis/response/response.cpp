@@ -32,6 +32,7 @@ RunReport respond(Responder& responder, const Starter& starter, const ResponseAr
   const Refinement known = responder.foresee(starter, tiling, times);
   for (int tile = 0; tile < tiling.tiles; ++tile) {
     report += responder.run_tile(starter, tiling.first(tile), tiling.count(tile), times, arrays, known);
+    responder.merge_resolution(arrays);
     if (tile == 0) events = responder.event_history();
     require_same_events(model, events, responder.event_history());
   }
@@ -62,6 +63,12 @@ RunReport respond(const Experiment& experiment, const Settings& settings, const 
     reports[tile] = responder->run_tile(starter, tiling.first(tile), tiling.count(tile), at, arrays, known);
     events[tile] = responder->event_history();
   };
+  const auto finish = [&](size_t times_done) {
+    for (auto& responder : responders) {
+      if (responder) responder->merge_resolution(arrays);
+    }
+    starter.annotate(times_done, arrays, total);
+  };
   try {
     parallel_for(tiling.tiles, settings.threads, cancellation,
                  [&](int tile, int worker) { run(tile, worker, times); });
@@ -76,14 +83,14 @@ RunReport respond(const Experiment& experiment, const Settings& settings, const 
     } catch (const Failure&) {
       failure.times_done = 0;
     }
-    starter.annotate(failure.times_done, arrays, total);
+    finish(failure.times_done);
     throw;
   }
   for (int tile = 0; tile < tiling.tiles; ++tile) {
     require_same_events(model, events.front(), events[tile]);
     total += reports[tile];
   }
-  starter.annotate(times.size(), arrays, total);
+  finish(times.size());
   return total;
 }
 
