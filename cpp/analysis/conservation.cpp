@@ -40,6 +40,7 @@ SparseMatrix Conservation::stoichiometry(std::span<const double> inputs) const {
 }
 
 bool Conservation::moves_a_term(std::span<const Direction> directions) const {
+  if (terms_.empty()) return false;
   const std::vector<bool> moved = moved_parameters(model_, directions);
   for (int k = 0; k < formulas_.size(); ++k) {
     for (const auto& slope : formulas_.slopes(k)) {
@@ -63,7 +64,7 @@ std::shared_ptr<const Reduction> Conservation::reduction(std::span<const double>
     last_values_ = std::move(values);
     last_ = found;
   }
-  if (terms_.empty() || found->laws.rows() == 0 || !moves_a_term(directions)) return found;
+  if (found->laws.rows() == 0 || !moves_a_term(directions)) return found;
   const auto culprit =
       std::ranges::find_if(directions, [&](const Direction& one) { return moves_a_term({&one, 1}); });
   throw Unsupported(model_.parameter_names[culprit->inputs.front().index] +

@@ -26,12 +26,12 @@ class Conservation {
   std::shared_ptr<const Reduction> reduction(std::span<const double> inputs,
                                              std::span<const Direction> directions,
                                              Cancellation& cancellation) const;
+  [[nodiscard]] bool moves_a_term(std::span<const Direction> directions) const;
   // A basis of the solutions of N k = 0, as rows.
   SparseMatrix kernel(std::span<const double> inputs, Cancellation& cancellation) const;
 
  private:
   [[nodiscard]] std::vector<double> term_values(std::span<const double> inputs) const;
-  [[nodiscard]] bool moves_a_term(std::span<const Direction> directions) const;
 
   const Model& model_;
   SparseMatrix numbers_;

@@ -20,6 +20,7 @@ RunReport& RunReport::operator+=(const RunReport& other) {
   batched += other.batched;
   if (cautions.empty()) cautions = other.cautions;
   ties.insert(other.ties.begin(), other.ties.end());
+  unsettled.insert(other.unsettled.begin(), other.unsettled.end());
   repeated_tiles += other.repeated_tiles;
   smallest_atol = std::min(smallest_atol, other.smallest_atol);
   largest_atol = std::max(largest_atol, other.largest_atol);

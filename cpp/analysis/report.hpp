@@ -12,6 +12,12 @@ namespace kinsens {
 
 // The caller's arrays, in row-major order.
 struct ResponseArrays {
+  // From this value on.
+  [[nodiscard]] ResponseArrays from(size_t offset) const {
+    const auto part = [](double* array, size_t first) { return array != nullptr ? array + first : nullptr; };
+    return {columns, part(values, offset), part(resolution, offset), part(coefficients, offset * columns)};
+  }
+
   int columns;
   double* values;        // [time, output]; may be null
   double* resolution;    // likewise
@@ -30,7 +36,8 @@ struct RunReport {
   double smallest_atol = kInfinity;
   double largest_atol = 0;
   std::vector<std::string> cautions;
-  std::map<int, std::string> ties;  // the columns that have lost their derivative somewhere, and where
+  std::map<int, std::string> ties;       // the columns that have lost their derivative somewhere, and where
+  std::map<int, std::string> unsettled;  // those with no limit at a steady state, each with a sentence on why
 
   RunReport& operator+=(const RunReport& other);
 };

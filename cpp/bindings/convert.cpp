@@ -51,6 +51,7 @@ py::dict to_stats(const RunReport& report, const Settings& settings) {
     stats[name] = count;
   }
   if (!report.ties.empty()) stats["ties"] = report.ties;
+  if (!report.unsettled.empty()) stats["unsettled"] = report.unsettled;
   return stats;
 }
 

@@ -20,6 +20,8 @@ const char* cause_name(Cause cause) {
       return "not finite";
     case Cause::kEquilibration:
       return "equilibration";
+    case Cause::kEndless:
+      return "endless forcing";
     case Cause::kOther:
       break;
   }

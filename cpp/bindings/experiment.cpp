@@ -28,10 +28,9 @@ void set_directions(Experiment& experiment, const SparseMatrix* inputs, const Sp
   experiment.displaced_at = displaced_at;
 }
 
-void equilibrate(Experiment& experiment, const Model& model, const Conservation& conservation,
-                 const Outputs& states, const SparseMatrix& inputs, std::vector<int> replaced) {
-  experiment.equilibration.emplace(
-      Equilibration{model, conservation, states, row_of(&inputs, 0), std::move(replaced)});
+void equilibrate(Experiment& experiment, const LongRun& long_run, const SparseMatrix& inputs,
+                 std::vector<int> replaced) {
+  experiment.equilibration.emplace(Equilibration{long_run, row_of(&inputs, 0), std::move(replaced)});
 }
 
 // It adds to the graph, so it keeps the GIL.
@@ -98,12 +97,32 @@ void bind_experiment(py::module_& module) {
 
   py::class_<Experiment> experiment(module, "Experiment");
   bind_conservation(module);
+  // It adds to the graph, so it keeps the GIL.
+  py::class_<LongRun>(module, "LongRun")
+      .def(py::init<Graph&, const ModelSpec&, const Model&, const Conservation*, const Outputs&, int>(),
+           arg("graph"), arg("spec"), arg("model"), arg("conservation"), arg("states"), arg("reacting"),
+           py::keep_alive<1, 4>(), py::keep_alive<1, 5>(), py::keep_alive<1, 6>())
+      .def_readonly("is_passive", &LongRun::is_passive)
+      .def_readonly("has_events", &LongRun::has_events)
+      .def(
+          "reduction",
+          [](const LongRun& long_run, const Array<double>& inputs) {
+            std::shared_ptr<const Reduction> found;
+            interruptible([&](Cancellation& cancellation) {
+              found = long_run.reduction(as_span(inputs), cancellation);
+            });
+            return std::const_pointer_cast<Reduction>(found);
+          },
+          arg("inputs"));
   experiment
       .def(py::init(&make_experiment), arg("model"), arg("outputs"), arg("inputs"), arg("times"),
            py::keep_alive<1, 2>(), py::keep_alive<1, 3>())
       .def("set_directions", &set_directions, arg("inputs"), arg("states"), arg("size"), arg("displaced_at"))
-      .def("equilibrate", &equilibrate, arg("model"), arg("conservation"), arg("states"), arg("inputs"),
-           arg("replaced"), py::keep_alive<1, 2>(), py::keep_alive<1, 3>(), py::keep_alive<1, 4>())
+      .def("equilibrate", &equilibrate, arg("long_run"), arg("inputs"), arg("replaced"),
+           py::keep_alive<1, 2>())
+      .def(
+          "set_long_run", [](Experiment& own, const LongRun& long_run) { own.long_run = &long_run; },
+          arg("long_run"), py::keep_alive<1, 2>())
       .def("add_period", &add_period, arg("graph"), arg("start"), arg("changes"))
       .def("nominal", [](const Experiment& own) { return to_array(nominal_sizes(own)); });
 }

@@ -31,6 +31,40 @@ SparseMatrix transpose(const SparseMatrix& matrix) {
   return result;
 }
 
+// Kosaraju's method: the rows in the order in which a depth-first search leaves them, and then, from the
+// last, all that lead to each.
+std::vector<std::vector<int>> irreducible_blocks(const SparseMatrix& matrix) {
+  std::vector<bool> seen(matrix.rows());
+  std::vector<std::pair<int, int>> path;  // rows, each with its next entry
+  const auto search = [&](const SparseMatrix& edges, int root, std::vector<int>& left) {
+    seen[root] = true;
+    for (path.emplace_back(root, edges.start[root]); !path.empty();) {
+      const auto [row, k] = path.back();
+      ++path.back().second;
+      if (k == edges.start[row + 1]) {
+        left.push_back(row);
+        path.pop_back();
+      } else if (const int next = edges.index[k]; edges.value[k] != 0 && !seen[next]) {
+        seen[next] = true;
+        path.emplace_back(next, edges.start[next]);
+      }
+    }
+  };
+  std::vector<int> order;
+  for (int row = 0; row < matrix.rows(); ++row) {
+    if (!seen[row]) search(matrix, row, order);
+  }
+  seen.assign(seen.size(), false);
+  const SparseMatrix reversed = transpose(matrix);
+  std::vector<std::vector<int>> blocks;
+  for (auto row = order.rbegin(); row != order.rend(); ++row) {
+    if (seen[*row]) continue;
+    search(reversed, *row, blocks.emplace_back());
+    std::ranges::sort(blocks.back());
+  }
+  return blocks;
+}
+
 std::vector<int> fill_reducing_order(const SparseMatrix& matrix) {
   const int size = matrix.rows();
   if (size == 0) return {};

@@ -55,6 +55,9 @@ inline double row_product(const SparseMatrix& matrix, int row, std::span<const d
 
 SparseMatrix transpose(const SparseMatrix& matrix);
 
+// The strongly connected sets of rows of a square matrix, by its entries that are not zero. Each is in order.
+std::vector<std::vector<int>> irreducible_blocks(const SparseMatrix& matrix);
+
 // An order of the rows and columns of a square matrix in which its LU factors fill in little.
 std::vector<int> fill_reducing_order(const SparseMatrix& matrix);
 

@@ -94,6 +94,23 @@ void ThresholdLu::solve(const double* right, double* solution, double* work) con
   });
 }
 
+void ThresholdLu::solve_transposed(const double* right, double* solution, double* work) const {
+  const int count = static_cast<int>(row_order_.size());
+  const auto spread = [&](const Triangle& triangle, int row) {
+    for (int k = triangle.start[row]; k < triangle.start[row + 1]; ++k)
+      work[triangle.index[k]] -= triangle.value[k] * work[row];
+  };
+  for (int row = 0; row < count; ++row) work[row] = right[column_order_[row]];
+  for (int row = 0; row < count; ++row) {
+    work[row] *= inverse_diagonal_[row];
+    spread(upper_, row);
+  }
+  for (int row = count - 1; row >= 0; --row) {
+    spread(lower_, row);
+    solution[row_order_[row]] = work[row];
+  }
+}
+
 inline void ThresholdLu::occupy(Bits bits) {
   occupied_[bits.word] |= bits.mask;
   if (summary_.size() > 1) summary_[word_of(bits.word)] |= bit(bits.word);

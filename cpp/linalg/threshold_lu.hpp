@@ -35,6 +35,8 @@ class ThresholdLu {
 
   // solution = A^-1 right, which may be one vector. `work` has room for as many numbers.
   void solve(const double* right, double* solution, double* work) const;
+  // The same for A^-T, and one lane.
+  void solve_transposed(const double* right, double* solution, double* work) const;
 
   [[nodiscard]] FactorView factors() const;
   [[nodiscard]] bool exact() const { return exact_; }

@@ -14,6 +14,7 @@ class Consequences {
                const Signs& signs);
 
   void start(double horizon);
+  void extend(double horizon) { horizon_ = horizon; }
   void restart() { errors_.restart(snapshot_.errors); }
   void after_step(double time);
   // After the events that are listed in `executed`, and the periods that have `begun`, changed the snapshot.

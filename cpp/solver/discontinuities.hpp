@@ -26,6 +26,7 @@ class Discontinuities {
   void enter(const Regime& regime);
   // Sets the branches. Triggers that hold either fire, as at t = 0, or count as having held before.
   void start(double horizon, bool fire_initial_events);
+  void extend(double horizon) { horizon_ = horizon; }
 
   // When the next delayed event or period is due.
   [[nodiscard]] double next_due() const;

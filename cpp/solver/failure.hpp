@@ -24,6 +24,7 @@ enum class Cause : uint8_t {
   kStepSize,       // the steps collapsed
   kNotFinite,      // a rate or its slope
   kEquilibration,  // there is no steady state to start from
+  kEndless,        // a forcing rules a steady state out
 };
 
 // A numerical method could not reach its answer. The message names the cause and the way out.

@@ -69,6 +69,15 @@ void Integrator::start(Snapshot snapshot, const Tolerances& tolerances, double h
   begin_stretch();
 }
 
+void Integrator::extend(double horizon) {
+  if (horizon <= horizon_) return;
+  horizon_ = horizon;
+  consequences_.extend(horizon);
+  discontinuities_.extend(horizon);
+  progress_.start(horizon, step_limit(), relative_);
+  if (!must_restart_) guard_.set_parameters(snapshot_, moved_, horizon);
+}
+
 // Each switch of a table takes some tens of steps, which are no sign of trouble.
 long Integrator::step_limit() const {
   const long multiple = 1 + std::ssize(model_.single().switches) / kSwitchesForMoreSteps;

@@ -38,6 +38,8 @@ class Integrator {
 
   // No step will pass `horizon`. Events fire at the start only if that is t = 0.
   void start(Snapshot snapshot, const Tolerances& tolerances, double horizon);
+  // Moves the horizon on, in a run whose end is not known.
+  void extend(double horizon);
   // The solution at a time no earlier than the last one asked for, after any events at that time.
   const Snapshot& advance_to(double time);
   // Replaces the columns, at the time last asked for, by those of `source`, and moves the state by `nudge`

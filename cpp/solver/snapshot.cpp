@@ -113,6 +113,32 @@ Snapshot initial_snapshot(const Model& model, std::span<const double> inputs,
   return snapshot;
 }
 
+void pull_back(const Model& model, std::span<const double> inputs, size_t width,
+               std::span<const double> by_state, std::vector<double>& by_parameter) {
+  const std::vector<double> parameters = model.initial.with_scratch(inputs);
+  by_parameter.resize(parameters.size() * width);
+  for (auto stage = model.initial.stages.rbegin(); stage != model.initial.stages.rend(); ++stage) {
+    Evaluator evaluator(stage->values);
+    evaluator.evaluate({0, {}, parameters, {}, {}});
+    evaluator.differentiate();
+    std::vector<double> by_target;
+    for (const auto [is_state, index] : stage->targets) {
+      const double* row = is_state ? &by_state[index * width] : &by_parameter[index * width];
+      by_target.insert(by_target.end(), row, row + width);
+      if (!is_state) std::fill_n(&by_parameter[index * width], width, 0.0);
+    }
+    for (int k = 0; k < stage->values.size(); ++k) {
+      const double* row = &by_target[k * width];
+      for (const auto& slope : stage->values.slopes(k)) {
+        for (size_t column = 0; column < width && slope.kind == Op::kParameter; ++column) {
+          if (row[column] != 0)
+            by_parameter[slope.index * width + column] += evaluator.slope(slope) * row[column];
+        }
+      }
+    }
+  }
+}
+
 Jumping jumping_leaves(const Model& model, const Snapshot& snapshot) {
   Jumping jumping{std::vector<bool>(model.state_count()), std::vector<bool>(model.parameter_count())};
   const auto note = [&](const Assignment& assignment) {

@@ -88,6 +88,10 @@ void write(const Assignment& assignment, const Evaluated& evaluated, Snapshot& s
 Snapshot initial_snapshot(const Model& model, std::span<const double> inputs,
                           std::span<const Direction> directions = {});
 
+// Turns derivatives by the initial state and parameters, as rows of `width`, into derivatives by the inputs.
+void pull_back(const Model& model, std::span<const double> inputs, size_t width,
+               std::span<const double> by_state, std::vector<double>& by_parameter);
+
 // What the events, and the periods that are still to begin, assign.
 Jumping jumping_leaves(const Model& model, const Snapshot& snapshot);
 

@@ -44,36 +44,6 @@ struct Gradients {
     }
   }
 
-  // Turns derivatives by the initial state and parameters into derivatives by the inputs.
-  void pull_back(const Experiment& experiment) {
-    const InitialValues& initial = experiment.model.initial;
-    const std::vector<double> parameters = initial.with_scratch(experiment.inputs);
-    by_parameter.resize(parameters.size() * shape.width());
-    for (size_t k = initial.stages.size(); k-- > 0;) pull_back(initial.stages[k], parameters);
-  }
-
-  void pull_back(const Assignment& stage, std::span<const double> parameters) {
-    const size_t width = shape.width();
-    Evaluator evaluator(stage.values);
-    evaluator.evaluate({0, {}, parameters, {}, {}});
-    evaluator.differentiate();
-    std::vector<double> by_target;
-    for (const auto [is_state, index] : stage.targets) {
-      double* row = is_state ? &by_state[index * width] : &by_parameter[index * width];
-      by_target.insert(by_target.end(), row, row + width);
-      if (!is_state) std::fill_n(row, width, 0.0);
-    }
-    for (int k = 0; k < stage.values.size(); ++k) {
-      const double* row = &by_target[k * width];
-      for (const auto& slope : stage.values.slopes(k)) {
-        for (size_t column = 0; column < width && slope.kind == Op::kParameter; ++column) {
-          if (row[column] != 0)
-            by_parameter[slope.index * width + column] += evaluator.slope(slope) * row[column];
-        }
-      }
-    }
-  }
-
   void write(const Experiment& experiment, size_t time_index, int first, const ResponseArrays& arrays) const {
     double* next =
         arrays.coefficients + (time_index * experiment.outputs.functions.size() + first) * arrays.columns;
@@ -135,6 +105,7 @@ RunReport for_each_tile(const Experiment& experiment, const ForwardPass& forward
 std::string adjoint_obstacle(const Experiment& experiment) {
   const Model& model = experiment.model;
   if (experiment.equilibration) return "the run starts from a steady state";
+  if (experiment.ends_at_rest()) return "the last time is infinite";
   if (!experiment.periods.empty() || experiment.displaced_at) return "values change during the run";
   if (model.state_count() == 0) return "the model has no states";
   if (!model.events.empty()) return "the model has events";
@@ -159,7 +130,8 @@ RunReport respond_backward(const Experiment& experiment, const Settings& setting
       solve.add_integral(later, earlier, gradients.by_parameter.data());
     };
     solve.run(experiment.times[end], gradients.by_state, gradients.scales, integrate, cancellation);
-    gradients.pull_back(experiment);
+    pull_back(experiment.model, experiment.inputs, gradients.shape.width(), gradients.by_state,
+              gradients.by_parameter);
     gradients.write(experiment, end, first, arrays);
   };
   return for_each_tile(experiment, forward, static_cast<int>(experiment.times.size()), settings, cancellation,

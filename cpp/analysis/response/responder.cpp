@@ -124,7 +124,7 @@ RunReport Responder::run(const Start& start, double nudge, Scales& scales, const
     if (scales.repeats > foreseen && !scales.is_final &&
         start.snapshot.shape.columns >= kColumnsWorthAScout) {
       if (!scout) scout.emplace(model_, outputs_, settings_, cancellation_);
-      scout->attempt((*tile.starter)(0, 0, 0), 0, scales, {tile.starter, 0, tile.times, {}});
+      scout->attempt((*tile.start_of)(0, 0, 0), 0, scales, {tile.start_of, 0, tile.times, {}});
     }
     attempt(start, nudge, scales, tile);
   });
@@ -147,11 +147,11 @@ std::vector<double> Responder::break_tie(const Tie& tie, const Start& start, con
   Responder single(model_, outputs_, settings_, cancellation_);
   const auto side = [&](double shift) -> std::optional<Side> {
     Side found{std::vector<double>(times.size() * count), std::vector<double>(times.size() * count)};
-    const Start moved = (*tile.starter)(tile.first + tie.column, 1, shift);
+    const Start moved = (*tile.start_of)(tile.first + tie.column, 1, shift);
     if (shift < 0 && nominal == 0 && passes_zero(model_, start.snapshot, moved.snapshot)) return {};
     Scales own = scales.for_column(tie.column);
     const ResponseArrays arrays{1, found.values.data(), nullptr, found.coefficients.data()};
-    report.counts += single.run(moved, shift, own, {tile.starter, 0, times, arrays}, Refinement()).counts;
+    report.counts += single.run(moved, shift, own, {tile.start_of, 0, times, arrays}, Refinement()).counts;
     return found;
   };
   std::vector<double> undefined(times.size() * count, kNaN);
@@ -167,10 +167,10 @@ std::vector<double> Responder::break_tie(const Tie& tie, const Start& start, con
   return common_derivative(readings_.values(), *above, below, nudge, count);
 }
 
-RunReport Responder::run_tile(const Starter& starter, int first, int count, std::span<const double> times,
+RunReport Responder::run_tile(const StartOf& start_of, int first, int count, std::span<const double> times,
                               const ResponseArrays& arrays, const Refinement& known) {
-  const Start start = starter(first, count, 0);
-  const Tile tile{&starter, first, times, arrays};
+  const Start start = start_of(first, count, 0);
+  const Tile tile{&start_of, first, times, arrays};
   Scales scales(model_, start.snapshot, start.nominal);
   RunReport report = run(start, 0, scales, tile, known);
   for (const Tie& tie : ties_) {
@@ -220,14 +220,14 @@ RunReport Responder::run_batch(const Start& start, LaneSet& live, Scales& scales
   return report;
 }
 
-Refinement Responder::foresee(const Starter& starter, const Tiling& tiling, std::span<const double> times) {
+Refinement Responder::foresee(const StartOf& start_of, const Tiling& tiling, std::span<const double> times) {
   Refinement needed;
   if (settings_.atol || tiling.tiles < kTilesWorthAScout || model_.state_count() < kStatesWorthAScout)
     return needed;
-  const Start start = starter(0, 0, 0);
+  const Start start = start_of(0, 0, 0);
   Scales scales(model_, start.snapshot, {});
   try {
-    needed.completed_steps = run(start, 0, scales, {&starter, 0, times, {}}, Refinement()).counts.steps;
+    needed.completed_steps = run(start, 0, scales, {&start_of, 0, times, {}}, Refinement()).counts.steps;
   } catch (const Failure&) {
     return Refinement();  // the tiles fail too, and give the result so far
   }

@@ -4,9 +4,10 @@
 #include <span>
 #include <vector>
 
+#include "analysis/experiment.hpp"
 #include "analysis/parallel.hpp"
 #include "analysis/readings.hpp"
-#include "analysis/response/starter.hpp"
+#include "analysis/report.hpp"
 #include "analysis/two_sided.hpp"
 
 namespace kinsens {
@@ -17,7 +18,7 @@ class Responder {
   Responder(const Model& model, const Outputs& outputs, const Settings& settings, Cancellation& cancellation);
 
   // Fills the columns of one tile, and the values if it is the first. Times must not decrease.
-  RunReport run_tile(const Starter& starter, int first, int count, std::span<const double> times,
+  RunReport run_tile(const StartOf& start_of, int first, int count, std::span<const double> times,
                      const ResponseArrays& arrays, const Refinement& known);
   // Each tile has its own errors. Once the first is done, this raises its resolution to that of the others
   // that have run here.
@@ -27,13 +28,15 @@ class Responder {
   RunReport run_batch(const Start& start, LaneSet& live, Scales& scales, std::span<const double> times,
                       const ResponseArrays& arrays);
   // The lower floors that every tile will need, if the job is large enough to find them out beforehand.
-  Refinement foresee(const Starter& starter, const Tiling& tiling, std::span<const double> times);
+  Refinement foresee(const StartOf& start_of, const Tiling& tiling, std::span<const double> times);
   // The events that the last tile executed.
   [[nodiscard]] const std::vector<int>& event_history() const { return integrator_->event_history(); }
+  [[nodiscard]] const Settings& settings() const { return settings_; }
+  [[nodiscard]] Cancellation& cancellation() const { return cancellation_; }
 
  private:
   struct Tile {
-    const Starter* starter;  // a batch has none
+    const StartOf* start_of;  // a batch has none
     int first;
     std::span<const double> times;
     const ResponseArrays& arrays;

@@ -2,6 +2,8 @@
 
 #include <optional>
 
+#include "analysis/steady/steady_response.hpp"
+
 namespace kinsens {
 namespace {
 
@@ -21,31 +23,35 @@ void require_same_events(const Model& model, const std::vector<int>& one, const 
                 ", or change the values slightly");
 }
 
-}  // namespace
-
-RunReport respond(Responder& responder, const Starter& starter, const ResponseArrays& arrays) {
-  const Model& model = starter.experiment().model;
-  const std::span<const double> times = starter.experiment().times;
-  const Tiling tiling(arrays.columns);
-  RunReport report;
-  std::vector<int> events;
-  const Refinement known = responder.foresee(starter, tiling, times);
-  for (int tile = 0; tile < tiling.tiles; ++tile) {
-    report += responder.run_tile(starter, tiling.first(tile), tiling.count(tile), times, arrays, known);
-    responder.merge_resolution(arrays);
-    if (tile == 0) events = responder.event_history();
-    require_same_events(model, events, responder.event_history());
-  }
-  starter.annotate(times.size(), arrays, report);
-  return report;
+std::span<const double> finite_times(const Experiment& experiment) {
+  return std::span(experiment.times).first(experiment.times.size() - (experiment.ends_at_rest() ? 1 : 0));
 }
 
-RunReport respond(const Experiment& experiment, const Settings& settings, const ResponseArrays& arrays,
-                  Cancellation& cancellation) {
+// Fills the row of an infinite time, if there is one.
+void respond_at_rest(const Starter& starter, const Settings& settings, const ResponseArrays& arrays,
+                     RunReport& report, Cancellation& cancellation) {
+  const Experiment& experiment = starter.experiment();
+  if (!experiment.ends_at_rest()) return;
+  const size_t before = finite_times(experiment).size();
+  RunReport own;
+  try {
+    own = respond_in_the_end(experiment, std::cref(starter), settings,
+                             arrays.from(before * experiment.outputs.names.size()), cancellation);
+  } catch (Failure& failure) {
+    failure.times_done = static_cast<int>(before);
+    throw;
+  }
+  std::ranges::move(std::exchange(own.cautions, {}), std::back_inserter(report.cautions));
+  report += own;
+}
+
+RunReport respond_on_threads(const Starter& starter, const Settings& settings, const ResponseArrays& arrays,
+                             Cancellation& cancellation) {
+  const Experiment& experiment = starter.experiment();
   const Model& model = experiment.model;
   const Outputs& outputs = experiment.outputs;
-  const std::span<const double> times = experiment.times;
-  const Starter starter(experiment, settings, cancellation);
+  const std::span<const double> times = finite_times(experiment);
+  const StartOf start_of = std::cref(starter);
   RunReport total;
   const Tiling tiling(arrays.columns);
   std::vector<std::optional<Responder>> responders(std::min(settings.threads, tiling.tiles));
@@ -56,18 +62,17 @@ RunReport respond(const Experiment& experiment, const Settings& settings, const 
       kStepWorthSharing)
     of_a_tile.threads_in_a_step = std::clamp(settings.threads / tiling.tiles, 1, kMostThreadsInAStep);
   const Refinement known =
-      responders.front().emplace(model, outputs, of_a_tile, cancellation).foresee(starter, tiling, times);
+      responders.front().emplace(model, outputs, of_a_tile, cancellation).foresee(start_of, tiling, times);
   const auto run = [&](int tile, int worker, std::span<const double> at) {
     auto& responder = responders[worker];
     if (!responder) responder.emplace(model, outputs, of_a_tile, cancellation);
-    reports[tile] = responder->run_tile(starter, tiling.first(tile), tiling.count(tile), at, arrays, known);
+    reports[tile] = responder->run_tile(start_of, tiling.first(tile), tiling.count(tile), at, arrays, known);
     events[tile] = responder->event_history();
   };
-  const auto finish = [&](size_t times_done) {
+  const auto merge_resolution = [&] {
     for (auto& responder : responders) {
       if (responder) responder->merge_resolution(arrays);
     }
-    starter.annotate(times_done, arrays, total);
   };
   try {
     parallel_for(tiling.tiles, settings.threads, cancellation,
@@ -83,15 +88,52 @@ RunReport respond(const Experiment& experiment, const Settings& settings, const 
     } catch (const Failure&) {
       failure.times_done = 0;
     }
-    finish(failure.times_done);
+    merge_resolution();
     throw;
   }
   for (int tile = 0; tile < tiling.tiles; ++tile) {
     require_same_events(model, events.front(), events[tile]);
     total += reports[tile];
   }
-  finish(times.size());
+  merge_resolution();
   return total;
+}
+
+}  // namespace
+
+RunReport respond(Responder& responder, const Starter& starter, const ResponseArrays& arrays) {
+  const Model& model = starter.experiment().model;
+  const std::span<const double> times = finite_times(starter.experiment());
+  const StartOf start_of = std::cref(starter);
+  const Tiling tiling(arrays.columns);
+  RunReport report;
+  std::vector<int> events;
+  const Refinement known = times.empty() ? Refinement() : responder.foresee(start_of, tiling, times);
+  for (int tile = 0; tile < tiling.tiles && !times.empty(); ++tile) {
+    report += responder.run_tile(start_of, tiling.first(tile), tiling.count(tile), times, arrays, known);
+    responder.merge_resolution(arrays);
+    if (tile == 0) events = responder.event_history();
+    require_same_events(model, events, responder.event_history());
+  }
+  respond_at_rest(starter, responder.settings(), arrays, report, responder.cancellation());
+  starter.annotate(starter.experiment().times.size(), arrays, report);
+  return report;
+}
+
+RunReport respond(const Experiment& experiment, const Settings& settings, const ResponseArrays& arrays,
+                  Cancellation& cancellation) {
+  const Starter starter(experiment, settings, cancellation);
+  RunReport report;
+  try {
+    if (!finite_times(experiment).empty())
+      report = respond_on_threads(starter, settings, arrays, cancellation);
+    respond_at_rest(starter, settings, arrays, report, cancellation);
+  } catch (const Failure& failure) {
+    starter.annotate(failure.times_done, arrays, report);
+    throw;
+  }
+  starter.annotate(experiment.times.size(), arrays, report);
+  return report;
 }
 
 }  // namespace kinsens

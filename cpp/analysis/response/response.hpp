@@ -1,6 +1,7 @@
 #pragma once
 
 #include "analysis/response/responder.hpp"
+#include "analysis/response/starter.hpp"
 
 namespace kinsens {
 

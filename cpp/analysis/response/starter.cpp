@@ -7,7 +7,9 @@ namespace kinsens {
 namespace {
 
 Experiment before_changes(const Experiment& experiment, const Equilibration& equilibration) {
-  Experiment before{equilibration.model, equilibration.states, experiment.inputs, {0}, experiment.directions};
+  const LongRun& still = equilibration.long_run;
+  Experiment before{still.model, still.states, experiment.inputs, {kInfinity}, experiment.directions};
+  before.long_run = &still;
   std::vector<bool> changes(before.inputs.size());
   for (const auto& [input, value] : equilibration.inputs) {
     before.inputs[input] = value;
@@ -23,10 +25,19 @@ Experiment before_changes(const Experiment& experiment, const Equilibration& equ
 Failure cannot_start(Failure failure) {
   static_cast<std::runtime_error&>(failure) = std::runtime_error(
       "The run cannot start from a steady state. " + failure.sentence() +
-      " If the model's values hold the stimulus, take it out of them and give it as a change. Otherwise "
-      "apply the change by an event at a late time");
+      " If the model's values hold the stimulus, take it out of them and give it as a change");
   failure.cause = Cause::kEquilibration;
   return failure;
+}
+
+// Unless the changes bring in what is absent, as an infection does.
+void require_stable(const Model& model, const Rest& rest, std::span<const int> replaced) {
+  if (rest.unstable.empty() || std::ranges::find_first_of(rest.unstable, replaced) != rest.unstable.end())
+    return;
+  throw Failure(
+      "The state at rest is unstable: " + model.state_names[rest.unstable.front()] +
+      " is absent, and the least amount of it would grow. Give it an initial value, or set that in " +
+      term("changes"));
 }
 
 }  // namespace
@@ -43,26 +54,25 @@ Starter::Starter(const Experiment& experiment, const Settings& settings, Cancell
 void Starter::equilibrate(const Equilibration& equilibration, const Settings& settings,
                           Cancellation& cancellation) {
   const Experiment before = before_changes(experiment_, equilibration);
-  const auto reduction = equilibration.conservation.reduction(before.inputs, before.directions, cancellation);
-  SteadyState found = find_steady_state(before, *reduction, true, settings, cancellation);
-  if (!found.caution.empty()) cautions_.push_back(found.caution);
-  if (!found.reached) {
-    cautions_.push_back(
-        "The run starts from a steady state that the network was not seen to reach from its initial values. "
-        "It may be unstable: see " +
-        term("kinsens.steady_state") + ".");
+  SteadyState found = find_steady_state(equilibration.long_run, before.inputs, initial_start(before).snapshot,
+                                        Sought::kEnd, settings, cancellation);
+  require_stable(before.model, found.rest, equilibration.replaced);
+  // A state that takes its initial value again needs no limit.
+  for (const int i : equilibration.replaced) {
+    if (equilibration.long_run.is_passive[i]) found.rest.unbounded[i] = kNaN;
   }
-  state_ = std::move(found.state);
-  for (int i = 0; i < std::ssize(state_); ++i) {
-    if (std::ranges::count(equilibration.replaced, i) == 0) kept_.push_back(i);
-  }
+  state_ = found.rest.state;
   const size_t columns = before.directions.size();
-  if (columns == 0) return;
   derivatives_.resize(state_.size() * columns);
-  ties_ = steady_response(before, *reduction, state_, settings.threads,
-                          {before.columns(), nullptr, nullptr, derivatives_.data()}, cancellation);
-  for (const auto& [column, place] : ties_) {
-    for (size_t i = 0; i < state_.size(); ++i) derivatives_[i * columns + column] = 0;
+  if (columns > 0 || !found.rest.is_regular ||
+      std::ranges::count(equilibration.long_run.is_passive, true) > 0) {
+    at_rest_ = steady_response(before, initial_starts(before), found.rest, true, settings,
+                               {before.columns(), state_.data(), nullptr, derivatives_.data()}, cancellation);
+  }
+  std::ranges::move(found.cautions, std::back_inserter(at_rest_.cautions));
+  std::ranges::replace_if(derivatives_, [](double x) { return std::isnan(x); }, 0.0);
+  for (int i = 0; i < std::ssize(state_); ++i) {
+    if (std::isfinite(state_[i]) && std::ranges::count(equilibration.replaced, i) == 0) kept_.push_back(i);
   }
 }
 
@@ -86,11 +96,18 @@ Start Starter::operator()(int first, int count, double nudge) const {
 }
 
 void Starter::annotate(size_t times, const ResponseArrays& arrays, RunReport& report) const {
-  report.cautions.insert(report.cautions.begin(), cautions_.begin(), cautions_.end());
-  for (const auto& [column, place] : ties_) {
-    report.ties[column] = "at rest " + place;
+  report.cautions.insert(report.cautions.begin(), at_rest_.cautions.begin(), at_rest_.cautions.end());
+  const auto clear = [&](int column) {
     for (size_t row = 0; row < times * experiment_.outputs.names.size(); ++row)
       arrays.coefficients[row * arrays.columns + column] = kNaN;
+  };
+  for (const auto& [column, place] : at_rest_.ties) {
+    report.ties[column] = "at rest " + place;
+    clear(column);
+  }
+  for (const auto& [column, reason] : at_rest_.unsettled) {
+    report.unsettled[column] = reason;
+    clear(column);
   }
 }
 

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <map>
-#include <string>
 #include <vector>
 
 #include "analysis/experiment.hpp"
@@ -17,9 +15,11 @@ class Starter {
 
   // As initial_start(), but from the steady state if there is one.
   Start operator()(int first, int count, double nudge) const;
+  [[nodiscard]] bool is_plain() const {
+    return at_rest_.cautions.empty() && at_rest_.ties.empty() && at_rest_.unsettled.empty();
+  }
   // Adds what the equilibration found to a report. Columns with no derivative at rest have none at any of the
   // first `times`.
-  [[nodiscard]] bool is_plain() const { return cautions_.empty() && ties_.empty(); }
   void annotate(size_t times, const ResponseArrays& arrays, RunReport& report) const;
   [[nodiscard]] const Experiment& experiment() const { return experiment_; }
 
@@ -30,8 +30,7 @@ class Starter {
   std::vector<int> kept_;  // the states that start from rest
   std::vector<double> state_;
   std::vector<double> derivatives_;  // [state, column]
-  std::map<int, std::string> ties_;
-  std::vector<std::string> cautions_;
+  RunReport at_rest_;
 };
 
 }  // namespace kinsens

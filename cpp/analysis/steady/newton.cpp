@@ -23,6 +23,7 @@ constexpr double kConverged = 1e-10;
 constexpr double kRoundingLevel = 1e-6;
 // A step leaves at least this share of a concentration. The next one restores the totals.
 constexpr double kShareLeft = 1e-3;
+constexpr double kPivotShare = 0.1;
 
 std::vector<double> stepped(std::span<const double> state, std::span<const double> step, double damping,
                             std::span<const int> concentrations) {
@@ -34,15 +35,60 @@ std::vector<double> stepped(std::span<const double> state, std::span<const doubl
 
 }  // namespace
 
-SteadyNewton::SteadyNewton(const Model& model, const Reduction& reduction, Snapshot start,
+SteadyNewton::SteadyNewton(const LongRun& long_run, const Reduction& reduction, const Snapshot& start,
                            std::vector<double> scale)
-    : model_(model),
-      point_(std::move(start)),
-      origin_(point_.state().begin(), point_.state().end()),
+    : model_(long_run.model),
       scale_(std::move(scale)),
-      dynamics_(model),
+      dynamics_(model_),
+      is_passive_(long_run.is_passive),
       laws_{reduction.laws, {}},
-      sizes_(origin_.size()) {}
+      sizes_(scale_) {
+  start_from(start);
+  if (std::ranges::count(is_passive_, true) > 0) hold_passive_states();
+}
+
+void SteadyNewton::start_from(const Snapshot& start) {
+  point_ = start;
+  origin_.assign(start.state().begin(), start.state().end());
+}
+
+// With the passive states as pivots, the laws that have two of them say nothing about the others.
+void SteadyNewton::hold_passive_states() {
+  choose_pivots();
+  EchelonBasis kept;
+  kept.rows.columns = model_.state_count();
+  std::vector<bool> is_held = is_passive_;
+  for (int law = 0; law < laws_.rows.rows(); ++law) {
+    int passive = 0;
+    visit_row(laws_.rows, law, [&](int state, double /*weight*/) { passive += is_passive_[state] ? 1 : 0; });
+    if (passive > 1) continue;
+    visit_row(laws_.rows, law, [&](int state, double weight) { kept.rows.add(state, weight); });
+    kept.rows.end_row();
+    is_held[kept.pivots.emplace_back(laws_.pivots[law])] = false;
+  }
+  laws_ = std::move(kept);
+  for (int state = 0; state < model_.state_count(); ++state) {
+    if (is_held[state]) held_.push_back(state);
+  }
+}
+
+// They stay while none is far below another state of its law.
+void SteadyNewton::choose_pivots() {
+  bool is_fit = std::ssize(laws_.pivots) == laws_.rows.rows();
+  for (int law = 0; is_fit && law < laws_.rows.rows(); ++law) {
+    const int pivot = laws_.pivots[law];
+    visit_row(laws_.rows, law, [&](int state, double /*weight*/) {
+      is_fit = is_fit && (is_passive_[pivot] || sizes_[pivot] >= kPivotShare * sizes_[state]);
+    });
+  }
+  if (is_fit) return;
+  std::vector<int> by_size(sizes_.size());
+  std::iota(by_size.begin(), by_size.end(), 0);
+  std::ranges::stable_sort(by_size, std::greater(),
+                           [&](int state) { return std::pair(bool{is_passive_[state]}, sizes_[state]); });
+  laws_ = echelon_basis(laws_.rows, by_size);
+  lu_.reset();
+}
 
 void SteadyNewton::move_to(std::span<const double> state) {
   std::ranges::copy(state, point_.data.begin());
@@ -51,23 +97,24 @@ void SteadyNewton::move_to(std::span<const double> state) {
 }
 
 void SteadyNewton::assemble() {
-  std::vector<int> by_size(sizes_.size());
-  std::iota(by_size.begin(), by_size.end(), 0);
-  std::ranges::stable_sort(by_size, std::greater(), [&](int state) { return sizes_[state]; });
-  laws_ = echelon_basis(laws_.rows, by_size);
-  std::vector<int> law_of(sizes_.size(), -1);
+  constexpr int kOfRates = -1;
+  constexpr int kHeld = -2;
+  choose_pivots();
+  std::vector<int> law_of(sizes_.size(), kOfRates);
   for (int law = 0; law < laws_.rows.rows(); ++law) law_of[laws_.pivots[law]] = law;
+  for (const int state : held_) law_of[state] = kHeld;
   rounding_ = jacobian_rounding(model_, dynamics_);
-  for (const int pivot : laws_.pivots)
-    std::fill(rounding_.value.begin() + rounding_.start[pivot],
-              rounding_.value.begin() + rounding_.start[pivot + 1], 0.0);
   matrix_.clear();
   matrix_.columns = model_.state_count();
+  const auto add = [&](int column, double entry) { matrix_.add(column, entry); };
   for (int state = 0; state < model_.state_count(); ++state) {
-    const SparseMatrix& source = law_of[state] < 0 ? dynamics_.jacobian() : laws_.rows;
-    const int row = law_of[state] < 0 ? state : law_of[state];
-    for (int k = source.start[row]; k < source.start[row + 1]; ++k)
-      matrix_.add(source.index[k], source.value[k]);
+    if (law_of[state] == kOfRates) {
+      visit_row(dynamics_.jacobian(), state, add);
+    } else {
+      law_of[state] == kHeld ? add(state, 1) : visit_row(laws_.rows, law_of[state], add);
+      std::fill(rounding_.value.begin() + rounding_.start[state],
+                rounding_.value.begin() + rounding_.start[state + 1], 0.0);
+    }
     matrix_.end_row();
   }
 }
@@ -78,51 +125,84 @@ bool SteadyNewton::factor(std::span<const double> state) {
   if (!dynamics_.linearize(point_.time, state.data(), nullptr)) return false;
   for (size_t i = 0; i < state.size(); ++i) sizes_[i] = std::abs(state[i]) + kFloor * scale_[i];
   assemble();
-  lu_.emplace(fill_reducing_order(matrix_));
+  if (!lu_) lu_.emplace(laws_.rows.rows() > 0 ? fill_reducing_order(matrix_) : model_.elimination_order);
   return lu_->factor({.jacobian = matrix_, .gamma = -1, .alpha = kShift}, sizes_, 0);
-}
-
-std::vector<double> SteadyNewton::substitute(std::span<const double> right) const {
-  std::vector<double> work(right.size());
-  std::vector<double> solution(right.size());
-  lu_.value().solve(right.data(), solution.data(), work.data());
-  return solution;
 }
 
 // The factors accept small pivots to stay sparse, and J loses slow reactions beside fast ones. Refinement
 // wins back the digits that both cost.
-std::vector<double> SteadyNewton::solve(std::span<const double> right) const {
-  std::vector<double> solution = substitute(right);
-  std::vector<double> residual(right.size());
-  for (int round = 0; round < kRefinements; ++round) {
-    for (int row = 0; row < matrix_.rows(); ++row) {
-      long double rest = right[row];
-      for (int k = matrix_.start[row]; k < matrix_.start[row + 1]; ++k)
-        rest -= static_cast<long double>(matrix_.value[k]) * solution[matrix_.index[k]];
-      residual[row] = static_cast<double>(rest) - row_product(rounding_, row, solution);
+std::vector<double> SteadyNewton::refined(std::span<const double> right, bool is_transposed) const {
+  const auto substitute = is_transposed ? &ThresholdLu::solve_transposed : &ThresholdLu::solve;
+  std::vector<double> solution(right.size());
+  std::vector<double> step(right.begin(), right.end());
+  std::vector<double> work(right.size());
+  std::vector<long double> residual;
+  for (int round = 0;; ++round) {
+    (lu_.value().*substitute)(step.data(), step.data(), work.data());
+    std::ranges::transform(solution, step, solution.begin(), std::plus());
+    if (round == kRefinements) return solution;
+    residual.assign(right.begin(), right.end());
+    for (const SparseMatrix* part : {&matrix_, &rounding_}) {
+      for (int row = 0; row < part->rows(); ++row) {
+        long double sum = 0;
+        for (int k = part->start[row]; k < part->start[row + 1]; ++k) {
+          const long double entry = part->value[k];
+          if (is_transposed) {
+            residual[part->index[k]] -= entry * solution[row];
+          } else {
+            sum += entry * solution[part->index[k]];
+          }
+        }
+        residual[row] -= sum;
+      }
     }
-    std::ranges::transform(solution, substitute(residual), solution.begin(), std::plus());
+    std::ranges::transform(residual, step.begin(),
+                           [](long double rest) { return static_cast<double>(rest); });
   }
-  return solution;
+}
+
+std::vector<double> SteadyNewton::solve(std::span<const double> right) const { return refined(right, false); }
+
+std::vector<double> SteadyNewton::solve_transposed(std::span<const double> right) const {
+  return refined(right, true);
 }
 
 void SteadyNewton::put_totals(std::span<const double> change, std::span<double> rows) const {
   for (int law = 0; law < laws_.rows.rows(); ++law)
     rows[laws_.pivots[law]] = row_product(laws_.rows, law, change);
+  for (const int state : held_) rows[state] = 0;
+}
+
+std::vector<double> SteadyNewton::take_totals(std::span<double> rows) const {
+  std::vector<double> by_change(rows.size());
+  for (int law = 0; law < laws_.rows.rows(); ++law) {
+    const double by_total = std::exchange(rows[laws_.pivots[law]], 0.0);
+    visit_row(laws_.rows, law, [&](int state, double weight) { by_change[state] += weight * by_total; });
+  }
+  for (const int state : held_) rows[state] = 0;
+  return by_change;
+}
+
+std::vector<double> SteadyNewton::rates_at(std::span<const double> state) {
+  std::vector<double> rates(state.size());
+  move_to(state);
+  if (!dynamics_.rates(point_.time, state.data(), rates.data())) std::ranges::fill(rates, kNaN);
+  return rates;
 }
 
 double SteadyNewton::relative_size(std::span<const double> change, std::span<const double> state,
                                    double floor) const {
   double largest = 0;
-  for (size_t i = 0; i < state.size(); ++i)
-    largest = std::max(largest, std::abs(change[i]) / (std::abs(state[i]) + floor * scale_[i]));
+  for (size_t i = 0; i < state.size(); ++i) {
+    if (!is_passive_[i])
+      largest = std::max(largest, std::abs(change[i]) / (std::abs(state[i]) + floor * scale_[i]));
+  }
   return largest;
 }
 
 std::optional<std::vector<double>> SteadyNewton::correction(std::span<const double> state) {
-  std::vector<double> residual(state.size());
-  move_to(state);
-  if (!dynamics_.rates(point_.time, state.data(), residual.data())) return {};
+  std::vector<double> residual = rates_at(state);
+  for (const int i : held_) residual[i] = 0;
   // Each total is summed on its own: a small state would be lost in its difference from a large start.
   for (int law = 0; law < laws_.rows.rows(); ++law)
     residual[laws_.pivots[law]] = row_product(laws_.rows, law, state) - row_product(laws_.rows, law, origin_);
@@ -154,6 +234,7 @@ bool SteadyNewton::damped_step(std::vector<double>& state, std::span<const doubl
 std::optional<std::vector<double>> SteadyNewton::find_root(std::vector<double> state,
                                                            std::span<const int> concentrations, double reach,
                                                            Cancellation& cancellation) {
+  if (state.empty()) return state;
   for (const int i : concentrations) state[i] = std::max(state[i], 0.0);
   double last_size = kInfinity;
   const int iterations = std::isinf(reach) ? kMaxIterations : kMaxLocalIterations;
@@ -219,12 +300,10 @@ void SteadyNewton::polish(std::vector<double>& state, std::span<const int> conce
 
 // Sets the largest set of `vanishing` states to zero whose rates are then exactly zero.
 void SteadyNewton::snap_to_zero(std::vector<double>& state, std::vector<int> vanishing) {
-  std::vector<double> rates(state.size());
   while (!vanishing.empty()) {
     std::vector<double> trial = state;
     for (const int i : vanishing) trial[i] = 0;
-    move_to(trial);
-    if (!dynamics_.rates(point_.time, trial.data(), rates.data())) return;
+    const std::vector<double> rates = rates_at(trial);
     if (std::erase_if(vanishing, [&](int i) { return rates[i] != 0; }) == 0) {
       state = std::move(trial);
       return;

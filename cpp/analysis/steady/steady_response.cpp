@@ -1,122 +1,230 @@
 #include "analysis/steady/steady_response.hpp"
 
-#include "analysis/parallel.hpp"
-#include "analysis/steady/newton.hpp"
-#include "analysis/two_sided.hpp"
+#include "analysis/steady/carry.hpp"
+#include "analysis/steady/root_response.hpp"
+#include "analysis/steady/steady_state.hpp"
+#include "model/ending.hpp"
 
 namespace kinsens {
 namespace {
 
 // The relative error of a root and of its columns, beside what SteadyNewton::errors() shows.
 constexpr double kRootError = 1e-14;
+// A solve for an output is preferred to so many for columns.
+constexpr int kColumnsForAnOutput = 2;
 
-// Turns a start into the steady state. Each column solves J dx = -B, with the totals of its dx(0).
-void settle(const Model& model, const SteadyNewton& newton, std::span<const double> state,
-            Snapshot& snapshot) {
-  std::ranges::copy(state, snapshot.data.begin());
-  snapshot.branches = branches_at(model, snapshot.point());
-  if (snapshot.shape.columns == 0 || state.empty()) return;
-  Dynamics dynamics(model);
-  dynamics.set_directions(snapshot);
-  if (!dynamics.linearize(0, state.data(), snapshot.row(0))) {
-    throw dynamics.trouble().value_or(Failure("The rates have no derivative at the steady state"));
+// Chooses, for each output, between the root and the path.
+class Limit {
+ public:
+  Limit(const Experiment& experiment, const StartOf& start_of, const Rest& rest, const Settings& settings,
+        const ResponseArrays& arrays, Cancellation& cancellation)
+      : experiment_(experiment),
+        long_run_(*experiment.long_run),
+        model_(experiment.model),
+        outputs_(experiment.outputs.functions),
+        start_of_(start_of),
+        rest_(rest),
+        settings_(settings),
+        arrays_(arrays),
+        cancellation_(cancellation),
+        start_(start_of(0, 0, 0).snapshot),
+        at_(start_),
+        reduction_(long_run_.reduction(experiment.inputs, cancellation)),
+        sizes_(rest.sizes.empty() ? Scales(model_, start_, {}).state : rest.sizes),
+        values_(outputs_.size()),
+        is_path_dependent_(outputs_.size(), !rest.is_regular),
+        is_differentiable_(outputs_.size(), true) {
+    rest.place(model_, at_);
+    newton_.emplace(long_run_, *reduction_, rest.has_jumped ? at_ : start_, sizes_);
   }
-  const size_t width = snapshot.shape.width();
-  std::vector<double> initial(state.size());
-  std::vector<double> right(state.size());
-  for (int column = 0; column < snapshot.shape.columns; ++column) {
-    for (int i = 0; i < model.state_count(); ++i) {
-      initial[i] = snapshot.row(i)[column];
-      right[i] = -dynamics.drive()[i * width + column];
+
+  RunReport run(bool as_limit) {
+    const bool needs_path =
+        look_ahead() || !rest_.is_regular || long_run_.has_events || !start_.periods.empty() ||
+        (reduction_->laws.rows() > 0 && long_run_.conservation->moves_a_term(experiment_.directions));
+    newton_->set_clock(at_.time);
+    if (rest_.is_regular && !rest_.state.empty() && !newton_->factor(rest_.state))
+      throw Failure("The Jacobian is singular at the steady state");
+    read_outputs();
+    Carry wanted{std::max(rest_.arrival, inputs_end_), 0, is_path_dependent_, is_differentiable_};
+    bool needs_root = false;
+    for (int k = 0; k < outputs_.size(); ++k) {
+      const bool is_wanted = is_differentiable_[k] && arrays_.columns > 0;
+      wanted.values[k] =
+          is_path_dependent_[k] && arrays_.values != nullptr && values_[k] != 0 && std::isfinite(values_[k]);
+      wanted.derivatives[k] = is_wanted && (needs_path || is_path_dependent_[k]);
+      needs_root = needs_root || (is_wanted && !wanted.derivatives[k]);
     }
-    newton.put_totals(initial, right);
-    const std::vector<double> change = newton.solve(right);
-    for (int i = 0; i < model.state_count(); ++i) snapshot.row(i)[column] = change[i];
-  }
-}
-
-struct Problem {
-  [[nodiscard]] double size_of(int direction) const {
-    const auto& [inputs, states, size] = experiment.directions[direction];
-    if (!states.empty()) return scales.state[states.front().index];
-    return inputs.empty() ? 0 : std::abs(start.parameters[inputs.front().index]);
-  }
-
-  // The steady state with one direction moved by `nudge`, from its first-order estimate.
-  [[nodiscard]] std::optional<Side> side(const Snapshot& at, int column, int direction, double nudge) const {
-    Snapshot snapshot = initial_start(experiment, direction, 1, nudge).snapshot;
-    if (passes_zero(model, start, snapshot) && size_of(direction) == 0) return {};
-    std::vector<double> state(at.state().begin(), at.state().end());
-    for (int i = 0; i < model.state_count(); ++i) state[i] += nudge * at.row(i)[column];
-    SteadyNewton newton(model, reduction, snapshot, scales.state);
-    if (!state.empty() && !newton.approach_root(state)) throw Failure("no root nearby");
-    settle(model, newton, state, snapshot);
-    Evaluated result = evaluate(outputs.functions, snapshot);
-    return Side{std::move(result.values), std::move(result.tangents)};
-  }
-
-  [[nodiscard]] std::vector<double> break_tie(const Tie& tie, int direction, const Snapshot& at,
-                                              std::span<const double> values) const {
-    const Nudge nudge(tie, size_of(direction), 0, 0);
-    try {
-      if (const auto above = side(at, tie.column, direction, nudge.size))
-        return common_derivative(values, *above, side(at, tie.column, direction, -nudge.size), nudge,
-                                 values.size());
-    } catch (const Failure&) {  // NOLINT(bugprone-empty-catch): the state is gone on that side
+    if (needs_root) respond_at_root(as_limit);
+    if (std::ranges::count(wanted.values, true) + std::ranges::count(wanted.derivatives, true) > 0)
+      respond_by_path(wanted);
+    for (int k = 0; k < outputs_.size(); ++k) {
+      if (!is_differentiable_[k]) std::fill_n(row(k), arrays_.columns, kNaN);
+      for (const int column : endless_columns_) row(k)[column] = kNaN;
     }
-    return std::vector(values.size(), kNaN);
+    return report_;
   }
 
-  const Experiment& experiment;
-  const Reduction& reduction;
-  const Model& model = experiment.model;
-  const Outputs& outputs = experiment.outputs;
-  Snapshot start = initial_snapshot(model, experiment.inputs);
-  Scales scales{model, start, {}};
+ private:
+  [[nodiscard]] double* row(int output) const {
+    return arrays_.coefficients + static_cast<size_t>(output) * arrays_.columns;
+  }
+
+  [[nodiscard]] double shortest() const {
+    if (rest_.state.empty()) return 1;
+    return std::min(shortest_time_scale(model_, start_, sizes_), shortest_time_scale(model_, at_, sizes_));
+  }
+
+  // An input that the state does not feel, such as one of size zero, may still drive a column. Returns
+  // whether J keeps changing with the time.
+  bool look_ahead() {
+    if (long_run_.timed.size() == 0 || arrays_.columns == 0) return false;
+    Point point = at_.point();
+    point.time = rest_.arrival;
+    Endings endings(long_run_.timed, point, shortest());
+    const auto of_columns = [&](std::span<const Direction> directions) {
+      const std::vector<bool> moved = moved_parameters(model_, directions);
+      Ending all;
+      for (int k = 0; k < long_run_.timed.size(); ++k) {
+        const Ending own = endings.of_parameter_slopes(k, moved);
+        if (!own.is_endless() || !long_run_.timed_formulas[k].is_passive) all &= own;
+      }
+      return all;
+    };
+    Ending all = of_columns(experiment_.directions);
+    if (all.is_endless()) {
+      all = {};
+      for (int c = 0; c < arrays_.columns; ++c) {
+        cancellation_.check();
+        const Ending own = of_columns({&experiment_.directions[c], 1});
+        if (!own.is_endless()) {
+          all &= own;
+          continue;
+        }
+        endless_columns_.push_back(c);
+        report_.unsettled[c] = "It acts through an input that never stops changing.";
+      }
+    }
+    bool is_endless = false;
+    for (int k = 0; k < long_run_.timed.size(); ++k) {
+      const Ending own = endings.of_state_slopes(k);
+      if (!own.is_endless()) all &= own;
+      is_endless = is_endless || (own.is_endless() && !long_run_.timed_formulas[k].is_passive);
+    }
+    inputs_end_ = all.from;
+    at_.time = std::min(at_.time, all.until);
+    return is_endless;
+  }
+
+  void read_outputs() {
+    std::vector<bool> is_held(model_.state_count());
+    for (const int i : newton_->held()) is_held[i] = true;
+    Snapshot end = at_;
+    end.time = 0;
+    Endings endings(outputs_, end.point(), 1);
+    std::vector<bool> has_limit(outputs_.size(), true);
+    for (int k = 0; k < outputs_.size(); ++k) {
+      bool is_unbounded = false;
+      for (const int i : newton_->held().empty() ? std::vector<int>() : outputs_.states_read(k)) {
+        is_path_dependent_[k] = is_path_dependent_[k] || is_held[i];
+        is_unbounded = is_unbounded || rest_.unbounded.contains(i);
+      }
+      is_differentiable_[k] = !is_unbounded;
+      if (!endings.reads_time(k)) continue;
+      Ending slopes = endings.of_state_slopes(k);
+      slopes &= endings.of_parameter_slopes(k, moved_parameters(model_, experiment_.directions));
+      const Ending value = endings.of_value(k);
+      has_limit[k] = !value.is_endless() && !is_unbounded;
+      is_differentiable_[k] = has_limit[k] && !slopes.is_endless();
+      output_time_ = std::min({output_time_, value.until, slopes.until});
+      inputs_end_ = std::max(inputs_end_, has_limit[k] ? value.from : 0);
+    }
+    end.time = output_time_;
+    if (arrays_.resolution != nullptr) {
+      const bool is_root = rest_.is_regular && !rest_.state.empty();
+      std::ranges::copy(
+          resolutions(experiment_.outputs, end, is_root ? newton_->errors(rest_.state) : rest_.errors,
+                      rest_.is_regular ? kRootError : settings_.rtol),
+          arrays_.resolution);
+    }
+    for (const auto& [i, limit] : rest_.unbounded) end.data[i] = limit;
+    values_ = evaluate(outputs_, end).values;
+    for (int k = 0; k < outputs_.size(); ++k) {
+      if (!has_limit[k]) {
+        values_[k] = kNaN;
+        if (report_.cautions.empty())
+          report_.cautions.push_back("The output '" + experiment_.outputs.names[k] +
+                                     "' changes with the time for good, so it is NaN at the steady state.");
+      }
+      if (!std::isfinite(values_[k])) is_differentiable_[k] = false;
+    }
+    if (arrays_.values != nullptr) std::ranges::copy(values_, arrays_.values);
+  }
+
+  void respond_at_root(bool as_limit) {
+    const RootResponse root{experiment_, start_of_, rest_,        *reduction_,
+                            *newton_,    at_,       output_time_, as_limit && !rest_.unstable.empty()};
+    const bool has_few_outputs = kColumnsForAnOutput * outputs_.size() < arrays_.columns;
+    if (has_few_outputs && !experiment_.equilibration &&
+        root.by_outputs(settings_.threads, arrays_, cancellation_))
+      return;
+    report_ += root.by_columns(settings_.threads, arrays_, cancellation_);
+  }
+
+  void respond_by_path(Carry& wanted) {
+    if (rest_.arrival > 0) {
+      wanted.shortest = shortest();
+      report_ += carry(experiment_, start_of_, wanted, settings_, arrays_, cancellation_);
+      return;
+    }
+    for (int k = 0; k < outputs_.size(); ++k) {
+      for (int c = 0; c < arrays_.columns && wanted.derivatives[k]; ++c) {
+        row(k)[c] = kNaN;
+        report_.unsettled.try_emplace(
+            c, "It depends on the path, and no run from the initial values leads here.");
+      }
+    }
+  }
+
+  const Experiment& experiment_;
+  const LongRun& long_run_;
+  const Model& model_;
+  const Functions& outputs_;
+  const StartOf& start_of_;
+  const Rest& rest_;
+  const Settings& settings_;
+  const ResponseArrays& arrays_;
+  Cancellation& cancellation_;
+  Snapshot start_;
+  Snapshot at_;
+  std::shared_ptr<const Reduction> reduction_;
+  std::vector<double> sizes_;
+  std::optional<SteadyNewton> newton_;
+  double inputs_end_ = 0;
+  double output_time_ = Ending::kFar;
+  std::vector<double> values_;
+  std::vector<bool> is_path_dependent_;
+  std::vector<bool> is_differentiable_;
+  std::vector<int> endless_columns_;
+  RunReport report_;
 };
 
 }  // namespace
 
-std::map<int, std::string> steady_response(const Experiment& experiment, const Reduction& reduction,
-                                           std::span<const double> state, int threads,
-                                           const ResponseArrays& arrays, Cancellation& cancellation) {
-  const Model& model = experiment.model;
-  const Outputs& outputs = experiment.outputs;
-  const Problem problem{experiment, reduction};
-  SteadyNewton newton(model, reduction, problem.start, problem.scales.state);
-  if (!state.empty() && !newton.factor(state)) throw Failure("The Jacobian is singular at the steady state");
-  const std::vector<double> errors =
-      state.empty() || arrays.values == nullptr ? std::vector<double>() : newton.errors(state);
-  const Tiling tiling(arrays.columns);
-  std::vector<std::map<int, std::string>> ties(tiling.tiles);
-  parallel_for(tiling.tiles, threads, cancellation, [&](int tile, int /*worker*/) {
-    cancellation.check();
-    const int first = tiling.first(tile);
-    const size_t count = tiling.count(tile);
-    Snapshot snapshot = initial_start(experiment, first, tiling.count(tile)).snapshot;
-    settle(model, newton, state, snapshot);
-    Evaluated result = evaluate(outputs.functions, snapshot);
-    for (const Kinks* kinks : {&model.rate_kinks, &outputs.kinks}) find_ties(*kinks, snapshot, snapshot.ties);
-    for (const Tie& tie : snapshot.ties) {
-      const auto column = problem.break_tie(tie, first + tie.column, snapshot, result.values);
-      for (size_t k = 0; k < column.size(); ++k) {
-        result.tangents[k * count + tie.column] = column[k];
-        if (std::isnan(column[k]) && std::isfinite(result.values[k]))
-          ties[tile].try_emplace(first + tie.column, tie.owner + " is exactly at a switch");
-      }
-    }
-    for (size_t k = 0; k < result.values.size(); ++k) {
-      const auto row = std::span(result.tangents).subspan(k * count, count);
-      if (!std::isfinite(result.values[k])) std::ranges::fill(row, kNaN);
-      std::ranges::copy(row, arrays.coefficients + k * arrays.columns + first);
-    }
-    if (tile > 0 || arrays.values == nullptr) return;
-    std::ranges::copy(result.values, arrays.values);
-    std::ranges::copy(resolutions(outputs, std::move(snapshot), errors, kRootError), arrays.resolution);
-  });
-  std::map<int, std::string> all;
-  for (auto& of_tile : ties) all.merge(of_tile);
-  return all;
+RunReport steady_response(const Experiment& experiment, const StartOf& start_of, const Rest& rest,
+                          bool as_limit, const Settings& settings, const ResponseArrays& arrays,
+                          Cancellation& cancellation) {
+  return Limit(experiment, start_of, rest, settings, arrays, cancellation).run(as_limit);
+}
+
+RunReport respond_in_the_end(const Experiment& experiment, const StartOf& start_of, const Settings& settings,
+                             const ResponseArrays& arrays, Cancellation& cancellation) {
+  SteadyState found = find_steady_state(*experiment.long_run, experiment.inputs, start_of(0, 0, 0).snapshot,
+                                        Sought::kEnd, settings, cancellation);
+  RunReport report = steady_response(experiment, start_of, found.rest, true, settings, arrays, cancellation);
+  report.counts += found.counts;
+  std::ranges::move(found.cautions, std::back_inserter(report.cautions));
+  return report;
 }
 
 }  // namespace kinsens

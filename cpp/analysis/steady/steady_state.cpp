@@ -1,185 +1,421 @@
 #include "analysis/steady/steady_state.hpp"
 
+#include "analysis/stability.hpp"
 #include "analysis/steady/newton.hpp"
+#include "analysis/steady/stillness.hpp"
+#include "model/ending.hpp"
 #include "solver/constraints.hpp"
 
 namespace kinsens {
 namespace {
 
-// The trajectory is looked at after times that grow by this factor, from the shortest time scale on.
-constexpr double kGrowth = 4;
-constexpr int kStages = 32;
-// Once there is a root, the trajectory gets no more steps than these to arrive at one.
-constexpr long kStepsToConfirm = 20'000;
-// Changes are relative to a state, or to this share of its scale if that is more.
+// Stages double the time, from the shortest time scale on. So many may follow the last event or input.
+constexpr int kStages = 64;
+constexpr double kStagesInView = 64;  // the integrator's horizon, over the end of the stage
+// Distances are relative to a state plus this share of its peak.
 constexpr double kScaleShare = 1e-3;
-constexpr double kSlowChange = 0.05;  // over a stage, below which Newton is worth a try
 constexpr double kArrived = 1e-6;
-constexpr int kStillStages = 4;
+// After a stage with less motion than this, Newton's method is worth a try. The second is for the first
+// stage.
+constexpr double kSlowMotion = 3e-3;
+constexpr double kSlowStart = 1e-5;
+// A long implicit step damps a mode that should grow. So a displacement from an unstable root is enlarged.
+constexpr double kOnTheRoot = 1e-13;
+constexpr double kPush = 1e-4;
+constexpr int kMostPushes = 2;
+// An oscillation that repeats its swings goes on for good: in a stage of so many steps if something explains
+// it,
+constexpr long kStepsOfAnOscillation = 2'000;
+constexpr long kStepsOfAnyOscillation = 40'000;  // and of so many in any case
+// An input that changes so much later than now is out of reach of a run that oscillates.
+constexpr double kOutOfReach = 1e6;
+constexpr double kTrace = 1e-9;  // of a state's peak
+// The most states in a block whose eigenvalues are computed. Those of a trajectory that has moved say less.
+constexpr size_t kMostDenseIfMoved = 100;
+constexpr size_t kMostDense = 1000;
 
 class Search {
  public:
-  Search(const Model& model, const Reduction& reduction, Snapshot start, Cancellation& cancellation)
-      : model_(model),
-        start_(std::move(start)),
-        scales_(model, start_, {}),
-        newton_(model, reduction, start_, scales_.state),
+  Search(const LongRun& long_run, std::span<const double> inputs, const Snapshot& start, Sought sought,
+         const Settings& settings, Cancellation& cancellation)
+      : long_run_(long_run),
+        model_(long_run.model),
+        start_(start),
+        sought_(sought),
+        settings_(settings),
         cancellation_(cancellation),
-        state_(start_.state().begin(), start_.state().end()),
-        previous_(state_) {
-    for (const auto [is_state, i] : model.species) {
-      if (is_state && state_[i] >= 0) concentrations_.push_back(i);
-    }
-    std::ranges::sort(concentrations_);
+        scales_(model_, start, {}),
+        newton_(long_run, *long_run.reduction(inputs, cancellation), start, scales_.state),
+        shortest_(model_.state_count() > 0 ? shortest_time_scale(model_, start, scales_.state) : 1),
+        integrator_(model_, 0, settings, cancellation),
+        stillness_(long_run),
+        now_(start) {
+    integrator_.record_with([this](double from, double to, Stepper& stepper) {
+      if (model_.state_count() > 0 && to == stepper.time())
+        stillness_.note(stepper.corrector().state(), to - from);
+    });
   }
 
-  SteadyState run(bool confirm, const Settings& settings) {
-    root_ = newton_.find_root(state_, concentrations_, kInfinity, cancellation_);
-    const auto first_root = root_;
-    SteadyState result;
-    if (confirm || !root_) result.reached = follow(settings, result.steps);
-    if (!root_) root_ = newton_.find_root(state_, concentrations_, kInfinity, cancellation_);
-    if (!root_ && !mean_.empty()) root_ = newton_.find_root(mean_, concentrations_, kInfinity, cancellation_);
-    if (!root_) refuse();
-    result.state = *root_;
-    result.by_newton = first_root && distance(*first_root, *root_) < kArrived;
-    result.factorizations = newton_.factorizations();
-    const std::string violated = violated_constraint(model_, {0, result.state, start_.parameters, {}, {}});
-    if (!violated.empty()) result.caution = "At the steady state " + violated + " is violated.";
-    return result;
+  SteadyState run() {
+    const bool is_plain = long_run_.timed.size() == 0 && !long_run_.has_events && newton_.held().empty();
+    if (sought_ == Sought::kFirstRoot && is_plain) found_ = root_from(start_.state());
+    if (!found_) follow();
+    if (!found_ && sought_ != Sought::kEnd && !is_driven()) found_ = root_elsewhere();
+    if (!found_ || (sought_ == Sought::kEnd && !result_.is_reached)) refuse();
+    result_.rest = std::move(*found_);
+    result_.by_newton = result_.rest.is_regular && !(sought_ == Sought::kFirstRoot && result_.is_followed);
+    result_.factorizations = newton_.factorizations();
+    judge(result_.rest);
+    return std::move(result_);
   }
 
  private:
-  [[nodiscard]] double distance(std::span<const double> from, std::span<const double> to) const {
-    std::vector<double> change(to.size());
-    std::ranges::transform(to, from, change.begin(), std::minus());
-    return newton_.relative_size(change, to, kScaleShare);
-  }
+  // When the inputs stop changing, if the state stays as it is.
+  struct Outlook {
+    Ending ending;
+    bool is_near = false;  // a change that is within reach
+    int endless = -1;      // a formula whose changes are not
+  };
 
-  // A slow process changes the state more in each stage than in the last. At rest the changes shrink.
-  [[nodiscard]] bool is_still() const {
-    if (std::ssize(changes_) <= kStillStages) return false;
-    const auto recent = std::span(changes_).last(kStillStages);
-    return std::ranges::max(recent) < kArrived && recent.back() <= 2 * recent[kStillStages - 2];
-  }
-
-  // Integrates until the trajectory is at a root, and returns whether it came to that.
-  bool follow(const Settings& settings, long& steps) {
-    const double arrived = std::max(kArrived, 100 * settings.rtol);
-    const auto is_near_root = [&](double limit) { return root_ && distance(state_, *root_) < limit; };
-    if (is_near_root(kArrived)) return true;
-    const double first = shortest_time_scale(model_, start_, scales_.state);
-    Integrator integrator(model_, 0, settings, cancellation_);
-    bool has_arrived = false;
-    const auto attempt = [&] {
-      state_.assign(start_.state().begin(), start_.state().end());
-      changes_.clear();
-      steps = 0;
-      integrator.start(start_, scales_.tolerances(settings), first * std::pow(kGrowth, kStages));
-      for (int stage = 0; stage < kStages && !(root_ && steps > kStepsToConfirm); ++stage) {
-        const Snapshot& now = integrator.advance_to(first * std::pow(kGrowth, stage));
-        steps = integrator.counts().steps;
-        time_ = now.time;
-        previous_ = std::exchange(state_, {now.state().begin(), now.state().end()});
-        changes_.push_back(distance(previous_, state_));
-        if (!is_near_root(arrived) && changes_.back() < kSlowChange) {
-          if (auto root = newton_.find_root(state_, concentrations_, kSlowChange, cancellation_))
-            root_ = root;
-        }
-        has_arrived = is_near_root(arrived);
-        if (has_arrived || (!root_ && is_still())) break;
-      }
-    };
+  void follow() {
+    result_.is_followed = true;
     try {
-      resolved(scales_, attempt);
+      resolved(scales_, [&] { attempt(); });
     } catch (const Failure& failure) {
       failure_ = failure;
-      steps = integrator.counts().steps;
-      if (steps >= settings.max_steps) average(settings);
+      found_.reset();
+      result_.is_reached = false;
     }
-    return has_arrived;
+    result_.counts += integrator_.take_work();
   }
 
-  // A trajectory that never settles may circle a root, which is then near its mean over a few laps.
-  void average(const Settings& settings) {
-    constexpr int kSamples = 256;
-    const double span = time_ / 16;
-    Snapshot from = start_;
-    std::ranges::copy(state_, from.data.begin());
-    Integrator integrator(model_, 0, settings, cancellation_);
-    const auto attempt = [&] {
-      mean_.assign(state_.size(), 0.0);
-      integrator.start(from, scales_.tolerances(settings), span);
-      for (int sample = 1; sample <= kSamples; ++sample) {
-        const auto state = integrator.advance_to(span * sample / kSamples).state();
-        for (size_t i = 0; i < mean_.size(); ++i) mean_[i] += state[i] / kSamples;
+  void begin(const Snapshot& from) {
+    integrator_.start(from, scales_.tolerances(settings_), kStagesInView * std::max(shortest_, from.time));
+    stillness_.start(integrator_.snapshot());
+    events_ = -1;
+  }
+
+  void attempt() {
+    found_.reset();
+    result_.is_reached = is_circling_ = has_jumped_ = has_moved_ = false;
+    pushes_ = 0;
+    wait_until_ = 0;
+    newton_.start_from(now_ = start_);
+    begin(start_);
+    double last_motion = kSlowStart;
+    for (int left = kStages; left > 0 && !result_.is_reached && !is_circling_; --left) {
+      const long steps = integrator_.counts().steps;
+      const bool is_stirred = pass_stage();
+      const double motion = stillness_.motion();
+      const bool is_slow = motion < kSlowMotion && (motion < last_motion || motion < kTrace);
+      last_motion = motion;
+      has_moved_ = has_moved_ || motion > kSlowMotion;
+      if (const long taken = integrator_.counts().steps - steps; taken >= kStepsOfAnOscillation)
+        watch_oscillation(taken);
+      if (is_stirred || now_.time < wait_until_) {
+        stillness_.disturb();
+        left = kStages;
+      } else if (motion < kSlowMotion && !is_circling_) {
+        look_for_rest(is_slow);
       }
-    };
-    try {
-      resolved(scales_, attempt);
-    } catch (const Failure&) {
-      mean_.clear();
     }
+    if (result_.is_reached) scales_.require_sizes(stillness_.peaks(), integrator_.counts().steps);
   }
 
-  [[nodiscard]] std::string describe(int state) const {
-    return model_.state_names[state] + " is " + format_number(state_[state] / scales_.unit[state]) +
-           " at t = " + format_number(time_);
+  // Returns whether an event or a period has come in it, or is due.
+  bool pass_stage() {
+    const double end = std::max(shortest_, 2 * now_.time);
+    integrator_.extend(kStagesInView * end);
+    const Snapshot& at = integrator_.advance_to(end);
+    stillness_.end_stage(at, integrator_.floors());
+    const long events = std::ssize(integrator_.event_history());
+    has_fired_ = events > std::max(std::exchange(events_, events), 0L);
+    const bool is_changed = has_fired_ || at.periods.size() != now_.periods.size();
+    has_new_parameters_ = is_changed && !std::ranges::equal(at.parameters, now_.parameters, same_branch);
+    now_ = at;
+    now_.branches.clear();  // those of a window
+    if (is_changed) {
+      has_jumped_ = true;
+      wait_until_ = 0;
+      newton_.start_from(now_);
+    }
+    return is_changed || std::isfinite(integrator_.discontinuities().next_due());
+  }
+
+  [[nodiscard]] Outlook outlook() const {
+    Outlook all;
+    if (long_run_.timed.size() == 0) return {{0, 0}};
+    Snapshot at = now_;
+    for (int i = 0; i < model_.state_count(); ++i) {
+      if (std::abs(at.data[i]) < integrator_.floors()[i]) at.data[i] = 0;
+    }
+    Endings endings(long_run_.timed, at.point(), shortest_);
+    for (int k = 0; k < long_run_.timed.size(); ++k) {
+      cancellation_.check();
+      Ending own = endings.of_value(k);
+      if (own.is_endless() && long_run_.timed_formulas[k].is_passive) continue;
+      own.until = std::min(own.until, endings.of_state_slopes(k).until);
+      all.ending &= own;
+      if (own.from > kOutOfReach * now_.time) all.endless = k;
+      all.is_near = all.is_near || (own.from > now_.time && all.endless != k);
+    }
+    return all;
+  }
+
+  void look_for_rest(bool is_slow) {
+    const Ending ending = outlook().ending;
+    if (ending.from > now_.time) {
+      wait_until_ = ending.is_endless() ? 0 : ending.from;
+      return stillness_.disturb();
+    }
+    const bool is_still = stillness_.is_still(now_, integrator_.floors());
+    if (!is_still && !(is_slow && newton_.held().empty())) return;
+    newton_.set_clock(clock_ = ending.until);
+    newton_.set_scale(sizes());
+    std::optional<Rest> rest = root_from(now_.state(), kArrived);
+    if (rest && distance(now_.state(), rest->state) >= kArrived) rest.reset();
+    if (!rest && !is_still) return;
+    if (!rest) rest = still_state();
+    if (is_still) {
+      for (const int i : newton_.held()) {
+        if (stillness_.growth(i) != 0) rest->unbounded[i] = stillness_.growth(i) * kInfinity;
+        if (stillness_.vanishes(i)) rest->state[i] = 0;
+      }
+    }
+    if (!rest->unstable.empty() && will_leave(*rest)) return;
+    rest->arrival = pushes_ > 0 ? 0 : is_still ? stillness_.calm_since() : now_.time;
+    found_ = std::move(rest);
+    result_.is_reached = true;
+  }
+
+  // A mode among traces shows by itself in time. One about a root has to be helped out.
+  bool will_leave(const Rest& rest) {
+    const auto is_trace = [&](int i) { return std::abs(rest.state[i]) <= kTrace * stillness_.peaks()[i]; };
+    const auto is_absent = [&](int i) { return now_.data[i] == 0; };
+    if (std::ranges::all_of(rest.unstable, is_trace)) return !std::ranges::all_of(rest.unstable, is_absent);
+    if (!rest.is_regular || pushes_ == kMostPushes) return false;
+    const bool is_lost = distance(now_.state(), rest.state) < 100 * kOnTheRoot && !has_jumped_;
+    const std::span<const double> from = (is_lost ? start_ : std::as_const(now_)).state();
+    const double gap = distance(from, rest.state);
+    if (gap < kOnTheRoot) return false;
+    Snapshot pushed = now_;
+    for (int i = 0; i < model_.state_count(); ++i) {
+      if (!long_run_.is_passive[i]) pushed.data[i] = rest.state[i] + kPush / gap * (from[i] - rest.state[i]);
+    }
+    ++pushes_;
+    begin(pushed);
+    return true;
+  }
+
+  void watch_oscillation(long steps) {
+    if (!stillness_.repeats() || has_new_parameters_) return;
+    const Outlook ahead = outlook();
+    if (ahead.is_near) return;
+    if (ahead.endless < 0 && !has_fired_) found_ = root_within();
+    is_circling_ = ahead.endless >= 0 || has_fired_ || (found_ && !found_->unstable.empty()) ||
+                   steps >= kStepsOfAnyOscillation;
+    if (!is_circling_) found_.reset();
+  }
+
+  // Whether events or inputs keep the trajectory going.
+  [[nodiscard]] bool is_driven() const {
+    return std::ssize(integrator_.event_history()) > std::max(events_, 0L) || has_fired_ ||
+           outlook().ending.from > now_.time;
+  }
+
+  // One that the last stage has gone around.
+  std::optional<Rest> root_within() {
+    newton_.set_clock(clock_ = outlook().ending.until);
+    newton_.set_scale(sizes());
+    const auto& [low, high, mean] = stillness_.last_stage();
+    std::vector<double> middle = mean;
+    for (size_t i = 0; i < mean.size(); ++i) middle[i] = low[i] > 0 ? std::sqrt(low[i] * high[i]) : mean[i];
+    for (const std::span<const double> guess :
+         {std::span(mean), std::span<const double>(middle), std::as_const(now_).state(), start_.state()}) {
+      std::optional<Rest> rest = root_from(guess);
+      for (int i = 0; rest && i < model_.state_count(); ++i) {
+        const double margin = stillness_.swing(i) + kArrived * stillness_.peaks()[i];
+        const double value = rest->state[i];
+        const bool is_on_the_edge = value == 0 && low[i] > 0 && high[i] > kTrace * stillness_.peaks()[i];
+        if (!long_run_.is_passive[i] &&
+            (value < low[i] - margin || value > high[i] + margin || is_on_the_edge))
+          rest.reset();
+      }
+      if (rest) return rest;
+    }
+    return {};
+  }
+
+  // A run that has used up its steps may be on its way to another state than an unstable root.
+  std::optional<Rest> root_elsewhere() {
+    if (auto rest = root_within()) return rest;
+    const bool may_go_on = is_circling_ || (failure_ && failure_->cause == Cause::kStepLimit);
+    for (const std::span<const double> guess : {std::as_const(now_).state(), start_.state()}) {
+      newton_.set_scale(scales_.state);
+      auto rest = root_from(guess);
+      if (rest && !(may_go_on && !rest->unstable.empty())) return rest;
+    }
+    return {};
+  }
+
+  std::optional<Rest> root_from(std::span<const double> guess, double reach = kInfinity) {
+    std::vector<int> concentrations;
+    for (const auto [is_state, i] : model_.species) {
+      if (!is_state) continue;
+      const double noise = result_.is_followed ? kTrace * stillness_.peaks()[i] : 0;
+      if (guess[i] >= -noise) concentrations.push_back(i);
+    }
+    auto root = newton_.find_root({guess.begin(), guess.end()}, concentrations, reach, cancellation_);
+    if (!root) return {};
+    std::vector<double> errors = *root;
+    for (double& error : errors) error = 10 * kOnTheRoot * std::abs(error);
+    Rest rest = rest_at(std::move(*root), errors);
+    if (std::isfinite(reach)) return rest;
+    // No run has shown where the passive states go.
+    const std::vector<double> rates = newton_.rates_at(rest.state);
+    for (const int i : newton_.held()) rest.unbounded[i] = rates[i] * kInfinity;
+    return rest;
+  }
+
+  Rest still_state() {
+    std::vector<double> state(now_.state().begin(), now_.state().end());
+    std::vector<double> errors(state.size());
+    for (int i = 0; i < model_.state_count(); ++i) {
+      errors[i] = 10 * (stillness_.swing(i) + kOnTheRoot * std::abs(state[i]));
+      if (stillness_.vanishes(i)) state[i] = 0;
+    }
+    Rest rest = rest_at(std::move(state), errors);
+    rest.is_regular = false;
+    rest.errors = std::move(errors);
+    return rest;
+  }
+
+  Rest rest_at(std::vector<double> state, std::span<const double> errors) {
+    Rest rest;
+    rest.state = std::move(state);
+    rest.sizes = newton_.scale();
+    rest.clock = clock_;
+    rest.has_jumped = has_jumped_;
+    for (int k = 0; has_jumped_ && k < model_.parameter_count(); ++k) {
+      if (!same_branch(now_.parameters[k], start_.parameters[k])) rest.assigned[k] = now_.parameters[k];
+    }
+    Snapshot at = start_;
+    rest.place(model_, at);
+    rest.unstable = unstable_states(model_, std::move(at), errors,
+                                    has_moved_ ? kMostDenseIfMoved : kMostDense, cancellation_);
+    return rest;
+  }
+
+  [[nodiscard]] std::vector<double> sizes() const {
+    std::vector<double> sizes = stillness_.peaks();
+    for (size_t i = 0; i < sizes.size(); ++i) sizes[i] = sizes[i] > 0 ? sizes[i] : scales_.state[i];
+    return sizes;
+  }
+
+  // No guess at a size comes into it, so it does not depend on units.
+  [[nodiscard]] double distance(std::span<const double> from, std::span<const double> to) const {
+    double largest = 0;
+    for (size_t i = 0; i < to.size(); ++i) {
+      const double size = std::abs(to[i]) + kScaleShare * stillness_.peaks()[i] + 1e-30 * scales_.state[i];
+      if (!long_run_.is_passive[i]) largest = std::max(largest, std::abs(from[i] - to[i]) / size);
+    }
+    return largest;
+  }
+
+  void judge(const Rest& rest) {
+    if (!rest.unbounded.empty() && rest.unbounded.size() == rest.state.size()) refuse();
+    if (sought_ == Sought::kEnd && !rest.unstable.empty()) {
+      const auto present = std::ranges::find_if(rest.unstable, [&](int i) { return rest.state[i] != 0; });
+      if (present != rest.unstable.end()) {
+        throw Failure("The network stays on an unstable state, which the least change of " +
+                      model_.state_names[*present] +
+                      " would leave. Change that initial value, or look at the " + "state with " +
+                      term("kinsens.steady_state"));
+      }
+    }
+    Snapshot at = start_;
+    rest.place(model_, at);
+    if (const std::string name = violated_constraint(model_, at.point()); !name.empty())
+      result_.cautions.push_back("At the steady state " + name + " is violated.");
+    for (int i = 0; i < long_run_.reacting_states; ++i) {
+      if (long_run_.is_passive[i] || start_.data[i] < 0 || rest.state[i] >= -kArrived * rest.sizes[i])
+        continue;
+      result_.cautions.push_back(
+          "The species " + model_.state_names[i] +
+          " is negative at the steady state. Unless it is a signed quantity, check the "
+          "rates that use it up.");
+      break;
+    }
   }
 
   [[noreturn]] void refuse() const {
-    if (failure_ && failure_->flux >= 0) throw Failure(*failure_);
-    for (const int i : concentrations_) {
-      if (state_[i] >= -kScaleShare * scales_.state[i]) continue;
-      throw Failure("There is no steady state without negative concentrations in reach: " + describe(i) +
-                    ". Check the rates that use it up");
-    }
-    if (is_still() || (std::ssize(changes_) > kStages / 4 && changes_.back() < 100 * kArrived)) {
+    const std::string none = "No steady state was found: ";
+    const std::string cycle = term("kinsens.limit_cycle");
+    if (failure_ && failure_->cause != Cause::kStepLimit) {
+      if (failure_->flux >= 0) throw Failure(*failure_);
       throw Failure(
-          "The network comes to rest, but its Jacobian is singular there, or a rate has a kink, so the state "
-          "has no control coefficients. A species that runs out, a rate constant of zero, or a total that "
-          "only rate rules conserve does this. Use " +
-          term("kinsens.response") + " at a late time");
+          none + "the run stopped at t = " + format_number(failure_->time) + ", as " + failure_->what(), kNaN,
+          failure_->cause);
     }
-    const auto change = [&](int i) {
-      return std::abs(state_[i] - previous_[i]) / (std::abs(previous_[i]) + scales_.state[i]);
-    };
-    int worst = 0;
-    for (int i = 1; i < model_.state_count(); ++i) worst = change(i) > change(worst) ? i : worst;
-    const std::string stop = failure_ ? " (the integration stopped at t = " + format_number(failure_->time) +
-                                            ": " + failure_->what() + ")"
-                                      : "";
-    throw Failure("No steady state was found: " + describe(worst) + " and still changing" + stop +
-                      ". If it is a product that piles up, make it a boundary species. If the network "
-                      "oscillates, use " +
-                      term("kinsens.limit_cycle"),
-                  kNaN, failure_ ? failure_->cause : Cause::kOther);
+    if (const int endless = outlook().endless; endless >= 0) {
+      throw Failure("There is no steady state, as " + long_run_.timed_formulas[endless].name +
+                        " never stops changing with the time. If it repeats, give its period to " + cycle,
+                    kNaN, Cause::kEndless);
+    }
+    const Cause cause = failure_ ? Cause::kStepLimit : Cause::kOther;
+    const std::string more = failure_ ? ". If it only needs longer, raise " + term("max_steps") : "";
+    if (const std::vector<int>& fired = integrator_.event_history();
+        has_fired_ || std::ssize(fired) > std::max(events_, 0L)) {
+      throw Failure(
+          none + model_.events[fired.back()].spec.name + " keeps firing. If it repeats, use " + cycle + more,
+          kNaN, cause);
+    }
+    if (model_.state_count() == 0) throw Failure(none + "the inputs keep changing" + more, kNaN, cause);
+    const int state = stillness_.most_restless();
+    const bool drifts = stillness_.keeps_its_course(state) || !(failure_ || is_circling_);
+    const std::string value = format_number(now_.data[state] / scales_.unit[state]);
+    throw Failure(none + model_.state_names[state] +
+                      (drifts ? " is " + value + " at t = " + format_number(now_.time) +
+                                    " and keeps changing. Check the rates that change it"
+                              : " keeps oscillating. For its cycle, use " + cycle) +
+                      more,
+                  kNaN, cause);
   }
 
+  const LongRun& long_run_;
   const Model& model_;
-  Snapshot start_;
+  const Snapshot& start_;
+  Sought sought_;
+  const Settings& settings_;
+  Cancellation& cancellation_;
   Scales scales_;
   SteadyNewton newton_;
-  Cancellation& cancellation_;
-  std::vector<int> concentrations_;
-  std::optional<std::vector<double>> root_;
-  // The trajectory at the last two stages.
-  std::vector<double> state_;
-  std::vector<double> previous_;
-  std::vector<double> mean_;
-  double time_ = 0;
-  std::vector<double> changes_;  // over each stage
+  double shortest_;  // time scale
+  Integrator integrator_;
+  Stillness stillness_;
+
+  // At the end of the last stage.
+  Snapshot now_;
+  long events_ = 0;
+  bool has_fired_ = false;  // in it
+  bool has_new_parameters_ = false;
+
+  bool has_jumped_ = false;
+  bool has_moved_ = false;
+  bool is_circling_ = false;
+  int pushes_ = 0;
+  double wait_until_ = 0;
+  double clock_ = 0;
   std::optional<Failure> failure_;
+  std::optional<Rest> found_;
+  SteadyState result_;
 };
 
 }  // namespace
 
-SteadyState find_steady_state(const Experiment& experiment, const Reduction& reduction, bool confirm,
-                              const Settings& settings, Cancellation& cancellation) {
-  if (experiment.model.state_count() == 0) return {{}, true, true};
-  return Search(experiment.model, reduction, initial_snapshot(experiment.model, experiment.inputs),
-                cancellation)
-      .run(confirm, settings);
+SteadyState find_steady_state(const LongRun& long_run, std::span<const double> inputs, const Snapshot& start,
+                              Sought sought, const Settings& settings, Cancellation& cancellation) {
+  return Search(long_run, inputs, start, sought, settings, cancellation).run();
 }
 
 }  // namespace kinsens

@@ -1,28 +1,33 @@
 #pragma once
 
-#include <span>
+#include <string>
 #include <vector>
 
-#include "analysis/experiment.hpp"
+#include "analysis/long_run.hpp"
 #include "analysis/scales.hpp"
+#include "analysis/steady/rest.hpp"
 
 namespace kinsens {
 
-// The models here have no events that can fire, and rates that do not read the time.
-
-struct SteadyState {
-  std::vector<double> state;
-  bool by_newton = false;  // from the initial state, with no integration
-  bool reached = false;    // the trajectory from the initial state was seen to arrive there
-  long steps = 0;
-  int factorizations = 0;
-  std::string caution{};  // of a constraint that fails there
+enum class Sought : uint8_t {
+  kEnd,        // of the trajectory. It may be unstable only among species that are absent.
+  kAnyRoot,    // that, or else a root which the trajectory circles, stays on or never comes to
+  kFirstRoot,  // Newton's from the start, if it finds one
 };
 
-// The steady state with the initial totals and a regular Jacobian. Newton's method goes first. It can land in
-// the wrong basin, so if `confirm` the trajectory is followed too, and the state that it arrives at wins.
-// No species becomes negative, unless it starts so.
-SteadyState find_steady_state(const Experiment& experiment, const Reduction& reduction, bool confirm,
-                              const Settings& settings, Cancellation& cancellation);
+struct SteadyState {
+  Rest rest;
+  bool by_newton = false;
+  bool is_followed = false;
+  bool is_reached = false;
+  StepCounts counts;
+  int factorizations = 0;  // of Newton's method
+  std::vector<std::string> cautions;
+};
+
+// Follows the trajectory from `start`, which has no columns, past its last event and the last change of its
+// inputs. It ends beside a root that Newton's method then finds, or else where it has long been still.
+SteadyState find_steady_state(const LongRun& long_run, std::span<const double> inputs, const Snapshot& start,
+                              Sought sought, const Settings& settings, Cancellation& cancellation);
 
 }  // namespace kinsens

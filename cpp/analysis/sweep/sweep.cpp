@@ -65,10 +65,8 @@ class Worker {
   }
 
   [[nodiscard]] ResponseArrays arrays_of(size_t sample) const {
-    const auto [columns, values, resolution, coefficients] = arrays_.response;
-    const size_t offset = sample * experiments_[0].times.size() * experiments_[0].outputs.names.size();
-    const auto part = [](double* array, size_t first) { return array != nullptr ? array + first : nullptr; };
-    return {columns, values + offset, part(resolution, offset), part(coefficients, offset * columns)};
+    return arrays_.response.from(sample * experiments_[0].times.size() *
+                                 experiments_[0].outputs.names.size());
   }
 
   void complete(size_t sample, const Experiment& own, const RunReport& report) {

@@ -19,17 +19,22 @@ _SHARE_OF_MEMORY = 0.75  # that one result may take
 _FEW_CHOICES = 4
 
 
-def time_grid(times: ArrayLike) -> Floats:
-    """A private copy of the times, which start at 0 or later and never decrease."""
+def time_grid(times: ArrayLike, to_rest: bool = False) -> Floats:
+    """A private copy of the times, which start at 0 or later and never decrease. With `to_rest` the last may be inf."""
     try:
         grid = np.array(times, dtype=float, ndmin=1)
     except (TypeError, ValueError):
         raise ArgumentError("times must be numbers, such as numpy.linspace(0, 10, 101).") from None
     if grid.ndim != 1 or grid.size == 0:
         raise ArgumentError(f"times must be a list of one time or more, but has the shape {grid.shape}.")
-    if not (grid[0] >= 0 and grid[-1] < math.inf and (grid[1:] >= grid[:-1]).all()):
-        if not np.isfinite(grid).all():
-            raise ArgumentError("times must be finite. For the long run, use kinsens.steady_state.")
+    finite = grid[:-1] if to_rest and grid[-1] == math.inf else grid
+    if not (grid[0] >= 0 and (finite.size == 0 or finite[-1] < math.inf) and (grid[1:] >= grid[:-1]).all()):
+        if not np.isfinite(finite).all():
+            raise ArgumentError(
+                "times must be finite, but for the last, which may be inf for the steady state."
+                if to_rest
+                else f"times must be finite here. For the long run, use {term('kinsens.steady_state')}."
+            )
         if grid.min() < 0:
             raise ArgumentError(f"Time starts at 0, but times holds {grid.min():g}.")
         at = np.argmax(grid[1:] < grid[:-1])

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import math
 import threading
@@ -77,6 +78,15 @@ class Compiled:
             return _core.Outputs(
                 self._graph, [*map(self._scope.leaf, self.layout.states)], self.layout.states
             )
+
+    @functools.cached_property
+    def long_run(self) -> _core.LongRun:
+        model, states, conservation = self.model, self.states, None
+        with contextlib.suppress(UnsupportedError):  # a stoichiometry varies
+            conservation = self.conservation
+        with self._lock:
+            reacting = len(self.layout.reacting)
+            return _core.LongRun(self._graph, self._lowered.spec(), model, conservation, states, reacting)
 
     @functools.cached_property
     def slots_in_use(self) -> set[int]:

@@ -37,7 +37,13 @@ def equilibrate(experiment: _core.Experiment, net: Network, changed: Mapping[str
         len(net._inputs), [0, len(slots)], slots, [net._inputs[slot] for slot in slots]
     )
     replaced = [layout.state_index[name] for name in changed if name in layout.state_index]
-    experiment.equilibrate(still.model, still.conservation, still.states, before, replaced)
+    # The integrals of `with_integrals` count from t = 0.
+    unlisted = [item.id for item in net._description.parameters if not item.listed]
+    integrals = [layout.state_index[name] for name in unlisted if name in layout.state_index]
+    is_passive = still.long_run.is_passive
+    experiment.equilibrate(
+        still.long_run, before, replaced + [index for index in integrals if is_passive[index]]
+    )
 
 
 def _require_effect(net: Network, changed: Mapping[str, float]) -> None:

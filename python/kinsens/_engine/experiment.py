@@ -26,7 +26,10 @@ Start: TypeAlias = Literal["initial", "steady_state"]
 
 
 class Experiment:
-    """Checks the arguments that analyses share, and hands them to the core as `core`."""
+    """Checks the arguments that analyses share, and hands them to the core as `core`.
+
+    With `to_rest`, the last time may be infinite.
+    """
 
     def __init__(
         self,
@@ -36,6 +39,8 @@ class Experiment:
         directions: Directions = NO_COLUMNS,
         start: Start = "initial",
         changes: Mapping[str, float] | None = None,
+        *,
+        to_rest: bool = False,
     ) -> None:
         require_network(net)
         one_of("start", start, ("initial", "steady_state"))
@@ -51,8 +56,10 @@ class Experiment:
         self.outputs, formulas = (
             outputs if isinstance(outputs, Outputs) else compiled.outputs(outputs, inputs)
         )
-        self.times, self.wrt = time_grid(times), directions.labels
+        self.times, self.wrt = time_grid(times, to_rest), directions.labels
         self.core = _core.Experiment(compiled.model, formulas, inputs, self.times)
+        if self.times[-1] == math.inf:
+            self.core.set_long_run(compiled.long_run)
         if directions is not NO_COLUMNS:
             self.core.set_directions(*directions[1:])
         self._record: dict[str, Any] = {}
@@ -73,9 +80,9 @@ class Experiment:
         return self.net.structure._independent_states, reduction
 
     def labelled(self, stats: dict[str, Any]) -> dict[str, Any]:
-        """The core's stats, with its ties by name, and with how the run started."""
-        if "ties" in stats:
-            stats["ties"] = {self.wrt[column]: place for column, place in sorted(stats["ties"].items())}
+        """The core's stats, with the columns that lack a derivative by name, and with how the run started."""
+        for key in {"ties", "unsettled"} & stats.keys():
+            stats[key] = {self.wrt[column]: text for column, text in sorted(stats[key].items())}
         return stats | self._record
 
     @contextlib.contextmanager

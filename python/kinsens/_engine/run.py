@@ -80,7 +80,13 @@ def _goes_backward(experiment: Experiment, method: Method) -> bool:
 
 
 def warn_of_ties(stats: Mapping[str, Any]) -> None:
-    """Of the names that have no derivative, because they move a switch that is exactly on its threshold."""
+    """Of the names that lack a derivative: they move a switch that is on its threshold, or have no limit."""
+    if unsettled := stats.get("unsettled"):
+        name, reason = next(iter(unsettled.items()))
+        warn(
+            f"Some derivatives by {abridged([repr(name) for name in unsettled])} do not exist at the steady state, "
+            f"and are NaN. For {name!r}: {reason}"
+        )
     if ties := stats.get("ties"):
         name, place = next(iter(ties.items()))
         warn(

@@ -72,14 +72,14 @@ def control(
     [1.]
     """
     variant, directions = perturbed(net, perturbation, reactions)
-    experiment = Experiment(variant, times, outputs, directions, start, changes)
+    experiment = Experiment(variant, times, outputs, directions, start, changes, to_rest=True)
     options = Options(rtol, atol, threads, max_steps, linear_solver)
 
     def rates(reached: Floats) -> Floats:
         """From a run of their own: as outputs of the main one, each would cost a row of coefficients."""
         if not len(reached):
             return np.empty((0, len(experiment.wrt)))
-        plain = Experiment(variant, reached, experiment.wrt, start=start, changes=changes)
+        plain = Experiment(variant, reached, experiment.wrt, start=start, changes=changes, to_rest=True)
         return run(plain, options, lambda arrays: arrays.values)
 
     if perturbation == "additive":

@@ -53,7 +53,7 @@ def simulate(
     >>> print(r["S2"].round(6))  # S2 settles at v0 / 2
     [2. 4.]
     """
-    experiment = Experiment(net, times, outputs, start=start, changes=changes)
+    experiment = Experiment(net, times, outputs, start=start, changes=changes, to_rest=True)
 
     options = Options(rtol, atol, threads, max_steps, linear_solver)
     return run(experiment, options, lambda arrays: Trajectory(**_series(experiment, arrays, net._origin())))
@@ -107,7 +107,7 @@ def response(
     [0.  0.5] -1.0
     """
     require_network(net)
-    experiment = Experiment(net, times, outputs, along_names(net, wrt), start, changes)
+    experiment = Experiment(net, times, outputs, along_names(net, wrt), start, changes, to_rest=True)
     result = respond(experiment, Options(rtol, atol, threads, max_steps, linear_solver), method)
     warn_of_secular_growth(result)
     return result

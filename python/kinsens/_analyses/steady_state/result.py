@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from kinsens import _core
+from kinsens._analyses.control.control import control
 from kinsens._analyses.response.elasticities import elasticities
 from kinsens._analyses.response.result import Kind, Response
 from kinsens._analyses.steady_state.coefficients import Coefficients
@@ -23,6 +24,7 @@ from kinsens._compiler.lowering import sparse_rows
 from kinsens._compiler.names import quantity, wrt_names
 from kinsens._compiler.structure import to_scipy
 from kinsens._engine.directions import NO_COLUMNS, Directions
+from kinsens._engine.options import Options
 from kinsens._engine.perturbation import Perturbation, perturbed
 from kinsens._engine.run import warn_of_ties
 from kinsens._errors import ArgumentError, IntegrationError
@@ -55,7 +57,7 @@ class SteadyState(Result):
     eigenvalues : ndarray or None
         Its complex eigenvalues, as [mode], the largest real part first. None if they were not computed.
     stable : bool or None
-        Whether all real parts are negative. None without eigenvalues.
+        Whether every mode decays, but for those with the eigenvalue zero. None without eigenvalues.
     reached : bool or None
         Whether the trajectory from the initial values arrives here. None if it was not followed.
 
@@ -78,8 +80,9 @@ class SteadyState(Result):
     eigenvalues: np.ndarray[Any, np.dtype[np.complex128]] | None = array("mode")
     stable: bool | None
     reached: bool | None
-    _network: Network | None = unsaved()  # with its clock stopped
+    _network: Network | None = unsaved()  # with its clock stopped, if that was asked for
     _state: Floats | None = unsaved()  # in the core's units
+    _rest: dict[str, Any] | None = unsaved()  # what else the core knows of it
     _threads: int | None = unsaved()
 
     _tabulated = ("values", "fluxes", "totals", "eigenvalues")
@@ -108,13 +111,11 @@ class SteadyState(Result):
         ------
         ArgumentError
             If a name is unknown, or the result is from a file and has no model.
-        UnsupportedError
-            If an output depends on time, or `wrt` changes a stoichiometry in a network with totals.
 
         Warns
         -----
         KinsensWarning
-            If a derivative is NaN because a switch is exactly on its threshold.
+            If a derivative is NaN, because it does not settle or a switch is exactly on its threshold.
 
         Examples
         --------
@@ -165,8 +166,6 @@ class SteadyState(Result):
         ------
         ArgumentError
             If a name is unknown, or the result is from a file and has no model.
-        UnsupportedError
-            If an output depends on time.
 
         Examples
         --------
@@ -219,7 +218,8 @@ class SteadyState(Result):
     ) -> Response:
         """Computes the control coefficients over time, for a perturbation that begins at t = 0 in this state.
 
-        They come from the closed form L (exp(J t) - I) J⁻¹ N_R, with a dense matrix exponential for each time.
+        They come from the closed form L (exp(J t) - I) J⁻¹ N_R, with a dense matrix exponential for each time. Where
+        J is singular or the model depends on time, they are integrated.
 
         Parameters
         ----------
@@ -249,6 +249,16 @@ class SteadyState(Result):
 
         grid = time_grid(times)
         equilibrium = self._equilibrium()
+        if not equilibrium.is_isolated:
+            integrated = control(
+                equilibrium.as_initial_values(),
+                grid,
+                perturbation=perturbation,
+                reactions=reactions,
+                outputs=self.outputs if outputs is None else outputs,
+                **equilibrium.options.arguments(),
+            )
+            return replace(integrated, origin=self.origin)
         layout = equilibrium.net._compiled.layout
         held = [f"amount({name})" if layout.held_as_amount(name) else name for name in self.independent]
         final = self.control(perturbation=perturbation, reactions=reactions, outputs=outputs)
@@ -256,8 +266,8 @@ class SteadyState(Result):
         coefficients = allocate(times=len(grid), outputs=len(final.outputs), reactions=len(final.wrt))
         experiment = steady_experiment(equilibrium.net, final.outputs)
         jacobian, (sizes, _) = matrix_balance(equilibrium.jacobian(experiment), permute=False, separate=True)
-        slopes = to_scipy(_core.state_slopes(experiment.core, equilibrium.state))
-        effects = (slopes @ to_scipy(experiment.reduction()[1].link)).toarray() * sizes
+        slopes = to_scipy(_core.state_slopes(experiment.core, equilibrium.rest))
+        effects = (slopes @ to_scipy(equilibrium.reduction.link)).toarray() * sizes
         for row, time in zip(coefficients, grid, strict=True):
             with np.errstate(all="ignore"):
                 row[:] = final.coefficients - effects @ expm(jacobian * time) @ (
@@ -341,7 +351,8 @@ class SteadyState(Result):
     def _equilibrium(self) -> Equilibrium:
         if self._network is None or self._state is None:
             raise ArgumentError("A loaded steady state has no network. Compute it with kinsens.steady_state.")
-        return Equilibrium(self._network, self._state, self._threads or 1)
+        options = Options(self.stats["rtol"], self.stats["atol"], self._threads or 1, self.stats["max_steps"])
+        return Equilibrium(self._network, {**(self._rest or {}), "state": self._state.tolist()}, options)
 
     def _coefficients(
         self, net: Network, directions: Directions, outputs: Names | None, nominal: Floats, kind: Kind

@@ -56,11 +56,11 @@ class Job:
         """On a network in which no initial assignment sets what the samples do."""
         net = self.net.with_values(dict.fromkeys(self.swept, 1.0))
         if self.kind in ("simulation", "response"):
-            return Experiment(net, self.times, self.outputs, along_names(net, self.wrt))
+            return Experiment(net, self.times, self.outputs, along_names(net, self.wrt), to_rest=True)
         net, directions = perturbed(
             net, "additive" if self.kind == "additive control" else "relative", self.wrt
         )
-        return Experiment(net, self.times, self.outputs, directions)
+        return Experiment(net, self.times, self.outputs, directions, to_rest=True)
 
     @functools.cached_property
     def lanes(self) -> int:

@@ -119,7 +119,7 @@ def sweep(
     number("batch", batch, f"1 or {BATCH}", lambda x: x in (1, BATCH))
     job = Job(
         net,
-        time_grid(times),
+        time_grid(times, to_rest=True),
         table.columns,
         kind,
         net._compiled.output_names(outputs),

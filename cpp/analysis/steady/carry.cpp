@@ -1,0 +1,165 @@
+#include "analysis/steady/carry.hpp"
+
+#include "analysis/response/responder.hpp"
+
+namespace kinsens {
+namespace {
+
+// The run is read at times that grow by this factor: a few before the arrival, which show how large the
+// derivatives have been, and a few after it.
+constexpr double kFactor = 4;
+constexpr int kMostTimesBefore = 12;
+constexpr int kTimesAfter = 4;
+constexpr int kFewestTimesAfter = 2;
+// A mode that the state does not show may be this much slower than the fastest. Rounding moves a neutral mode
+// by epsilon times as much, so a run is the longer only if it has to be.
+constexpr std::array kSlowest{1e8, 1e12};
+constexpr double kSettled = 1e-6;
+constexpr double kLoosestSettled = 1e-4;
+// A derivative is measured against itself plus these shares of its peak, and of its output's over the
+// parameter.
+constexpr double kShareOfOwnPeak = 1e-3;
+constexpr double kShareOfOutput = 1e-3;
+
+// Some columns, integrated together.
+class Carrier {
+ public:
+  Carrier(const Experiment& experiment, const StartOf& start_of, const Carry& wanted,
+          const Settings& settings, const ResponseArrays& arrays, Cancellation& cancellation)
+      : start_of_(start_of),
+        wanted_(wanted),
+        arrays_(arrays),
+        outputs_(experiment.outputs.names.size()),
+        responder_(experiment.model, experiment.outputs, settings, cancellation) {}
+
+  RunReport run(int first, int count) {
+    for (size_t k = 0; k < outputs_; ++k) {
+      if (wanted_.derivatives[k])
+        std::fill_n(arrays_.coefficients + k * arrays_.columns + first, count, kNaN);
+    }
+    RunReport report;
+    for (const double slowest : kSlowest) {
+      const bool is_first = slowest == kSlowest.front();
+      const double reached = is_first ? 0 : times_.back();
+      choose_times(count > 0 ? slowest * wanted_.shortest : 0);
+      if (times_.back() <= reached) break;
+      try {
+        report += integrate(first, count);
+      } catch (const Failure& failure) {
+        if (!is_first) break;
+        // One column that overflows must not spoil the others.
+        if (count > 1 && !failure.has_stalled())
+          return run(first, count / 2) += run(first + count / 2, count - count / 2);
+        for (int c = 0; c < count; ++c) report.unsettled[first + c] = failure.sentence();
+        return report;
+      }
+      if (is_first && first == 0) take_values();
+      report.unsettled = take_derivatives(first, count, report);
+      if (report.unsettled.empty()) break;
+    }
+    return report;
+  }
+
+ private:
+  void choose_times(double end) {
+    times_.clear();
+    for (int k = -kMostTimesBefore; k <= kTimesAfter || times_.back() < end; ++k) {
+      const double time = wanted_.arrival * std::pow(kFactor, k);
+      if (k >= 0 || time >= wanted_.shortest) times_.push_back(time);
+    }
+  }
+
+  RunReport integrate(int first, int count) {
+    const StartOf from_first = [&](int column, int columns, double nudge) {
+      return start_of_(first + column, columns, nudge);
+    };
+    nominal_ = from_first(0, count, 0).nominal;
+    const auto attempt = [&] {
+      values_.resize(times_.size() * outputs_);
+      resolution_.resize(values_.size());
+      coefficients_.resize(values_.size() * count);
+      return responder_.run_tile(from_first, 0, count, times_,
+                                 {count, values_.data(), resolution_.data(), coefficients_.data()},
+                                 Refinement());
+    };
+    RunReport report;
+    try {
+      report = attempt();
+    } catch (const Failure& failure) {
+      const double enough = wanted_.arrival * std::pow(kFactor, kFewestTimesAfter);
+      if (failure.times_done == 0 || times_[failure.times_done - 1] < enough) throw;
+      times_.resize(failure.times_done);
+      report = attempt();
+    }
+    for (const auto& [column, place] : std::exchange(report.ties, {})) report.ties[first + column] = place;
+    return report;
+  }
+
+  void take_values() const {
+    const size_t last = (times_.size() - 1) * outputs_;
+    for (size_t k = 0; k < outputs_ && arrays_.values != nullptr; ++k) {
+      if (!wanted_.values[k] || arrays_.values[k] == 0 || !std::isfinite(arrays_.values[k])) continue;
+      arrays_.values[k] = values_[last + k];
+      if (arrays_.resolution == nullptr) continue;
+      arrays_.resolution[k] =
+          resolution_[last + k] + kThreeDigits * std::abs(values_[last + k] - values_[last - outputs_ + k]);
+    }
+  }
+
+  // Fills in those that have settled since the last run, and returns the columns that have others.
+  [[nodiscard]] std::map<int, std::string> take_derivatives(int first, int count,
+                                                            const RunReport& report) const {
+    const size_t last = times_.size() - 1;
+    const double tolerance = std::min(kSettled + kEpsilon * times_[last] / wanted_.shortest, kLoosestSettled);
+    std::map<int, std::string> unsettled;
+    for (size_t k = 0; k < outputs_; ++k) {
+      double largest = 0;
+      for (size_t time = 0; time <= last; ++time)
+        largest = std::max(largest, finite_size(values_[time * outputs_ + k]));
+      for (int c = 0; c < count && wanted_.derivatives[k]; ++c) {
+        double& target = arrays_.coefficients[k * arrays_.columns + first + c];
+        if (!std::isnan(target)) continue;
+        const auto at = [&](size_t time) { return coefficients_[(time * outputs_ + k) * count + c]; };
+        double size = nominal_[c] != 0 ? kShareOfOutput * largest / std::abs(nominal_[c]) : 0;
+        double peak = 0;
+        for (size_t time = 0; time <= last; ++time) peak = std::max(peak, finite_size(at(time)));
+        size += std::abs(at(last)) + kShareOfOwnPeak * peak;
+        if (std::abs(at(last) - at(last - 1)) <= tolerance * size &&
+            std::abs(at(last) - at(last - 2)) <= kFactor * kFactor * tolerance * size) {
+          target = at(last);
+        } else if (!report.ties.contains(first + c)) {
+          unsettled.try_emplace(first + c, "The response keeps changing after the state has come to rest.");
+        }
+      }
+    }
+    return unsettled;
+  }
+
+  const StartOf& start_of_;
+  const Carry& wanted_;
+  const ResponseArrays& arrays_;
+  size_t outputs_;
+  Responder responder_;
+  std::vector<double> times_;
+  std::vector<double> nominal_;
+  std::vector<double> values_;
+  std::vector<double> resolution_;
+  std::vector<double> coefficients_;
+};
+
+}  // namespace
+
+RunReport carry(const Experiment& experiment, const StartOf& start_of, const Carry& wanted,
+                const Settings& settings, const ResponseArrays& arrays, Cancellation& cancellation) {
+  const Tiling tiling(std::ranges::count(wanted.derivatives, true) > 0 ? arrays.columns : 0);
+  std::vector<RunReport> reports(tiling.tiles);
+  parallel_for(tiling.tiles, settings.threads, cancellation, [&](int tile, int /*worker*/) {
+    reports[tile] = Carrier(experiment, start_of, wanted, settings, arrays, cancellation)
+                        .run(tiling.first(tile), tiling.count(tile));
+  });
+  RunReport total;
+  for (const RunReport& report : reports) total += report;
+  return total;
+}
+
+}  // namespace kinsens
