@@ -1,22 +1,31 @@
 #include "analysis/long_run.hpp"
 
+#include <numeric>
+
+#include "linalg/null_space.hpp"
+
 namespace kinsens {
 namespace {
 
-std::vector<Node> event_formulas(const ModelSpec& spec) {
+// What an event adds to a quantity is no effect of that on itself.
+std::vector<Node> event_formulas(Graph& graph, const ModelSpec& spec) {
   std::vector<Node> nodes;
   for (const EventSpec& event : spec.events) {
     if (event.trigger == Graph::kZero) continue;
     nodes.insert(nodes.end(),
                  {event.trigger, event.delay.value_or(Graph::kZero), event.priority.value_or(Graph::kZero)});
-    std::ranges::copy(event.values.values, std::back_inserter(nodes));
+    for (size_t k = 0; k < event.values.values.size(); ++k) {
+      std::ranges::copy_if(
+          graph.cone({&event.values.values[k], 1}), std::back_inserter(nodes),
+          [&](Node node) { return graph[node].op == Op::kState && node != event.steps.front().targets[k]; });
+    }
   }
   return nodes;
 }
 
 // Takes away the states that nothing reads, then the fluxes that change no other, and so on.
 std::vector<bool> passive_states(Graph& graph, const ModelSpec& spec, const SparseMatrix& effects) {
-  std::vector<Node> roots = event_formulas(spec);
+  std::vector<Node> roots = event_formulas(graph, spec);
   std::ranges::copy(spec.fluxes, std::back_inserter(roots));
   std::vector<int> readers(graph.size());
   std::vector<bool> is_passive(spec.state_names.size(), true);
@@ -81,6 +90,72 @@ std::shared_ptr<const Reduction> LongRun::reduction(std::span<const double> inpu
                                                     Cancellation& cancellation) const {
   if (conservation != nullptr) return conservation->reduction(inputs, {}, cancellation);
   return std::make_shared<const Reduction>(SparseMatrix(), model.state_count(), [] {});
+}
+
+// With the passive states as the first pivots, one is tied if it is alone in its law.
+std::vector<int> LongRun::untied_states(const Reduction& reduction) const {
+  if (std::ranges::count(is_passive, true) == 0) return {};
+  std::vector<int> states(is_passive.size());
+  std::iota(states.begin(), states.end(), 0);
+  std::ranges::stable_partition(states, [&](int i) { return bool{is_passive[i]}; });
+  const EchelonBasis laws = echelon_basis(reduction.laws, states);
+  std::vector<bool> is_untied = is_passive;
+  for (int law = 0; law < laws.rows.rows(); ++law) {
+    int passive = 0;
+    visit_row(laws.rows, law, [&](int state, double /*weight*/) { passive += is_passive[state] ? 1 : 0; });
+    if (passive == 1) is_untied[laws.pivots[law]] = false;
+  }
+  std::erase_if(states, [&](int i) { return !is_untied[i]; });
+  return states;
+}
+
+Outlook LongRun::outlook(const Point& point, double since, Cancellation& cancellation) const {
+  if (timed.size() == 0) return {};
+  Outlook all{.clock = Ending::kFar};
+  Endings endings(timed, point, since);
+  for (int k = 0; k < timed.size(); ++k) {
+    cancellation.check();
+    const Ending own = endings.of_value(k);
+    if (own.is_endless()) {
+      if (!timed_formulas[k].is_passive && all.endless < 0) all.endless = k;
+      continue;
+    }
+    all.last_change = std::max(all.last_change, own.from);
+    all.clock = std::min({all.clock, own.until, endings.of_state_slopes(k).until});
+  }
+  return all;
+}
+
+ColumnOutlook LongRun::outlook(const Point& point, double since, std::span<const Direction> directions,
+                               Cancellation& cancellation) const {
+  ColumnOutlook all;
+  if (timed.size() == 0 || directions.empty()) return all;
+  Endings endings(timed, point, since);
+  const auto of_all = [&](const std::function<Ending(int)>& of_formula) {
+    Ending joint;
+    for (int k = 0; k < timed.size(); ++k) {
+      cancellation.check();
+      if (const Ending own = of_formula(k); !own.is_endless() || !timed_formulas[k].is_passive) joint &= own;
+    }
+    return joint;
+  };
+  const auto of_columns = [&](std::span<const Direction> some) {
+    const std::vector<bool> moved = moved_parameters(model, some);
+    return of_all([&](int k) { return endings.of_parameter_slopes(k, moved); });
+  };
+  all.ending = of_columns(directions);
+  if (all.ending.is_endless()) {
+    all.ending = {};
+    for (int c = 0; c < std::ssize(directions); ++c) {
+      const Ending own = of_columns(directions.subspan(c, 1));
+      if (own.is_endless()) all.endless_columns.push_back(c);
+      if (!own.is_endless()) all.ending &= own;
+    }
+  }
+  const Ending of_jacobian = of_all([&](int k) { return endings.of_state_slopes(k); });
+  all.has_endless_jacobian = of_jacobian.is_endless();
+  if (!all.has_endless_jacobian) all.ending &= of_jacobian;
+  return all;
 }
 
 }  // namespace kinsens

@@ -104,6 +104,7 @@ void bind_experiment(py::module_& module) {
            py::keep_alive<1, 4>(), py::keep_alive<1, 5>(), py::keep_alive<1, 6>())
       .def_readonly("is_passive", &LongRun::is_passive)
       .def_readonly("has_events", &LongRun::has_events)
+      .def_property_readonly("reads_time", [](const LongRun& long_run) { return long_run.timed.size() > 0; })
       .def(
           "reduction",
           [](const LongRun& long_run, const Array<double>& inputs) {

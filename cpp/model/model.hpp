@@ -15,7 +15,7 @@ struct EventSpec {
   std::optional<Node> delay;
   std::optional<Node> priority;
   AssignmentSpec values;              // into scratch parameters, when triggered or when executed
-  std::vector<AssignmentSpec> steps;  // when executed, one after the other
+  std::vector<AssignmentSpec> steps;  // when executed, in turn; the first has a target for each of `values`
   bool initial_value = true;
   bool persistent = true;
   bool values_from_trigger_time = true;

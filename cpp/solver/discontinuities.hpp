@@ -42,6 +42,8 @@ class Discontinuities {
   [[nodiscard]] const std::vector<int>& history() const { return history_; }
   [[nodiscard]] const std::string& caution() const { return caution_; }
   [[nodiscard]] double last_event_time() const { return last_event_time_; }
+  // How each column moves the last switch or event.
+  [[nodiscard]] const std::vector<double>& last_timing() const { return last_timing_; }
   // For each column, the fastest that it has moved an event.
   [[nodiscard]] const std::vector<double>& event_timings() const { return event_timings_; }
   // Takes the columns out of the events that are waiting.

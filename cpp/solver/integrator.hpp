@@ -32,6 +32,9 @@ class Integrator {
  public:
   // Called with each stretch of time that has been accepted, while the stepper still holds its step.
   using Recorder = std::function<void(double from, double to, Stepper& stepper)>;
+  // Called after each instant that has changed the solution or its equations, with how each column moves it.
+  using JumpWatcher =
+      std::function<void(const Snapshot& before, const Snapshot& after, std::span<const double> timing)>;
 
   Integrator(const Model& model, int columns, const Settings& settings, Cancellation& cancellation,
              Surrogate* surrogate = nullptr);
@@ -58,6 +61,7 @@ class Integrator {
   // For a second run of a batch: only these of its lanes count from now on.
   void keep_lanes(LaneSet lanes);
   void record_with(Recorder recorder) { recorder_ = std::move(recorder); }
+  void watch_jumps(JumpWatcher watcher) { jump_watcher_ = std::move(watcher); }
   // The threads of its steps, which are idle between two calls.
   [[nodiscard]] Crew& crew() { return crew_; }
 
@@ -132,6 +136,7 @@ class Integrator {
   Progress progress_;
   Sharing sharing_;
   Recorder recorder_;
+  JumpWatcher jump_watcher_;
   std::vector<bool> moved_;
 
   long instants_ = 0;

@@ -127,6 +127,8 @@ class LongRun(metaclass=_Bound):
     def is_passive(self) -> list[bool]: ...
     @property
     def has_events(self) -> bool: ...
+    @property
+    def reads_time(self) -> bool: ...
     def reduction(self, inputs: Floats) -> Reduction: ...
 
 class Experiment(metaclass=_Bound):
@@ -189,12 +191,11 @@ def state_slopes(experiment: Experiment, rest: dict[str, Any]) -> SparseMatrix: 
 # cpp/analysis/cycle
 def limit_cycle(
     experiment: Experiment,
-    reduction: Reduction,
     forcing: Outputs | None,
     reference: int,
     settings: Settings,
     arrays: _Arrays,
-) -> tuple[float, NDArray[np.complex128], int, _Stats]: ...
+) -> tuple[float, NDArray[np.complex128], int, list[int], list[bool], _Stats]: ...
 
 # cpp/analysis/time_scales
 class SplitCriteria(metaclass=_Bound):

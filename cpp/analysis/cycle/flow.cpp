@@ -10,12 +10,6 @@ std::vector<double> difference(std::span<const double> minuend, std::span<const 
   return result;
 }
 
-std::vector<double> swings(const DenseTrajectory& path) {
-  Range range(path.at(path.pieces().front().from).state);
-  for (const auto& piece : path.pieces()) range.include(path.at(piece.to).state);
-  return difference(range.high, range.low);
-}
-
 void Range::include(std::span<const double> values) {
   for (size_t i = 0; i < low.size(); ++i) {
     low[i] = std::min(low[i], values[i]);
@@ -23,33 +17,48 @@ void Range::include(std::span<const double> values) {
   }
 }
 
-Flow::Flow(const Model& of, const Reduction& reduced, std::span<const double> inputs, const Settings& with,
+Snapshot Trace::at(double time) const {
+  Snapshot point = end;
+  point.time = time;
+  point.parameters = path.segments()[path.pieces()[path.piece_at(time)].segment].parameters;
+  std::ranges::copy(path.at(time).state, point.data.begin());
+  return point;
+}
+
+Range Trace::range() const {
+  Range range(path.at(path.pieces().front().from).state);
+  for (const auto& piece : path.pieces()) range.include(path.at(piece.to).state);
+  for (const Jump& jump : jumps) range.include(jump.after.state());
+  return range;
+}
+
+Flow::Flow(const LongRun& of, const Reduction& reduced, std::span<const double> inputs, const Settings& with,
            Cancellation& stop)
-    : model(of),
+    : long_run(of),
+      model(of.model),
       reduction(reduced),
       settings(with),
       cancellation(stop),
-      initial(initial_snapshot(of, inputs)),
-      scales(of, initial, {}) {}
+      initial(initial_snapshot(model, inputs)),
+      scales(model, initial, {}),
+      shortest(shortest_time_scale(model, initial, scales.state)) {}
 
-Snapshot Flow::snapshot(double time, std::span<const double> state, int columns) const {
+Snapshot Flow::with_columns(const Snapshot& point, int columns) const {
   Snapshot result(model, columns);
-  result.time = time;
-  result.parameters = initial.parameters;
-  std::ranges::copy(state, result.data.begin());
+  result.time = point.time;
+  result.parameters = point.parameters;
+  std::ranges::copy(point.state(), result.data.begin());
   return result;
 }
 
 void Flow::run(Snapshot from, std::span<const double> nominal, std::span<const double> times,
-               const Visitor& visit, DenseTrajectory* record) const {
+               const Visitor& visit, const std::function<void(Integrator&)>& prepare) const {
   Scales sized = scales;
   sized.column.assign(nominal.begin(), nominal.end());
   Integrator integrator(model, from.shape.columns, settings, cancellation);
-  if (record != nullptr) {
-    integrator.record_with(
-        [&](double begin, double end, Stepper& stepper) { record->append(begin, end, stepper, integrator); });
-  }
+  from.branches.clear();
   integrator.start(std::move(from), sized.tolerances(settings), times.back());
+  if (prepare) prepare(integrator);
   for (size_t k = 0; k < times.size(); ++k) {
     if (k % 16 == 15) cancellation.check();
     visit(k, integrator.advance_to(times[k]));
@@ -57,59 +66,65 @@ void Flow::run(Snapshot from, std::span<const double> nominal, std::span<const d
   steps += integrator.counts().steps;
 }
 
-DenseTrajectory Flow::trace(double time, std::span<const double> state, double end) const {
-  DenseTrajectory path;
-  run(snapshot(time, state), {}, std::array{end}, [](size_t, const Snapshot&) {}, &path);
-  return path;
+Trace Flow::trace(const Snapshot& from, double end) const {
+  Trace trace;
+  const Integrator* running = nullptr;
+  const auto record = [&](Integrator& integrator) {
+    running = &integrator;
+    integrator.record_with([&](double begin, double to, Stepper& stepper) {
+      trace.path.append(begin, to, stepper, *running);
+      trace.is_waiting.push_back(std::isfinite(running->discontinuities().next_due()));
+    });
+    integrator.watch_jumps([&](const Snapshot& before, const Snapshot& after,
+                               std::span<const double> /*timing*/) {
+      if (trace.jumps.empty() || after.time - trace.jumps.back().after.time > kOneJump * (end - from.time))
+        trace.jumps.push_back({with_columns(before, 0), {}});
+      trace.jumps.back().after = with_columns(after, 0);
+    });
+  };
+  const auto finish = [&](size_t /*index*/, const Snapshot& last) {
+    trace.end = with_columns(last, 0);
+    trace.fired = running->event_history();
+  };
+  run(with_columns(from, 0), {}, std::array{end}, finish, record);
+  std::ranges::sort(trace.fired);
+  trace.fired.erase(std::unique(trace.fired.begin(), trace.fired.end()), trace.fired.end());
+  return trace;
 }
 
-Eigen::MatrixXd Flow::transition(double time, std::span<const double> state, double end) const {
-  const int count = reduction.size();
+Eigen::MatrixXd Flow::transition(const Coordinates& coordinates, const Snapshot& from, double begin,
+                                 double end) const {
+  const int count = coordinates.size();
   Eigen::MatrixXd matrix(count, count);
   const Tiling tiling(count);
-  parallel_for(tiling.tiles, settings.threads, cancellation, [&](int tile, int /*worker*/) {
+  parallel_for(count > 0 ? tiling.tiles : 0, settings.threads, cancellation, [&](int tile, int /*worker*/) {
     const int first = tiling.first(tile);
     const int columns = tiling.count(tile);
-    Snapshot from = snapshot(time, state, columns);
-    for (int c = 0; c < columns; ++c) set_column(from, c, expand(Eigen::VectorXd::Unit(count, first + c)));
-    run(std::move(from), std::vector(columns, 1.0), std::array{end}, [&](size_t, const Snapshot& last) {
-      for (int c = 0; c < columns; ++c) matrix.col(first + c) = reduce(column_of(last, c));
-    });
+    Snapshot units = with_columns(from, columns);
+    for (int c = 0; c < columns; ++c)
+      coordinates.move_column(Eigen::VectorXd::Unit(count, first + c), units, c);
+    const auto displace = [&](Integrator& integrator) {
+      if (begin == from.time) return;
+      integrator.advance_to(begin);
+      integrator.replace_columns(units, 0);
+    };
+    const auto read = [&](size_t /*index*/, const Snapshot& last) {
+      for (int c = 0; c < columns; ++c) matrix.col(first + c) = coordinates.column(last, c);
+    };
+    run(begin == from.time ? units : with_columns(from, columns), std::vector(columns, 1.0), std::array{end},
+        read, displace);
   });
   return matrix;
 }
 
-Eigen::VectorXd Flow::reduce(std::span<const double> full) const {
-  Eigen::VectorXd reduced(reduction.size());
-  for (int k = 0; k < reduction.size(); ++k) {
-    const int state = reduction.independent[k];
-    reduced[k] = full[state] / scales.state[state];
-  }
-  return reduced;
-}
-
-std::vector<double> Flow::expand(const Eigen::VectorXd& reduced) const {
-  std::vector<double> change(reduction.size());
-  for (int k = 0; k < reduction.size(); ++k) change[k] = reduced[k] * scales.state[reduction.independent[k]];
-  std::vector<double> full(model.state_count());
-  reduction.add_linked(change, 1, full.data());
-  return full;
-}
-
 double Flow::size(std::span<const double> full) const {
   double largest = 0;
-  for (size_t i = 0; i < full.size(); ++i) largest = std::max(largest, std::abs(full[i]) / scales.state[i]);
+  for (size_t i = 0; i < full.size(); ++i) {
+    if (!long_run.is_passive[i]) largest = std::max(largest, std::abs(full[i]) / scales.state[i]);
+  }
   return largest;
 }
 
-std::vector<double> column_of(const Snapshot& snapshot, int column) {
-  std::vector<double> entries(snapshot.shape.states);
-  for (int i = 0; i < snapshot.shape.states; ++i) entries[i] = snapshot.row(i)[column];
-  return entries;
-}
-
-void set_column(Snapshot& snapshot, int column, std::span<const double> entries) {
-  for (int i = 0; i < snapshot.shape.states; ++i) snapshot.row(i)[column] = entries[i];
-}
+double Flow::swing(const Range& range) const { return size(difference(range.high, range.low)); }
 
 }  // namespace kinsens

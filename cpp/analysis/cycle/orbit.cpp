@@ -1,27 +1,12 @@
 #include "analysis/cycle/orbit.hpp"
 
-#include <numbers>
-
 namespace kinsens {
 namespace {
 
 constexpr int kCellsInAWave = 16;
 
-// The fluxes, and then the outputs.
-std::vector<double> readings(const Flow& flow, const Outputs& outputs, double time,
-                             std::span<const double> state) {
-  Snapshot point = flow.snapshot(time, state);
-  point.branches = branches_at(flow.model, point.point());
-  Dynamics dynamics(flow.model);
-  dynamics.set_parameters(point);
-  std::vector<double> rates(state.size());
-  dynamics.rates(time, state.data(), rates.data());
-  std::vector<double> values;
-  values.reserve(flow.model.fluxes.size() + outputs.names.size());
-  for (const Product flux : flow.model.fluxes) values.push_back(dynamics.value(flux));
-  std::ranges::copy(evaluate(outputs.functions, point).values, std::back_inserter(values));
-  return values;
-}
+// A jump takes the place of a smooth extreme that it equals within this share of its value.
+constexpr double kSameExtreme = 1e-9;
 
 }  // namespace
 
@@ -29,11 +14,13 @@ Orbit::Orbit(const Flow& flow, const Cycle& cycle, const Outputs& outputs, int h
     : flow_(flow),
       cycle_(cycle),
       outputs_(outputs),
-      path_(flow.trace(cycle.start, cycle.state, cycle.start + 2 * cycle.period)) {
+      trace_(flow.trace(cycle.start, cycle.start.time + 2 * cycle.period)) {
+  find_repeating_outputs();
+  find_jumps();
   const double offset = std::sqrt(0.15);
   double from = 0;
-  for (const auto& piece : path_.pieces()) {
-    const double to = std::min(piece.to - cycle.start - cycle.period, cycle.period);
+  for (const auto& piece : trace_.path.pieces()) {
+    const double to = std::min(piece.to - cycle.start.time - cycle.period, cycle.period);
     if (to <= from) continue;
     const int cells =
         static_cast<int>(std::ceil((to - from) / cycle.period * kCellsInAWave * (harmonics + 4)));
@@ -47,21 +34,77 @@ Orbit::Orbit(const Flow& flow, const Cycle& cycle, const Outputs& outputs, int h
   }
 }
 
-StepPolynomial::Sample Orbit::at(double time) const {
-  return path_.at(cycle_.start + cycle_.period + wrapped(time));
+void Orbit::find_repeating_outputs() {
+  gains_ = difference(trace_.end.parameters, trace_.at(in_second_lap(0)).parameters);
+  for (const auto& coordinate : cycle_.coordinates.list) {
+    if (!coordinate.leaf.is_state) gains_[coordinate.leaf.index] = coordinate.is_stamp ? cycle_.period : 0;
+  }
+  std::ranges::replace_if(gains_, [](double gain) { return std::isnan(gain); }, 0.0);
+  const Functions& functions = outputs_.functions;
+  Endings endings(functions, cycle_.start.point(), cycle_.period);
+  for (int k = 0; k < functions.size(); ++k) {
+    const std::vector<int> states = functions.states_read(k);
+    const auto counts = [&](const Functions::Slope& slope) {
+      return slope.kind == Op::kParameter && gains_[slope.index] != 0;
+    };
+    is_repeating_.push_back(std::ranges::find_first_of(states, cycle_.coordinates.left_out) == states.end() &&
+                            std::ranges::none_of(functions.slopes(k), counts) &&
+                            (cycle_.forced || endings.of_value(k).from == 0));
+  }
+}
+
+void Orbit::find_jumps() {
+  const int states = flow_.model.state_count();
+  const auto& pieces = trace_.path.pieces();
+  for (const auto& [before, after] : trace_.jumps) {
+    if (after.time <= in_second_lap(0)) continue;
+    const size_t next = std::min<size_t>(trace_.path.piece_at(after.time) + 1, pieces.size() - 1);
+    Jump& jump = jumps_.emplace_back(
+        Jump{after.time - in_second_lap(0),
+             {trace_.path.at(before.time), pieces[next].polynomial.sample(after.time, states)},
+             {}});
+    jump.outputs = {read(before.time, jump.states[0], before.parameters),
+                    read(after.time, jump.states[1], after.parameters)};
+  }
+}
+
+std::pair<int, double> Orbit::nearest_jump(double time) const {
+  std::pair<int, double> nearest{-1, kInfinity};
+  const auto next = std::ranges::lower_bound(jumps_, wrapped(time), {}, &Jump::time) - jumps_.begin();
+  for (const auto place : {next - 1 + std::ssize(jumps_), next}) {
+    if (jumps_.empty()) break;
+    const int index = static_cast<int>(place % std::ssize(jumps_));
+    const double distance = std::abs(std::remainder(time - jumps_[index].time, cycle_.period));
+    if (distance < nearest.second) nearest = {index, distance};
+  }
+  return nearest;
+}
+
+StepPolynomial::Sample Orbit::at(double time) const { return trace_.path.at(in_second_lap(time)); }
+
+Snapshot Orbit::point(double time, double laps) const {
+  Snapshot point = trace_.at(in_second_lap(time));
+  point.time = cycle_.start.time + wrapped(time) + laps * cycle_.period;
+  for (size_t k = 0; k < gains_.size(); ++k) point.parameters[k] += (laps - 1) * gains_[k];
+  return point;
 }
 
 Reading Orbit::outputs_at(double time) const {
+  const DenseTrajectory& path = trace_.path;
+  return read(in_second_lap(time), at(time),
+              path.segments()[path.pieces()[piece_at(time)].segment].parameters);
+}
+
+Reading Orbit::read(double time, const StepPolynomial::Sample& sample,
+                    std::span<const double> parameters) const {
   flow_.cancellation.check();
-  const StepPolynomial::Sample sample = at(time);
   Evaluator evaluator(outputs_.functions);
-  evaluator.evaluate(
-      {cycle_.start + wrapped(time), sample.state, flow_.initial.parameters, {}, flow_.scales.state});
+  evaluator.evaluate({time, sample.state, parameters, {}, flow_.scales.state});
   evaluator.differentiate();
   Reading reading;
   for (int k = 0; k < outputs_.functions.size(); ++k) {
-    reading.values.push_back(evaluator.value(k));
-    reading.rates.push_back(evaluator.rate(k, sample.velocity.data()));
+    reading.values.push_back(is_repeating_[k] ? evaluator.value(k) : 0);
+    reading.rates.push_back(is_repeating_[k] ? evaluator.rate(k, sample.velocity.data()) : 0);
     if (!std::isfinite(reading.values[k] + reading.rates[k])) {
       throw Failure("The output '" + outputs_.names[k] +
                     "' is not finite or has no derivative on the cycle. Leave it out");
@@ -71,11 +114,11 @@ Reading Orbit::outputs_at(double time) const {
 }
 
 std::vector<double> Orbit::resolution_at(double time) const {
-  Snapshot point = flow_.snapshot(cycle_.start + wrapped(time), at(time).state);
+  Snapshot first = point(time);
   const std::vector<double> floors = flow_.scales.tolerances(flow_.settings).floor;
-  std::vector<double> errors = difference(point.state(), path_.at(point.time).state);
+  std::vector<double> errors = difference(first.state(), trace_.path.at(first.time).state);
   for (size_t i = 0; i < floors.size(); ++i) errors[i] = std::abs(errors[i]) + floors[i];
-  return resolutions(outputs_, std::move(point), std::move(errors), flow_.settings.rtol);
+  return resolutions(outputs_, std::move(first), std::move(errors), flow_.settings.rtol);
 }
 
 double Orbit::node_time(std::ptrdiff_t index) const {
@@ -85,16 +128,36 @@ double Orbit::node_time(std::ptrdiff_t index) const {
   return nodes_[within].time + static_cast<double>(laps) * cycle_.period;
 }
 
-std::vector<Extreme> Orbit::extremes(double sign) const {
+std::vector<Orbit::Peak> Orbit::extremes(double sign) const {
   std::vector<double> times;
   for (std::ptrdiff_t node = -1; node <= std::ssize(nodes_); ++node) times.push_back(node_time(node));
-  return kinsens::extremes(times, [&](double time) { return outputs_at(time); }, sign);
+  std::vector<Peak> peaks;
+  for (const auto& [time, value] :
+       kinsens::extremes(times, [&](double time) { return outputs_at(time); }, sign)) {
+    const size_t k = peaks.size();
+    Peak& peak = peaks.emplace_back(Peak{wrapped(time), value});
+    // Of the two ends of a plateau, that at which it begins is taken.
+    for (const int side : {1, 0}) {
+      for (int j = 0; j < std::ssize(jumps_); ++j) {
+        const double own = jumps_[j].outputs[side].values[k];
+        const double gain = sign * (own - peak.value);
+        const double margin = kSameExtreme * std::abs(peak.value);
+        const bool arrives = sign * (own - jumps_[j].outputs[0].values[k]) > margin ||
+                             sign * jumps_[j].outputs[0].rates[k] > 0;
+        if (gain > margin || (gain >= -margin && peak.jump < 0 && arrives))
+          peak = {jumps_[j].time, own, j, side};
+      }
+    }
+  }
+  return peaks;
 }
 
 int Orbit::clearest_state() const {
-  const std::vector<double> ranges = swings(path_);
+  const Range range = trace_.range();
   int state = 0;
-  while (ranges[state] < 0.1 * flow_.size(ranges) * flow_.scales.state[state]) ++state;
+  while (range.high[state] - range.low[state] < 0.1 * flow_.swing(range) * flow_.scales.state[state] ||
+         std::ranges::count(cycle_.coordinates.left_out, state) > 0)
+    ++state;
   return state;
 }
 
@@ -104,41 +167,15 @@ double Orbit::rise_through_mean(int state) const {
   double mean = 0;
   for (const auto& [time, weight] : nodes_) mean += weight * values.emplace_back(value(time));
   const auto [low, high] = std::ranges::minmax_element(values);
-  if (std::min(*high - mean, mean - *low) < 1e3 * flow_.settings.rtol * flow_.scales.state[state]) {
-    throw Failure(flow_.model.state_names[state] +
-                  " hardly oscillates, so it cannot mark the phase. Name another reference");
+  if (std::min(*high - mean, mean - *low) < 1e3 * flow_.settings.rtol * flow_.scales.state[state] ||
+      std::ranges::count(cycle_.coordinates.left_out, state) > 0) {
+    throw Failure(
+        flow_.model.state_names[state] +
+        " hardly oscillates or does not repeat, so it cannot mark the phase. Name another reference");
   }
   std::ptrdiff_t node = high - values.begin();
   while (value(node_time(node)) > mean) --node;
   return bisect(node_time(node), node_time(node + 1), [&](double time) { return value(time) < mean; });
-}
-
-void require_periodic(const Flow& flow, const Outputs& outputs, double period,
-                      const std::function<std::vector<double>(double)>& state_at) {
-  constexpr int kSamples = 128;
-  const size_t fluxes = flow.model.fluxes.size();
-  std::vector<double> peaks(fluxes + outputs.names.size());
-  std::vector<double> gaps(peaks.size());
-  for (int sample = 0; sample < kSamples; ++sample) {
-    flow.cancellation.check();
-    const double time = period * (sample + std::numbers::inv_pi) / kSamples;
-    const std::vector<double> state = state_at(time);
-    const std::vector<double> first = readings(flow, outputs, time, state);
-    for (const double laps : {1, 2, 10, 1000}) {
-      const std::vector<double> later = readings(flow, outputs, time + laps * period, state);
-      for (size_t k = 0; k < peaks.size(); ++k) {
-        peaks[k] = std::max(peaks[k], std::abs(first[k]));
-        gaps[k] = std::max(gaps[k], std::abs(later[k] - first[k]) / std::sqrt(laps));
-      }
-    }
-  }
-  for (size_t k = 0; k < peaks.size(); ++k) {
-    if (gaps[k] <= 1e-6 * peaks[k]) continue;
-    const std::string name =
-        k < fluxes ? flow.model.flux_names[k] : "the output '" + outputs.names[k - fluxes] + "'";
-    throw Failure("As a function of time, " + name + " does not repeat with the period " +
-                  format_number(period) + ". Give the period in full, or as a formula such as '2 * pi / w'");
-  }
 }
 
 }  // namespace kinsens

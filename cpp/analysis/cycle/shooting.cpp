@@ -1,326 +1,301 @@
 #include "analysis/cycle/shooting.hpp"
 
 #include <Eigen/LU>
-#include <bit>
-#include <numbers>
+#include <Eigen/QR>
 
-#include "analysis/extremes.hpp"
 #include "linalg/schur.hpp"
 
 namespace kinsens {
 namespace {
 
-// Sizes are relative to the scales of the states.
-constexpr double kSmallestSwing = 1e-5;  // of an oscillation
-constexpr double kNearReturn = 0.05;     // relative to the swing; from a closer return Newton is tried
-constexpr double kLongestStep = 0.3;
-constexpr int kMaxIterations = 15;
+constexpr double kFirstReach = 0.3;  // of a step of Newton; it grows while the map proves linear
+constexpr int kMaxIterations = 25;
 constexpr int kMaxAttempts = 24;
-constexpr int kMaxNeutralAttempts = 3;
-constexpr int kWindows = 60;  // of the transient, each as long as all before it
-constexpr int kStillWindows = 12;
+constexpr int kMaxDrifts = 3;
 constexpr int kMostLaps = 32;  // that an orbit is checked for being a multiple of
-// A forced orbit starts at this share of its period, where no switch is likely to be.
-constexpr double kOddPhase = std::numbers::inv_pi;
-constexpr double kTransientRtol = 1e-8;
-// Of a state's first scale. Far below it the transient is noise, which must not pass for a swing.
-constexpr double kResolved = 1e-7;
+// A mode whose multiplier is near 1 magnifies the error of a lap, and so takes a tighter tolerance.
+constexpr double kSlowMode = 1e-4;
+constexpr double kTightRtol = 1e-12;
+constexpr double kNeutral = 1e-8;
+constexpr double kPlainlyNeutral = 1e-11;
+constexpr double kLargestGain = 1e-8;  // of a total in a lap
+constexpr double kArrivedOnOrbit = 1e-5;
+constexpr double kTrough = 1e-3;  // of a state's peak on the lap
 
 using Complex = std::complex<double>;
 
+// A power of two, so that scaling rounds nothing.
+double exactly(double scale) { return std::ldexp(2.0, std::ilogb(scale)); }
+
 std::vector<Complex> largest_first(const Eigen::MatrixXd& monodromy) {
+  if (monodromy.size() == 0) return {};
   auto values = eigenvalues(monodromy);
   if (!values) throw Failure("the monodromy matrix has no eigenvalues");
   std::ranges::stable_sort(*values, std::greater(), [](Complex z) { return std::abs(z); });
   return std::move(*values);
 }
 
-// Newton's method on x(T) = x(0), which remembers why it failed.
-class Shooter {
- public:
-  explicit Shooter(const Flow& flow) : flow_(flow), slack_(std::max(1e-5, 1e3 * flow.settings.rtol)) {}
-
-  // Shoots from a guess that returns within `miss`, if that is closer than those that have failed.
-  std::optional<Cycle> consider(const Cycle& guess, double miss) {
-    if (!(miss < threshold_) || exhausted()) return {};
-    threshold_ = 0.3 * miss;
-    ++attempts_;
-    try {
-      auto cycle = shoot(guess);
-      return cycle && !cycle->forced ? with_least_period(*cycle) : cycle;
-    } catch (const Failure&) {
-      return {};  // a poor guess can leave the region in which the rates are defined
-    }
-  }
-
-  void relent() { threshold_ = std::min(kNearReturn, 3 * threshold_ + slack_); }
-  [[nodiscard]] bool exhausted() const {
-    return attempts_ >= kMaxAttempts || neutral_ >= kMaxNeutralAttempts;
-  }
-
-  [[nodiscard]] Failure diagnosis(const std::string& more) const {
-    if (neutral_ > 0) {
-      return Failure(
-          "The trajectory nearly repeats, but not on an isolated cycle: a further Floquet multiplier is "
-          "1. A product that piles up, a total that only rate rules conserve, or a family of orbits "
-          "does this; " +
-          flow_.model.state_names[least_periodic_] +
-          " repeats least. Make such a product a boundary species" + more);
-    }
-    return Failure(
-        std::string("No stable cycle was found") + (unstable_ ? ", only an unstable one" : "") +
-            ". The trajectory may be chaotic or quasi-periodic, grow without bound, or need a larger " +
-            term("max_steps") + " to settle. Look at it with " + term("kinsens.simulate") + more,
-        kNaN, Cause::kStepLimit);
-  }
-
- private:
-  // Sets the inverse, and the multipliers across the orbit. Returns the multiplier along it.
-  double linearize(Cycle& cycle, const Eigen::VectorXd& velocity) const {
-    const Eigen::MatrixXd monodromy = flow_.transition(cycle.start, cycle.state, cycle.start + cycle.period);
-    const Eigen::Index count = monodromy.rows();
-    Eigen::MatrixXd matrix = monodromy - Eigen::MatrixXd::Identity(count, count);
-    double along = 1;
-    if (cycle.forced) {
-      cycle.multipliers = largest_first(monodromy);
-    } else {
-      // The return map to the plane across the orbit has the other multipliers, and a zero.
-      const Eigen::VectorXd normal = velocity.normalized();
-      const Eigen::RowVectorXd ahead = normal.transpose() * monodromy;
-      along = ahead.dot(normal);
-      cycle.multipliers = largest_first(monodromy - normal * ahead);
-      cycle.multipliers.pop_back();
-      matrix.conservativeResizeLike(Eigen::MatrixXd::Zero(count + 1, count + 1));
-      matrix.col(count).head(count) = cycle.period * velocity;
-      matrix.row(count).head(count) = normal.transpose();
-    }
-    cycle.inverse = matrix.partialPivLu().inverse();
-    return along;
-  }
-
-  std::optional<Cycle> shoot(Cycle cycle) {
-    const int count = flow_.reduction.size();
-    double last_size = kInfinity;
-    for (int iteration = 0; iteration < kMaxIterations; ++iteration) {
-      const DenseTrajectory path = flow_.trace(cycle.start, cycle.state, cycle.start + cycle.period);
-      const StepPolynomial::Sample end = path.at(cycle.start + cycle.period);
-      const double swing = cycle.forced ? 1 : flow_.size(swings(path));
-      if (swing < kSmallestSwing) break;
-      const double along = linearize(cycle, flow_.reduce(end.velocity));
-      const Eigen::VectorXd miss = flow_.reduce(difference(end.state, cycle.state));
-      if (std::ranges::any_of(cycle.multipliers, [&](Complex z) { return std::abs(z - 1.0) < slack_; })) {
-        note_neutral(miss);
-        break;
-      }
-      const Eigen::VectorXd step = -cycle.inverse.leftCols(count) * miss;
-      const double length = step.lpNorm<Eigen::Infinity>();
-      const double size = length / swing;
-      if (!step.allFinite() || size > 3 * last_size + slack_) break;
-      const double damping = std::min(1.0, kLongestStep / length);
-      std::ranges::transform(cycle.state, flow_.expand(damping * step.head(count)), cycle.state.begin(),
-                             std::plus());
-      if (!cycle.forced) cycle.period *= 1 + damping * step[count];
-      // Steps that no longer shrink are the error of the integration.
-      if (size < 100 * flow_.settings.rtol || (size < slack_ && size > 0.3 * last_size))
-        return judge(cycle, along);
-      last_size = size;
-    }
-    return {};
-  }
-
-  void note_neutral(const Eigen::VectorXd& miss) {
-    Eigen::Index worst = 0;
-    miss.cwiseAbs().maxCoeff(&worst);
-    least_periodic_ = flow_.reduction.independent[worst];
-    ++neutral_;
-  }
-
-  std::optional<Cycle> judge(Cycle cycle, double along) {
-    if (std::abs(along - 1) > 100 * slack_) return {};
-    if (!cycle.multipliers.empty() && std::abs(cycle.multipliers.front()) > 1 - slack_) {
-      unstable_ = true;
-      return {};
-    }
-    if (!cycle.forced) cycle.multipliers.insert(cycle.multipliers.begin(), along);
-    return cycle;
-  }
-
-  // A trajectory that closes in from alternating sides returns best after two laps, or more.
-  std::optional<Cycle> with_least_period(Cycle cycle) {
-    const DenseTrajectory path = flow_.trace(cycle.start, cycle.state, cycle.start + cycle.period);
-    const double swing = flow_.size(swings(path));
-    for (int laps = kMostLaps; laps > 1; --laps) {
-      const double miss =
-          flow_.size(difference(path.at(cycle.start + cycle.period / laps).state, cycle.state));
-      if (miss > 10 * slack_ * swing) continue;
-      Cycle lap = cycle;
-      lap.period /= laps;
-      if (auto shorter = shoot(lap)) return shorter;
-    }
-    return cycle;
-  }
-
-  const Flow& flow_;
-  double slack_;  // what the error of the integration can do to a multiplier or to the orbit
-  double threshold_ = kNearReturn;
-  int attempts_ = 0;
-  int neutral_ = 0;
-  int least_periodic_ = 0;
-  bool unstable_ = false;
-};
-
-// Watches a trajectory for its returns to the plane across it at one point.
-class Section {
- public:
-  struct Return {
-    double time;
-    std::vector<double> state;
-    double miss;  // relative to the swing
-  };
-
-  Section(const Flow& flow, const StepPolynomial::Sample& point)
-      : flow_(&flow), point_(point.state), normal_(point.velocity), range_(point_) {
-    for (size_t i = 0; i < normal_.size(); ++i) normal_[i] /= std::pow(flow.scales.state[i], 2);
-  }
-
-  void watch(const StepPolynomial& step, double from, double to) {
-    const auto state_at = [&](double time) { return step.sample(time, flow_->model.state_count()).state; };
-    const std::vector<double> state = state_at(to);
-    range_.include(state);
-    if (!std::exchange(behind_, is_behind(state)) || behind_) return;
-    const double time = bisect(from, to, [&](double middle) { return is_behind(state_at(middle)); });
-    Return crossing{time, state_at(time), 0};
-    crossing.miss = flow_->size(difference(crossing.state, point_)) / swing();
-    const double best = returns_.empty() ? 2 * kNearReturn : returns_.back().miss;
-    if (swing() > kSmallestSwing && crossing.miss < best / 2) returns_.push_back(std::move(crossing));
-  }
-
-  [[nodiscard]] double swing() const { return flow_->size(difference(range_.high, range_.low)); }
-  [[nodiscard]] const Range& range() const { return range_; }
-  // Each is closer than those before it.
-  [[nodiscard]] const std::vector<Return>& returns() const { return returns_; }
-
- private:
-  [[nodiscard]] bool is_behind(std::span<const double> state) const {
-    double height = 0;
-    for (size_t i = 0; i < state.size(); ++i) height += normal_[i] * (state[i] - point_[i]);
-    return height < 0;
-  }
-
-  const Flow* flow_;
-  std::vector<double> point_;
-  std::vector<double> normal_;
-  Range range_;
-  bool behind_ = false;
-  std::vector<Return> returns_;
-};
-
-// The trajectory from the initial state. It only supplies guesses, so it needs no great accuracy.
-class Transient {
- public:
-  Transient(Flow& flow, double horizon)
-      : flow_(flow), integrator_(flow.model, 0, loosened(), flow.cancellation) {
-    integrator_.start(flow.initial, flow.scales.tolerances(loosened()), horizon);
-  }
-
-  Integrator& integrator() { return integrator_; }
-
-  // Takes the scales from a recent range. A state that dies out keeps a share of its earlier size.
-  void rescale(const Range& recent) {
-    for (int i = 0; i < flow_.model.state_count(); ++i) {
-      const double size = std::max(-recent.low[i], recent.high[i]) + 1e-3 * integrator_.peaks()[i];
-      flow_.scales.state[i] = size + kResolved * first_scales_[i];
-    }
-  }
-
-  Cycle finish(Cycle cycle) {
-    flow_.steps += integrator_.counts().steps;
-    return cycle;
-  }
-
- private:
-  [[nodiscard]] Settings loosened() const {
-    Settings settings = flow_.settings;
-    settings.rtol = std::max(settings.rtol, kTransientRtol);
-    return settings;
-  }
-
-  Flow& flow_;
-  std::vector<double> first_scales_ = flow_.scales.state;
-  Integrator integrator_;
-};
-
-Cycle find_free_cycle(Flow& flow) {
-  const double first = shortest_time_scale(flow.model, flow.initial, flow.scales.state);
-  Transient transient(flow, std::ldexp(first, kWindows));
-  Shooter shooter(flow);
-  std::optional<Section> section;
-  double opened = 0;
-  double window_end = first;
-  std::vector<double> last(flow.initial.state().begin(), flow.initial.state().end());
-  std::vector<double> still;  // the motion in each of the last windows, since it became small
-  // A window's section is opened at the end of a step, which is where the recorder sees the trajectory.
-  StepPolynomial step;
-  transient.integrator().record_with([&](double from, double to, Stepper& stepper) {
-    stepper.polynomial(step, padded(flow.model.state_count()));
-    if (section) return section->watch(step, from, to);
-    section.emplace(flow, step.sample(to, flow.model.state_count()));
-    opened = to;
-  });
-  try {
-    for (int window = 0; window < kWindows && !shooter.exhausted(); ++window, window_end *= 2) {
-      if (section && window_end > 1.9 * opened) section.reset();
-      const auto now = transient.integrator().advance_to(window_end).state();
-      const double motion = std::max(flow.size(difference(now, last)), section ? section->swing() : 0);
-      last.assign(now.begin(), now.end());
-      still.push_back(motion);
-      if (!(motion < kSmallestSwing)) still.clear();
-      // A slow process would move the state further in each window than in the last.
-      if (std::ssize(still) >= kStillWindows && motion <= still.front() / 100) break;
-      if (!section || window_end < 1.4 * opened) continue;
-      transient.rescale(section->range());
-      shooter.relent();
-      for (const auto& [time, state, miss] : section->returns()) {
-        if (auto cycle = shooter.consider({0, time - opened, false, state, {}, {}}, miss))
-          return transient.finish(*cycle);
-      }
-    }
-  } catch (const Failure& failure) {
-    if (!failure.has_stalled()) throw;
-  }
-  if (!still.empty()) {
-    throw Failure("The network comes to rest from these initial values, and has no cycle in reach. Use " +
-                  term("kinsens.steady_state") + ", or change the parameters or the initial values");
-  }
-  throw shooter.diagnosis("");
-}
-
-Cycle find_forced_cycle(Flow& flow, double period) {
-  const long laps = flow.settings.max_steps;
-  Transient transient(flow, static_cast<double>(laps + 1) * period);
-  Shooter shooter(flow);
-  Cycle guess{kOddPhase * period, period, true, {}, {}, {}};
-  try {
-    for (long lap = 0; lap < laps && !shooter.exhausted(); ++lap) {
-      const auto state =
-          transient.integrator().advance_to(guess.start + static_cast<double>(lap) * period).state();
-      const auto before = std::exchange(guess.state, {state.begin(), state.end()});
-      if (lap == 0) continue;
-      transient.rescale(Range(transient.integrator().peaks()));
-      if (std::has_single_bit(static_cast<unsigned long>(lap))) shooter.relent();
-      if (auto cycle = shooter.consider(guess, flow.size(difference(guess.state, before))))
-        return transient.finish(*cycle);
-    }
-  } catch (const Failure& failure) {
-    if (!failure.has_stalled()) throw;
-  }
-  throw shooter.diagnosis(". If it repeats after several periods of the forcing, give that time");
-}
-
 }  // namespace
 
-Cycle find_cycle(Flow& flow, std::optional<double> forcing) {
-  return forcing ? find_forced_cycle(flow, *forcing) : find_free_cycle(flow);
+std::optional<Cycle> Shooter::consider(const Cycle& guess, double miss) {
+  if (!(miss < threshold_) || (needs_arrival_ && miss > kArrivedOnOrbit) || is_exhausted()) return {};
+  threshold_ = 0.3 * miss;
+  ++attempts_;
+  const double rtol = flow_.settings.rtol;
+  const std::vector<double> sizes = flow_.scales.state;
+  std::optional<Cycle> cycle;
+  try {
+    cycle = guess;
+    cycle = choose_start(*cycle) ? shoot(*cycle) : std::nullopt;
+    if (cycle && !cycle->forced) cycle = with_least_period(*cycle);
+  } catch (const Failure&) {
+    cycle.reset();  // a poor guess can leave the region in which the rates are defined
+  }
+  if (cycle) return cycle;
+  flow_.settings.rtol = rtol;
+  flow_.scales.state = sizes;
+  return {};
+}
+
+bool Shooter::is_exhausted() const { return attempts_ >= kMaxAttempts || drifts_ >= kMaxDrifts; }
+
+Failure Shooter::diagnosis(const std::string& more) const {
+  if (has_a_clock_) {
+    return Failure("The trajectory repeats, but events that count the time set its pace. Give their " +
+                   term("period"));
+  }
+  if (drifts_ > 0) {
+    return Failure("The trajectory nearly repeats, but " + drifter_ +
+                   " drifts on from lap to lap. Check the rates that change it, or look at it with " +
+                   term("kinsens.simulate"));
+  }
+  return Failure(
+      std::string("No stable cycle was found") + (is_unstable_ ? ", only an unstable one" : "") +
+          ". The trajectory may be chaotic or quasi-periodic, grow without bound, or need a larger " +
+          term("max_steps") + " to settle. Look at it with " + term("kinsens.simulate") + more,
+      kNaN, Cause::kStepLimit);
+}
+
+// Moves the start away from jumps, which a step of Newton must not cross, and out of the troughs, where a
+// state has no digits beside its scale. It takes the coordinates from the events on the way.
+bool Shooter::choose_start(Cycle& cycle) const {
+  const Trace lap = flow_.trace(cycle.start, cycle.start.time + cycle.period);
+  const Range range = lap.range();
+  const auto& pieces = lap.path.pieces();
+  const auto& segments = lap.path.segments();
+  const auto merit = [&](size_t piece, double time) {
+    const size_t next = pieces[piece].segment + 1;
+    const bool is_smooth = segments.size() == 1;
+    const auto begin = [&](size_t segment) { return pieces[segments[segment].first_piece].from; };
+    const double from = next > 1 || is_smooth ? begin(next - 1) : begin(segments.size() - 1) - cycle.period;
+    const double to = next < segments.size() ? begin(next) : is_smooth ? kInfinity : begin(1) + cycle.period;
+    double sum =
+        is_smooth ? 0 : std::log(std::min({time - from, to - time, 0.1 * cycle.period}) / cycle.period);
+    const std::vector<double> state = lap.path.at(time).state;
+    for (int i = 0; i < flow_.model.state_count(); ++i) {
+      if (range.low[i] > 0 && range.high[i] > kTrough * flow_.scales.state[i] &&
+          !flow_.long_run.is_passive[i])
+        sum += std::min(0.0, std::log(state[i] / (kTrough * range.high[i])));
+    }
+    return lap.is_waiting[piece] ? -kInfinity : sum;
+  };
+  double best = merit(0, cycle.start.time);
+  double time = cycle.start.time;
+  for (size_t piece = 0; piece < pieces.size(); ++piece) {
+    const double middle = (pieces[piece].from + pieces[piece].to) / 2;
+    if (const double own = merit(piece, middle); own > best + 0.5 || std::isnan(best)) {
+      best = own;
+      time = middle;
+    }
+  }
+  if (time != cycle.start.time) cycle.start = lap.at(time);
+  cycle.fired = lap.fired;
+  cycle.coordinates = Coordinates(flow_.long_run, flow_.reduction, cycle.fired);
+  return std::isfinite(best);
+}
+
+void Shooter::choose_scales(Cycle& cycle, const Trace& lap) {
+  const Range range = lap.range();
+  for (int i = 0; i < flow_.model.state_count(); ++i)
+    flow_.scales.state[i] = std::max(flow_.scales.state[i], range.size(i));
+  for (auto& [leaf, scale, is_stamp, may_count] : cycle.coordinates.list) {
+    const int i = leaf.index;
+    if (leaf.is_state) {
+      const bool has_troughs = range.low[i] > 0 && range.high[i] > kTrough * flow_.scales.state[i];
+      scale =
+          exactly(std::min(flow_.scales.state[i], has_troughs ? cycle.start.data[i] / kTrough : kInfinity));
+      continue;
+    }
+    scale = is_stamp ? cycle.period : 0;
+    for (const auto& segment : lap.path.segments())
+      scale = is_stamp ? scale : std::max(scale, finite_size(segment.parameters[i]));
+    scale = scale > 0 ? exactly(scale) : 1;
+  }
+}
+
+// A counter keeps whatever is added to it. It need not return, and so leaves the coordinates.
+Eigen::MatrixXd Shooter::monodromy(Cycle& cycle) const {
+  const double time = cycle.start.time;
+  const Eigen::MatrixXd matrix = flow_.transition(cycle.coordinates, cycle.start, time, time + cycle.period);
+  std::vector<int> kept;
+  for (int k = cycle.coordinates.size() - 1; k >= 0; --k) {
+    const auto [leaf, scale, is_stamp, may_count] = cycle.coordinates.list[k];
+    if (may_count && std::abs(matrix(k, k) - 1) < kNeutral) {
+      cycle.has_counters = cycle.has_counters || !leaf.is_state;
+      cycle.coordinates.leave_out(k);
+    } else {
+      kept.push_back(k);
+    }
+  }
+  std::ranges::reverse(kept);
+  return matrix(kept, kept);
+}
+
+// Sets the inverse, and the multipliers across the orbit. Returns the multiplier along it.
+double Shooter::linearize(Cycle& cycle, std::span<const double> rates) {
+  Eigen::MatrixXd matrix = monodromy(cycle);
+  const Eigen::Index count = matrix.rows();
+  double along = 1;
+  if (cycle.forced) {
+    cycle.multipliers = largest_first(matrix);
+    matrix.diagonal().array() -= 1;
+  } else {
+    if (count == 0) throw Failure("nothing returns");
+    // The return map to the plane across the orbit has the other multipliers, and a zero.
+    const Eigen::VectorXd velocity = cycle.coordinates.velocity(rates);
+    const Eigen::VectorXd normal = velocity.normalized();
+    const Eigen::RowVectorXd ahead = normal.transpose() * matrix;
+    along = ahead.dot(normal);
+    cycle.multipliers = largest_first(matrix - normal * ahead);
+    cycle.multipliers.pop_back();
+    matrix.diagonal().array() -= 1;
+    matrix.conservativeResizeLike(Eigen::MatrixXd::Zero(count + 1, count + 1));
+    matrix.col(count).head(count) = cycle.period * velocity;
+    matrix.row(count).head(count) = normal.transpose();
+  }
+  const bool is_tight = flow_.settings.rtol <= kTightRtol;
+  Eigen::Index totals = 0;
+  gap_ = 1;
+  for (const Complex multiplier : cycle.multipliers) {
+    const double gap = std::abs(multiplier - 1.0);
+    const bool is_neutral = gap < (is_tight ? kNeutral : kPlainlyNeutral);
+    totals += is_neutral ? 1 : 0;
+    gap_ = is_neutral ? gap_ : std::min(gap_, gap);
+  }
+  if (!is_tight && gap_ < std::max(kSlowMode, 10 * slack_)) {
+    flow_.settings.rtol = kTightRtol;
+    return linearize(cycle, rates);
+  }
+  cycle.neutral.resize(count, totals);
+  if (totals > 0) {
+    const Eigen::Index size = matrix.rows();
+    const Eigen::MatrixXd basis = matrix.colPivHouseholderQr().householderQ();
+    cycle.neutral = basis.rightCols(totals).topRows(count);
+    matrix.conservativeResizeLike(Eigen::MatrixXd::Zero(size + totals, size + totals));
+    matrix.topRightCorner(count, totals) = cycle.neutral;
+    matrix.bottomLeftCorner(totals, count) = cycle.neutral.transpose();
+  }
+  cycle.inverse = matrix.size() > 0 ? matrix.partialPivLu().inverse() : matrix;
+  return along;
+}
+
+std::optional<Cycle> Shooter::shoot(Cycle cycle) {
+  const Snapshot guess = cycle.start;
+  double last_size = kInfinity;
+  double reach = kFirstReach;
+  double expected = 0;  // of the next step, after one that was cut short
+  for (int iteration = 0; iteration < kMaxIterations; ++iteration) {
+    const double rtol = flow_.settings.rtol;
+    Trace lap = flow_.trace(cycle.start, cycle.start.time + cycle.period);
+    const std::vector<double> sizes = flow_.scales.state;
+    choose_scales(cycle, lap);
+    const double swing = cycle.forced ? 1 : flow_.swing(lap.range());
+    if (swing < kSmallestSwing || lap.fired != cycle.fired || lap.is_waiting.back()) break;
+    const double along = linearize(cycle, lap.path.at(lap.end.time).velocity);
+    if (flow_.settings.rtol < rtol) lap = flow_.trace(cycle.start, lap.end.time);
+    const Coordinates& coordinates = cycle.coordinates;
+    const int count = coordinates.size();
+    const Eigen::VectorXd step =
+        -cycle.inverse.leftCols(count) * coordinates.difference(lap.end, cycle.start);
+    const Eigen::Index unknowns = step.size() - cycle.neutral.cols();
+    const double length = unknowns > 0 ? step.head(unknowns).lpNorm<Eigen::Infinity>() : 0;
+    const double size = length / swing;
+    if (!step.allFinite() || size > 3 * last_size + slack_) break;
+    // What is left of the last step shows whether the map is linear so far.
+    Snapshot whole = cycle.start;
+    coordinates.move(step, whole);
+    const std::vector<double> change = difference(whole.state(), cycle.start.state());
+    double left = 0;
+    for (size_t i = 0; i < change.size(); ++i) left = std::max(left, std::abs(change[i]) / sizes[i]);
+    reach = std::abs(left - expected) < 0.1 * std::min(expected, reach) + 1e-3 * expected ? 4 * reach
+                                                                                          : kFirstReach;
+    double damping = std::min({1.0, reach / length, cycle.forced ? 1 : kFirstReach / std::abs(step[count])});
+    for (int k = 0; k < count && coordinates.list[k].leaf.is_state; ++k) {
+      const int i = coordinates.list[k].leaf.index;
+      if (coordinates.list[k].scale < flow_.scales.state[i] && cycle.start.data[i] > 0 && change[i] < 0)
+        damping = std::min(damping, -0.9 * cycle.start.data[i] / change[i]);
+    }
+    expected = 0;
+    for (size_t i = 0; i < change.size(); ++i)
+      expected = std::max(expected, (1 - damping) * std::abs(change[i]) / flow_.scales.state[i]);
+    coordinates.move(damping * step, cycle.start);
+    if (!cycle.forced) cycle.period *= 1 + damping * step[count];
+    // Steps that no longer shrink are the error of the integration.
+    const double error = flow_.settings.rtol / gap_;
+    // A multiplier of 1 shows only once the orbit is closed to all its digits.
+    const bool is_closed = gap_ > kSlowMode || iteration >= 2;
+    if (is_closed && (size < 100 * flow_.settings.rtol ||
+                      (size < std::max(slack_, 30 * error) && size > 0.3 * last_size))) {
+      const double moved = flow_.size(difference(cycle.start.state(), guess.state())) / swing;
+      return judge(std::move(cycle), along, step.tail(step.size() - unknowns), moved);
+    }
+    last_size = size;
+  }
+  return {};
+}
+
+std::optional<Cycle> Shooter::judge(Cycle cycle, double along, const Eigen::VectorXd& gains, double moved) {
+  if (std::abs(along - 1) > 100 * slack_) {
+    has_a_clock_ = has_a_clock_ || cycle.has_counters;
+    return {};
+  }
+  const auto is_unstable = [&](Complex z) {
+    return std::abs(z - 1.0) >= kNeutral && std::abs(z) > 1 - std::min(slack_, gap_ / 10);
+  };
+  if (std::ranges::any_of(cycle.multipliers, is_unstable)) {
+    is_unstable_ = true;
+    return {};
+  }
+  if (gains.size() > 0) {
+    Eigen::Index worst = 0;
+    if ((cycle.neutral * gains).cwiseAbs().maxCoeff(&worst) >
+        std::max(kLargestGain, 100 * flow_.settings.rtol)) {
+      const auto [is_state, i] = cycle.coordinates.list[worst].leaf;
+      drifter_ = (is_state ? flow_.model.state_names : flow_.model.parameter_names)[i];
+      ++drifts_;
+      return {};
+    }
+    needs_arrival_ = true;
+    if (moved > 10 * kArrivedOnOrbit) return {};
+  }
+  cycle.has_memory = gains.size() > 0 || cycle.has_counters;
+  if (!cycle.forced) cycle.multipliers.insert(cycle.multipliers.begin(), along);
+  return cycle;
+}
+
+// A trajectory that closes in from alternating sides returns best after two laps, or more.
+std::optional<Cycle> Shooter::with_least_period(Cycle cycle) {
+  const Trace whole = flow_.trace(cycle.start, cycle.start.time + cycle.period);
+  const double swing = flow_.swing(whole.range());
+  for (int laps = kMostLaps; laps > 1; --laps) {
+    const Snapshot later = whole.at(cycle.start.time + cycle.period / laps);
+    if (cycle.coordinates.difference(later, cycle.start).lpNorm<Eigen::Infinity>() > 10 * slack_ * swing)
+      continue;
+    Cycle lap = cycle;
+    lap.period /= laps;
+    if (auto shorter = shoot(lap)) return shorter;
+  }
+  return cycle;
 }
 
 }  // namespace kinsens

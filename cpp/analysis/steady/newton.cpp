@@ -42,9 +42,10 @@ SteadyNewton::SteadyNewton(const LongRun& long_run, const Reduction& reduction, 
       dynamics_(model_),
       is_passive_(long_run.is_passive),
       laws_{reduction.laws, {}},
+      held_(long_run.untied_states(reduction)),
       sizes_(scale_) {
   start_from(start);
-  if (std::ranges::count(is_passive_, true) > 0) hold_passive_states();
+  if (!held_.empty()) drop_laws_of_held_states();
 }
 
 void SteadyNewton::start_from(const Snapshot& start) {
@@ -52,23 +53,17 @@ void SteadyNewton::start_from(const Snapshot& start) {
   origin_.assign(start.state().begin(), start.state().end());
 }
 
-// With the passive states as pivots, the laws that have two of them say nothing about the others.
-void SteadyNewton::hold_passive_states() {
-  choose_pivots();
-  EchelonBasis kept;
-  kept.rows.columns = model_.state_count();
-  std::vector<bool> is_held = is_passive_;
-  for (int law = 0; law < laws_.rows.rows(); ++law) {
-    int passive = 0;
-    visit_row(laws_.rows, law, [&](int state, double /*weight*/) { passive += is_passive_[state] ? 1 : 0; });
-    if (passive > 1) continue;
-    visit_row(laws_.rows, law, [&](int state, double weight) { kept.rows.add(state, weight); });
-    kept.rows.end_row();
-    is_held[kept.pivots.emplace_back(laws_.pivots[law])] = false;
-  }
-  laws_ = std::move(kept);
-  for (int state = 0; state < model_.state_count(); ++state) {
-    if (is_held[state]) held_.push_back(state);
+// With those as pivots, the other laws have none of them.
+void SteadyNewton::drop_laws_of_held_states() {
+  std::vector<int> states(sizes_.size());
+  std::iota(states.begin(), states.end(), 0);
+  std::ranges::stable_partition(states, [&](int i) { return std::ranges::binary_search(held_, i); });
+  const EchelonBasis all = echelon_basis(laws_.rows, states);
+  laws_.rows.clear();
+  for (int law = 0; law < all.rows.rows(); ++law) {
+    if (std::ranges::binary_search(held_, all.pivots[law])) continue;
+    visit_row(all.rows, law, [&](int state, double weight) { laws_.rows.add(state, weight); });
+    laws_.rows.end_row();
   }
 }
 

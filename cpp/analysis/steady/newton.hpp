@@ -55,7 +55,7 @@ class SteadyNewton {
 
  private:
   void move_to(std::span<const double> state);
-  void hold_passive_states();
+  void drop_laws_of_held_states();
   void choose_pivots();
   void assemble();
   [[nodiscard]] std::vector<double> refined(std::span<const double> right, bool is_transposed) const;

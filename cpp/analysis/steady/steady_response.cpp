@@ -75,45 +75,17 @@ class Limit {
     return std::min(shortest_time_scale(model_, start_, sizes_), shortest_time_scale(model_, at_, sizes_));
   }
 
-  // An input that the state does not feel, such as one of size zero, may still drive a column. Returns
-  // whether J keeps changing with the time.
+  // Returns whether J keeps changing with the time.
   bool look_ahead() {
-    if (long_run_.timed.size() == 0 || arrays_.columns == 0) return false;
+    if (long_run_.timed.size() == 0) return false;
     Point point = at_.point();
     point.time = rest_.arrival;
-    Endings endings(long_run_.timed, point, shortest());
-    const auto of_columns = [&](std::span<const Direction> directions) {
-      const std::vector<bool> moved = moved_parameters(model_, directions);
-      Ending all;
-      for (int k = 0; k < long_run_.timed.size(); ++k) {
-        const Ending own = endings.of_parameter_slopes(k, moved);
-        if (!own.is_endless() || !long_run_.timed_formulas[k].is_passive) all &= own;
-      }
-      return all;
-    };
-    Ending all = of_columns(experiment_.directions);
-    if (all.is_endless()) {
-      all = {};
-      for (int c = 0; c < arrays_.columns; ++c) {
-        cancellation_.check();
-        const Ending own = of_columns({&experiment_.directions[c], 1});
-        if (!own.is_endless()) {
-          all &= own;
-          continue;
-        }
-        endless_columns_.push_back(c);
-        report_.unsettled[c] = "It acts through an input that never stops changing.";
-      }
-    }
-    bool is_endless = false;
-    for (int k = 0; k < long_run_.timed.size(); ++k) {
-      const Ending own = endings.of_state_slopes(k);
-      if (!own.is_endless()) all &= own;
-      is_endless = is_endless || (own.is_endless() && !long_run_.timed_formulas[k].is_passive);
-    }
-    inputs_end_ = all.from;
-    at_.time = std::min(at_.time, all.until);
-    return is_endless;
+    ColumnOutlook outlook = long_run_.outlook(point, shortest(), experiment_.directions, cancellation_);
+    endless_columns_ = std::move(outlook.endless_columns);
+    for (const int column : endless_columns_) report_.unsettled[column] = kEndlessInput;
+    inputs_end_ = outlook.ending.from;
+    at_.time = std::min(at_.time, outlook.ending.until);
+    return outlook.has_endless_jacobian;
   }
 
   void read_outputs() {

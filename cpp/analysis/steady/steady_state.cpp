@@ -3,7 +3,6 @@
 #include "analysis/stability.hpp"
 #include "analysis/steady/newton.hpp"
 #include "analysis/steady/stillness.hpp"
-#include "model/ending.hpp"
 #include "solver/constraints.hpp"
 
 namespace kinsens {
@@ -27,9 +26,7 @@ constexpr int kMostPushes = 2;
 // it,
 constexpr long kStepsOfAnOscillation = 2'000;
 constexpr long kStepsOfAnyOscillation = 40'000;  // and of so many in any case
-// An input that changes so much later than now is out of reach of a run that oscillates.
-constexpr double kOutOfReach = 1e6;
-constexpr double kTrace = 1e-9;  // of a state's peak
+constexpr double kTrace = 1e-9;                  // of a state's peak
 // The most states in a block whose eigenvalues are computed. Those of a trajectory that has moved say less.
 constexpr size_t kMostDenseIfMoved = 100;
 constexpr size_t kMostDense = 1000;
@@ -70,13 +67,6 @@ class Search {
   }
 
  private:
-  // When the inputs stop changing, if the state stays as it is.
-  struct Outlook {
-    Ending ending;
-    bool is_near = false;  // a change that is within reach
-    int endless = -1;      // a formula whose changes are not
-  };
-
   void follow() {
     result_.is_followed = true;
     try {
@@ -143,34 +133,23 @@ class Search {
   }
 
   [[nodiscard]] Outlook outlook() const {
-    Outlook all;
-    if (long_run_.timed.size() == 0) return {{0, 0}};
+    if (long_run_.timed.size() == 0) return {};
     Snapshot at = now_;
     for (int i = 0; i < model_.state_count(); ++i) {
       if (std::abs(at.data[i]) < integrator_.floors()[i]) at.data[i] = 0;
     }
-    Endings endings(long_run_.timed, at.point(), shortest_);
-    for (int k = 0; k < long_run_.timed.size(); ++k) {
-      cancellation_.check();
-      Ending own = endings.of_value(k);
-      if (own.is_endless() && long_run_.timed_formulas[k].is_passive) continue;
-      own.until = std::min(own.until, endings.of_state_slopes(k).until);
-      all.ending &= own;
-      if (own.from > kOutOfReach * now_.time) all.endless = k;
-      all.is_near = all.is_near || (own.from > now_.time && all.endless != k);
-    }
-    return all;
+    return long_run_.outlook(at.point(), shortest_, cancellation_);
   }
 
   void look_for_rest(bool is_slow) {
-    const Ending ending = outlook().ending;
-    if (ending.from > now_.time) {
-      wait_until_ = ending.is_endless() ? 0 : ending.from;
+    const Outlook ahead = outlook();
+    if (ahead.endless >= 0 || ahead.last_change > now_.time) {
+      wait_until_ = ahead.last_change;
       return stillness_.disturb();
     }
     const bool is_still = stillness_.is_still(now_, integrator_.floors());
     if (!is_still && !(is_slow && newton_.held().empty())) return;
-    newton_.set_clock(clock_ = ending.until);
+    newton_.set_clock(clock_ = ahead.clock);
     newton_.set_scale(sizes());
     std::optional<Rest> rest = root_from(now_.state(), kArrived);
     if (rest && distance(now_.state(), rest->state) >= kArrived) rest.reset();
@@ -210,7 +189,7 @@ class Search {
   void watch_oscillation(long steps) {
     if (!stillness_.repeats() || has_new_parameters_) return;
     const Outlook ahead = outlook();
-    if (ahead.is_near) return;
+    if (ahead.last_change > now_.time) return;
     if (ahead.endless < 0 && !has_fired_) found_ = root_within();
     is_circling_ = ahead.endless >= 0 || has_fired_ || (found_ && !found_->unstable.empty()) ||
                    steps >= kStepsOfAnyOscillation;
@@ -219,13 +198,17 @@ class Search {
 
   // Whether events or inputs keep the trajectory going.
   [[nodiscard]] bool is_driven() const {
-    return std::ssize(integrator_.event_history()) > std::max(events_, 0L) || has_fired_ ||
-           outlook().ending.from > now_.time;
+    const Outlook ahead = outlook();
+    return keeps_firing() || ahead.endless >= 0 || ahead.last_change > now_.time;
+  }
+
+  [[nodiscard]] bool keeps_firing() const {
+    return has_fired_ || std::ssize(integrator_.event_history()) > std::max(events_, 0L);
   }
 
   // One that the last stage has gone around.
   std::optional<Rest> root_within() {
-    newton_.set_clock(clock_ = outlook().ending.until);
+    newton_.set_clock(clock_ = outlook().clock);
     newton_.set_scale(sizes());
     const auto& [low, high, mean] = stillness_.last_stage();
     std::vector<double> middle = mean;
@@ -246,14 +229,13 @@ class Search {
     return {};
   }
 
-  // A run that has used up its steps may be on its way to another state than an unstable root.
+  // The network has left an unstable root that it does not go around.
   std::optional<Rest> root_elsewhere() {
     if (auto rest = root_within()) return rest;
-    const bool may_go_on = is_circling_ || (failure_ && failure_->cause == Cause::kStepLimit);
     for (const std::span<const double> guess : {std::as_const(now_).state(), start_.state()}) {
       newton_.set_scale(scales_.state);
       auto rest = root_from(guess);
-      if (rest && !(may_go_on && !rest->unstable.empty())) return rest;
+      if (rest && rest->unstable.empty()) return rest;
     }
     return {};
   }
@@ -364,11 +346,10 @@ class Search {
     }
     const Cause cause = failure_ ? Cause::kStepLimit : Cause::kOther;
     const std::string more = failure_ ? ". If it only needs longer, raise " + term("max_steps") : "";
-    if (const std::vector<int>& fired = integrator_.event_history();
-        has_fired_ || std::ssize(fired) > std::max(events_, 0L)) {
-      throw Failure(
-          none + model_.events[fired.back()].spec.name + " keeps firing. If it repeats, use " + cycle + more,
-          kNaN, cause);
+    if (keeps_firing()) {
+      throw Failure(none + model_.events[integrator_.event_history().back()].spec.name +
+                        " keeps firing. If it repeats, use " + cycle + more,
+                    kNaN, cause);
     }
     if (model_.state_count() == 0) throw Failure(none + "the inputs keep changing" + more, kNaN, cause);
     const int state = stillness_.most_restless();

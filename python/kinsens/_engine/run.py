@@ -84,7 +84,7 @@ def warn_of_ties(stats: Mapping[str, Any]) -> None:
     if unsettled := stats.get("unsettled"):
         name, reason = next(iter(unsettled.items()))
         warn(
-            f"Some derivatives by {abridged([repr(name) for name in unsettled])} do not exist at the steady state, "
+            f"Some derivatives by {abridged([repr(name) for name in unsettled])} do not exist in the long run, "
             f"and are NaN. For {name!r}: {reason}"
         )
     if ties := stats.get("ties"):

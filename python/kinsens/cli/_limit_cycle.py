@@ -24,7 +24,9 @@ from kinsens.cli import _options, _output
 @_options.solver
 @_output.scaled
 @_output.result
-@_output.plot_kind("orbit", "period", "amplitude", "phase_response", "curves", "heatmap", "ranking")
+@_output.plot_kind(
+    "orbit", "period", "amplitude", "peak_phase", "phase_response", "curves", "heatmap", "ranking"
+)
 @_output.plot_output("the leading one, or several for an orbit")
 @_output.plot_wrt
 @_output.plot_time("a ranking")
@@ -33,7 +35,7 @@ def command(control: bool, **options: Any) -> LimitCycle:
     """Find the limit cycle, and what sets its period and shape.
 
     The table has the period, the Floquet multipliers, the amplitudes and their sensitivities. A .nc file also has
-    the orbit, its bounded responses, the Fourier coefficients and the phase response.
+    the orbit, its bounded responses, the Fourier coefficients, the phases of the peaks and the phase responses.
 
     \b
     kinsens limit-cycle model.xml --control --scaled --plot period.png --plot-kind period

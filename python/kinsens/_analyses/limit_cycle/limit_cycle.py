@@ -38,10 +38,10 @@ def limit_cycle(
         As in `kinsens.response`, where an initial value acts only through the conserved totals. By default
         `net.parameters`; `[]` gives the orbit alone.
     outputs : str or list of str, optional
-        As in `kinsens.simulate`, but the default leaves out those with a kink or a jump, and those that depend on time
-        if the cycle does not.
+        As in `kinsens.simulate`, but the default leaves out those with a kink or a jump of their own, and those that
+        do not repeat, such as a waste product.
     period : float or str, optional
-        That of the forcing, which rates that depend on time need: a number, or a formula such as "2 * pi / w" if a
+        That of the forcing, which rates or triggers that keep changing with time need: a number, or a formula such as "2 * pi / w" if a
         parameter changes it. By default the cycle is free.
     reference : str, optional
         The state that rises through its mean at time 0 of a free cycle. By default the first that clearly oscillates.
@@ -63,14 +63,14 @@ def limit_cycle(
     ArgumentError
         If a name is unknown, or `period` or `reference` does not go with the model.
     UnsupportedError
-        If the model has events, too few independent states or more than 1,000, or a named output cannot be followed.
+        If the model has too few independent states or more than 1,000, or a named output cannot be followed.
     IntegrationError
-        If the network comes to rest, the orbit is not isolated, or none appears within `max_steps`.
+        If the network comes to rest, a state drifts on, or no stable orbit appears within `max_steps`.
 
     Warns
     -----
     KinsensWarning
-        If a derivative is NaN because a switch is exactly on its threshold.
+        If a derivative is NaN, because it makes a total drift or a switch is exactly on its threshold.
 
     Examples
     --------

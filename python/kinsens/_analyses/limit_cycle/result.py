@@ -23,7 +23,8 @@ from kinsens._results.fields import array, axis, unsaved
 
 Complexes: TypeAlias = np.ndarray[Any, np.dtype[np.complex128]]
 
-_OWN_KINDS = {"orbit": 8, "period": 15, "amplitude": 15, "phase_response": 8}  # and how many series they show
+# With how many series they show.
+_OWN_KINDS = {"orbit": 8, "period": 15, "amplitude": 15, "peak_phase": 15, "phase_response": 8}
 
 
 class LimitCycle(Response):
@@ -50,10 +51,17 @@ class LimitCycle(Response):
         `fourier[n] * exp(2j * pi * n * t / period)`.
     fourier_sensitivity : ndarray
         Its derivatives, as [harmonic, output, wrt].
+    peak_phase : ndarray or None
+        The time of each output's maximum as a share of the period, from 0 to 1, as [output]. NaN if it is flat.
+    peak_phase_sensitivity : ndarray or None
+        Its derivatives, as [output, wrt].
     independent : tuple of str
-        The independent species, and then the variables of rate rules.
+        The independent species, and then the variables of rate rules, but for those that nothing reads.
     phase_response : ndarray or None
         The time gained for each unit added to a state, as [time, independent]. None for a forced cycle.
+    parameter_phase_response : ndarray or None
+        The time gained by a brief rise of a parameter, for each unit of its size times its length, as [time, wrt].
+        None for a forced cycle.
     reference : str or None
         The state that rises through its mean at time 0. None for a forced cycle, which keeps the model's clock.
 
@@ -77,6 +85,9 @@ class LimitCycle(Response):
     independent: Labels = axis("independent")
     phase_response: Floats | None = array("time", "independent")
     reference: str | None
+    peak_phase: Floats | None = array("output", default=None)
+    peak_phase_sensitivity: Floats | None = array("output", "wrt", default=None)
+    parameter_phase_response: Floats | None = array("time", "wrt", default=None)
     _network: Network | None = unsaved()
     _request: dict[str, Any] | None = unsaved()  # the arguments of `limit_cycle`, but for `wrt` and `outputs`
 
@@ -132,8 +143,9 @@ class LimitCycle(Response):
         return LimitCycle(**fields, origin=self.origin, _network=self._network, _request=self._request)
 
     def scaled(self) -> Self:
-        """Every sensitivity as relative change per relative change. The phase response stays as it is.
+        """Every sensitivity as relative change per relative change.
 
+        Those of phases are per relative change, and the phase response of the states stays as it is.
         Of a scaled Fourier sensitivity, the real part is that of the harmonic's size, and the imaginary part the change
         of its phase in radians.
 
@@ -162,12 +174,15 @@ class LimitCycle(Response):
             for name, limit in limits.items()
         }
         scaled["period_sensitivity"] = self.period_sensitivity * self.nominal / self.period
+        for name in ("peak_phase_sensitivity", "parameter_phase_response"):
+            if (unscaled := getattr(self, name)) is not None:
+                scaled[name] = unscaled * self.nominal
         return dataclasses.replace(super().scaled(), **scaled)
 
     def plot(
         self,
         kind: Literal[
-            "orbit", "period", "amplitude", "phase_response", "curves", "heatmap", "ranking"
+            "orbit", "period", "amplitude", "peak_phase", "phase_response", "curves", "heatmap", "ranking"
         ] = "orbit",
         *,
         output: str | None = None,
@@ -181,13 +196,14 @@ class LimitCycle(Response):
         Parameters
         ----------
         kind : str, optional
-            "orbit", the default, or "phase_response" over time; a ranking for the "period" or an output's "amplitude";
-            or "curves", "heatmap" or "ranking" for the bounded responses, as in `Response.plot`.
+            "orbit", the default, or "phase_response" over time; a ranking for the "period" or an output's "amplitude"
+            or "peak_phase"; or "curves", "heatmap" or "ranking" for the bounded responses, as in `Response.plot`.
         output : str, optional
             An output, or for the phase response a state. By default the orbit and the phase response show the `top`,
-            "amplitude" takes the largest, and a bounded response the first output that responds.
+            "amplitude" and "peak_phase" take the largest swing, and a bounded response the first output that responds.
         wrt : str or list of str, optional
-            Names or glob patterns. By default the `top` with the largest sensitivities.
+            Names or glob patterns. By default the `top` with the largest sensitivities. With these, the phase
+            response is that to parameters.
         time : float, optional
             Only for "ranking", which is at the nearest computed time. By default the last.
         top : int, optional
@@ -218,17 +234,34 @@ class LimitCycle(Response):
             orbit = Trajectory(times=self.times, outputs=self.outputs, values=self.values, origin=self.origin)
             return orbit.plot(outputs=output, top=top, ax=ax)
         if kind == "phase_response":
-            return self._plot_phase_response(output, top, ax)
-        quantity = f"{coefficient_kind(self.kind, self.is_scaled)} of the {kind}"
+            return self._plot_phase_response(output, wrt, top, ax)
+        quantity = f"{coefficient_kind(self.kind, self.is_scaled)} of the {kind.replace('_', ' ')}"
         if kind == "period":
             return ranking(ax, self.origin, self.period_sensitivity, self.wrt, quantity, top, wrt)
-        sizes = np.where(np.isfinite(self.amplitude_sensitivity).any(axis=1), self.amplitude, np.nan)
+        slopes = getattr(self, f"{kind}_sensitivity")
+        if slopes is None:
+            raise ArgumentError(
+                f"This result has no phases of peaks. Compute it again with {term('kinsens.limit_cycle')}."
+            )
+        sizes = np.where(np.isfinite(slopes).any(axis=1), self.amplitude, np.nan)
         row = choose(self.outputs, output, sizes, 1, "outputs", self.origin.display_names)[0]
         label = about(f"{quantity} of", self.origin, self.outputs[row])
-        return ranking(ax, self.origin, self.amplitude_sensitivity[row], self.wrt, label, top, wrt)
+        return ranking(ax, self.origin, slopes[row], self.wrt, label, top, wrt)
 
-    def _plot_phase_response(self, state: str | None, top: int, ax: Axes | None) -> Axes:
+    def _plot_phase_response(
+        self, state: str | None, wrt: str | Sequence[str] | None, top: int, ax: Axes | None
+    ) -> Axes:
         if self.phase_response is None:
             raise ArgumentError("A forced cycle has no phase response: the forcing sets its phase.")
+        if wrt is not None:
+            if state is not None or self.parameter_phase_response is None:
+                raise ArgumentError(
+                    f"The phase response is either to a state, {term('output')}, or to parameters, {term('wrt')}, "
+                    "for which an older result has to be computed again."
+                )
+            label = f"time gained per {'relative' if self.is_scaled else 'unit'} rise and unit of time"
+            return state_curves(
+                ax, self.origin, self.times, self.parameter_phase_response, self.wrt, label, top, wrt
+            )
         series, label = self.phase_response, "time gained per unit added"
         return state_curves(ax, self.origin, self.times, series, self.independent, label, top, state)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import itertools
+import math
 from typing import Any
 
 import numpy as np
@@ -10,11 +12,11 @@ from kinsens import _core
 from kinsens._base.arguments import allocate, count, positive
 from kinsens._base.labels import Floats, Labels, Names, chosen
 from kinsens._base.terms import term
-from kinsens._engine.directions import Directions
+from kinsens._engine.directions import NO_COLUMNS, Directions
 from kinsens._engine.experiment import Experiment
 from kinsens._engine.options import Options
 from kinsens._engine.run import warn_of_ties
-from kinsens._errors import ArgumentError, UnsupportedError
+from kinsens._errors import ArgumentError, IntegrationError, UnsupportedError
 from kinsens._network import Network
 
 _LOOSEST_RTOL = 1e-6
@@ -45,28 +47,19 @@ class Search:
             raise ArgumentError(
                 f"{term('rtol')} must be {_LOOSEST_RTOL:g} or less, to tell a cycle from a slow spiral."
             )
-        if events := net._description.events:
-            raise UnsupportedError(
-                f"{term('kinsens.limit_cycle')} takes no events, and the model has {events[0].id!r}. Write a forcing "
-                "as a formula of time; piecewise and floor work."
-            )
-        forced = net._compiled.model.rates_read_time
-        if forced and period is None:
+        long_run = net._compiled.long_run
+        if period is not None and not long_run.reads_time:
             raise ArgumentError(
-                f"The rates depend on time. Give the period of that forcing, as in {term('period=24')}."
+                f"{term('period')} is that of a forcing, but no rate or trigger depends on time. Leave it out."
             )
-        if not forced and period is not None:
-            raise ArgumentError(
-                f"{term('period')} is that of a forcing, but no rate depends on time. Leave it out."
-            )
-        if reference is not None and (forced or not isinstance(reference, str)):
+        if reference is not None and (period is not None or not isinstance(reference, str)):
             raise ArgumentError(f"{term('reference')} names one state of a cycle that is not forced.")
-        states = len(net.structure._independent_states)
+        states = len(long_run.reduction(net._inputs).independent)
         if states > _MAX_STATES:
             raise UnsupportedError(
                 f"A limit cycle takes up to {_MAX_STATES:,} independent states, not {states:,}."
             )
-        if states < (1 if forced else 2):
+        if states < (1 if long_run.reads_time or long_run.has_events else 2):
             raise UnsupportedError(
                 f"The network has too few independent states for a cycle. Use {term('kinsens.steady_state')}."
             )
@@ -74,25 +67,25 @@ class Search:
     def fields(self, outputs: Names | None, directions: Directions) -> dict[str, Any]:
         """Those of a `LimitCycle` that the core gives."""
         smooth = self._smooth_outputs(outputs, bool(directions.labels))
-        return self._analyse(Experiment(self._net, [0.0], smooth, directions), self._points, self._harmonics)
+        return self._analyse(smooth, directions, self._points, self._harmonics, outputs is not None)
 
     def means(self, outputs: Labels) -> Floats:
         """Over one period."""
-        return np.asarray(self._analyse(Experiment(self._net, [0.0], outputs), 2, 0)["fourier"][0].real)
+        return np.asarray(self._analyse(outputs, NO_COLUMNS, 2, 0, True)["fourier"][0].real)
 
     def _smooth_outputs(self, outputs: Names | None, with_columns: bool) -> Labels:
         """A jump that moves adds to a Fourier coefficient what no value at a fixed phase shows."""
-        names, faults = self._net._compiled.output_names(outputs), {}
-        for name in names:
-            reads = self._net._compiled.output_reads(name)
-            if reads.time and self._period is None:
-                faults[name] = "depends on time, and the cycle does not"
-            elif (with_columns or outputs is None) and not reads.is_smooth:
-                faults[name] = "has a kink or a jump, which its sensitivities on a cycle cannot follow"
-        if outputs is not None:
-            for name, fault in faults.items():
-                raise UnsupportedError(f"The output {name!r} {fault}. Leave it out.")
-        return tuple(name for name in names if name not in faults)
+        compiled = self._net._compiled
+        names = compiled.output_names(outputs)
+        if not with_columns and outputs is not None:
+            return names
+        rough = [name for name in names if not compiled.output_reads(name).is_smooth]
+        if rough and outputs is not None:
+            raise UnsupportedError(
+                f"The output {rough[0]!r} has a kink or a jump, which its sensitivities on a cycle cannot follow. "
+                "Leave it out."
+            )
+        return tuple(name for name in names if name not in rough)
 
     def _forcing(self) -> _core.Outputs | None:
         if self._period is None:
@@ -107,48 +100,90 @@ class Search:
         positive("period", float(forcing.at(0.0, *compiled.model.initial_point(inputs))[0]))
         return forcing
 
-    def _analyse(self, experiment: Experiment, points: int, harmonics: int) -> dict[str, Any]:
+    def _analyse(
+        self, outputs: Labels, directions: Directions, points: int, harmonics: int, are_named: bool
+    ) -> dict[str, Any]:
+        experiment = Experiment(self._net, [math.inf], outputs, directions, to_rest=True)
         states, reference = self._net._compiled.layout.states, self._reference
-        independent, reduction = experiment.reduction()
         marker = -1 if reference is None else states.index(chosen(reference, "changing states", states)[0])
-        rows, wrt, waves = (
-            {"outputs": len(experiment.outputs)},
-            {"columns": len(experiment.wrt)},
-            {"harmonics": harmonics + 1},
-        )
-        arrays: dict[str, Any] = {
-            "coefficients": allocate(points=points, **rows, **wrt),
-            "values": allocate(points=points, **rows),
-            "resolution": allocate(points=points, **rows),
-            "period_sensitivity": allocate(**wrt),
-            "extremes": allocate(ends=2, **rows),
-            "extreme_sensitivity": allocate(ends=2, **rows, **wrt),
-            "fourier": allocate(**waves, **rows, parts=2).view(complex)[..., 0],
-            "fourier_sensitivity": allocate(**waves, **rows, **wrt, parts=2).view(complex)[..., 0],
-            "phase_response": allocate(points=points, states=len(independent)),
-        }
-        with experiment.explaining():
-            period, multipliers, marker, stats = _core.limit_cycle(
-                experiment.core, reduction, self._forcing(), marker, self._options.settings(), arrays
+        arrays = _empty_arrays(points, harmonics, len(outputs), len(experiment.wrt), len(states))
+        try:
+            with experiment.explaining():
+                period, multipliers, marker, independent, repeats, stats = _core.limit_cycle(
+                    experiment.core, self._forcing(), marker, self._options.settings(), arrays
+                )
+        except IntegrationError as error:
+            if error.cause != "endless forcing":
+                raise
+            raise ArgumentError(
+                f"{error} Give the period of that forcing, as in {term('period=24')}."
+            ) from None
+        if are_named and not all(repeats):
+            raise UnsupportedError(
+                f"The output {outputs[repeats.index(False)]!r} does not repeat with the cycle: it reads the time, a "
+                "count of events, or a state that piles up. Leave it out."
             )
-        for name in ("coefficients", "period_sensitivity", "extreme_sensitivity", "fourier_sensitivity"):
-            arrays[name][..., list(stats.get("ties", ()))] = np.nan
+        _tidy(arrays, repeats, [*stats.get("ties", ()), *stats.get("unsettled", ())])
         stats = experiment.labelled(stats)
         warn_of_ties(stats)
-        for suffix, (low, high) in (
-            ("", arrays.pop("extremes")),
-            ("_sensitivity", arrays.pop("extreme_sensitivity")),
-        ):
-            arrays |= {f"minimum{suffix}": low, f"maximum{suffix}": high, f"amplitude{suffix}": high - low}
+        is_free = self._period is None
         return arrays | {
             "times": np.linspace(0, period, points),
-            "outputs": experiment.outputs,
+            "outputs": tuple(itertools.compress(outputs, repeats)),
             "wrt": experiment.wrt,
             "nominal": experiment.core.nominal(),
             "period": period,
             "floquet_multipliers": multipliers,
-            "independent": independent,
-            "phase_response": arrays["phase_response"] if self._period is None else None,
-            "reference": states[marker] if self._period is None else None,
+            "independent": tuple(states[index] for index in independent),
+            "phase_response": arrays["phase_response"][:, independent] if is_free else None,
+            "parameter_phase_response": arrays["parameter_phase_response"] if is_free else None,
+            "reference": states[marker] if is_free else None,
             "stats": stats,
         }
+
+
+# The dimensions of the core's arrays.
+_SHAPES = {
+    "coefficients": ("points", "outputs", "columns"),
+    "values": ("points", "outputs"),
+    "resolution": ("points", "outputs"),
+    "period_sensitivity": ("columns",),
+    "extremes": ("ends", "outputs"),
+    "extreme_sensitivity": ("ends", "outputs", "columns"),
+    "fourier": ("harmonics", "outputs", "parts"),
+    "fourier_sensitivity": ("harmonics", "outputs", "columns", "parts"),
+    "peak_phase": ("outputs",),
+    "peak_phase_sensitivity": ("outputs", "columns"),
+    "phase_response": ("points", "states"),
+    "parameter_phase_response": ("points", "columns"),
+}
+
+
+def _empty_arrays(points: int, harmonics: int, outputs: int, columns: int, states: int) -> dict[str, Any]:
+    sizes = {
+        "points": points,
+        "harmonics": harmonics + 1,
+        "outputs": outputs,
+        "columns": columns,
+        "states": states,
+    }
+    sizes |= {"ends": 2, "parts": 2}
+    arrays = {name: allocate(**{key: sizes[key] for key in shape}) for name, shape in _SHAPES.items()}
+    return {
+        name: array.view(complex)[..., 0] if "parts" in _SHAPES[name] else array
+        for name, array in arrays.items()
+    }
+
+
+def _tidy(arrays: dict[str, Any], repeats: list[bool], lacking: list[int]) -> None:
+    """Keeps the outputs that repeat, blanks what does not exist, and gives the extremes their own names."""
+    for name, shape in _SHAPES.items():
+        if "columns" in shape:
+            arrays[name][..., lacking] = np.nan
+        if "outputs" in shape and not all(repeats):
+            arrays[name] = np.compress(repeats, arrays[name], axis=shape.index("outputs"))
+    for suffix, name in (("", "extremes"), ("_sensitivity", "extreme_sensitivity")):
+        low, high = arrays.pop(name)
+        arrays |= {f"minimum{suffix}": low, f"maximum{suffix}": high, f"amplitude{suffix}": high - low}
+    is_flat = arrays["amplitude"] <= arrays["resolution"].max(axis=0)
+    arrays["peak_phase"][is_flat] = arrays["peak_phase_sensitivity"][is_flat] = np.nan
