@@ -10,16 +10,14 @@ import numpy as np
 
 from kinsens._analyses.response.result import Response, Trajectory, scale
 from kinsens._analyses.sweep.identity import identity
-from kinsens._analyses.sweep.job import DONE, FAILED, NOT_RUN, Kind
-from kinsens._base.arguments import allocate, count, one_of
+from kinsens._analyses.sweep.job import DONE, FAILED, NOT_RUN
+from kinsens._analyses.sweep.plots import plot
+from kinsens._analyses.sweep.runs import _Runs
+from kinsens._base.arguments import allocate, count
 from kinsens._base.files import destination
-from kinsens._base.labels import Floats, Labels, position
-from kinsens._base.terms import term
-from kinsens._charts.draw import COLORS, Axes, axes, dots, legend, say_if_empty
-from kinsens._charts.labels import about, at_time, coefficient_kind, display_name, time_label, value_label
-from kinsens._charts.select import heights, largest, nearest_time
+from kinsens._base.labels import Floats
+from kinsens._charts.draw import Axes
 from kinsens._errors import ArgumentError, IntegrationError, KinsensError
-from kinsens._results.fields import array, axis, unsaved
 from kinsens._results.result import Result
 from kinsens._results.save import SUFFIXES
 
@@ -31,12 +29,9 @@ if TYPE_CHECKING:
 
 
 _NUMBERS = ("values", "resolution", "coefficients", "nominal", "rates")
-_SAMPLES_COMPARED = 8  # to find the output that varies most
-_LOGARITHMIC_RATIO = 50
-_LEVELS = (0.05, 0.25, 0.5, 0.75, 0.95)
 
 
-class Sweep(Result):
+class Sweep(_Runs):
     """One analysis for each row of a table of values, from `kinsens.sweep`.
 
     `r["S2"]` is an output and `r["S2", "k1"]` a coefficient, as [sample, time]. A sample that is not done has NaN
@@ -85,52 +80,7 @@ class Sweep(Result):
     [1. 2. 3.]
     """
 
-    times: Floats = axis("time")
-    outputs: Labels = axis("output")
-    swept: Labels = axis("swept")
-    samples: Floats = array("sample", "swept")
-    labels: Labels | None = array("sample", default=None)  # of the rows of a file that has them
-    status: np.ndarray[Any, np.dtype[np.int8]] = array("sample")
-    messages: Labels = array("sample")
-    values: Floats = array("sample", "time", "output")
-    resolution: Floats | None = array("sample", "time", "output", default=None)  # beside coefficients
-    wrt: Labels | None = axis("wrt", default=None)
-    coefficients: Floats | None = array("sample", "time", "output", "wrt", default=None)
-    nominal: Floats | None = array("sample", "wrt", default=None)
-    rates: Floats | None = array("sample", "time", "wrt", default=None)  # in its place, for additive control
-    kind: Kind = "simulation"
-    is_scaled: bool = False
-    store: str | None = unsaved()
-
     _tabulated = ("values", "coefficients", "status", "messages")
-
-    @property
-    def ok(self) -> np.ndarray[Any, np.dtype[np.bool]]:
-        """Whether each sample is done, as [sample].
-
-        Examples
-        --------
-        >>> print(ks.sweep(ks.examples.pathway(), [1], {"v0": [2, 4]}).ok)
-        [ True  True]
-        """
-        return np.asarray(self.status == DONE)
-
-    @property
-    def failures(self) -> dict[int, str]:
-        """The message of each sample that failed, by its number.
-
-        Examples
-        --------
-        >>> ks.sweep(ks.examples.pathway(), [1], {"v0": [2, 4]}).failures
-        {}
-        """
-        return {int(row): self.messages[row] for row in np.flatnonzero(self.status == FAILED)}
-
-    def __getitem__(self, key: str | tuple[str, str]) -> Floats:
-        if not isinstance(key, tuple):
-            return self.values[:, :, self._position(key, self.outputs)]
-        output, wrt = self._positions(key, self.outputs, self.wrt or ())
-        return self._coefficients()[:, :, output, wrt]
 
     def sample(self, index: int) -> Trajectory | Response:
         """One sample, as the single call would return it.
@@ -354,38 +304,7 @@ class Sweep(Result):
         >>> r.plot("scatter", output="S2").get_xlabel()
         'v0'
         """
-        one_of("kind", kind, ("band", "scatter"))
-        if kind == "band" and (time is not None or against is not None):
-            given, scatter = term("against" if time is None else "time"), term("kind='scatter'")
-            raise ArgumentError(f"{given} applies only to {scatter}.")
-        if not self.ok.any() or not self.outputs:
-            raise ArgumentError("There is nothing to plot: no sample is done, or there is no output.")
-        moment = nearest_time(self.times, time)
-        drawn = slice(None) if kind == "band" else slice(moment, moment + 1)
-        output = _varying_output(self, wrt, drawn) if output is None else output
-        series = (self[output] if wrt is None else self[output, wrt])[self.ok]
-        label = value_label(self.origin, output)
-        if wrt is not None:
-            what = about(f"{coefficient_kind(self.kind, self.is_scaled)} of", self.origin, output)
-            label = f"{what}\nby {display_name(self.origin, wrt)}"
-        note = f"{len(series):,} samples" if self.ok.all() else f"{len(series):,} of {len(self.ok):,} samples"
-        defined = np.isfinite(series[:, drawn]).sum(axis=0)
-        if (fewest := defined.min(initial=len(series), where=defined > 0)) < len(series):
-            note += f",\n{'at times only ' if kind == 'band' else ''}{fewest:,} defined"
-        if kind == "band":
-            ax = _band(axes(ax), self.times, series, note)
-            ax.set(xlabel=time_label(self.origin), ylabel=label)
-            return ax
-        column = 0 if against is None else position(against, self.swept, "swept names")
-        x = self.samples[self.ok, column]
-        ax = axes(ax)
-        ax.scatter(x, series[:, moment], s=10, color=COLORS[0], linewidths=0, rasterized=len(x) > 1000)
-        ax.set_xlabel(value_label(self.origin, self.swept[column]))
-        ax.set_ylabel(f"{label}\n{at_time(self.origin, self.times[moment])}")
-        ax.set_title(note, loc="right", fontsize="small")
-        if defined.any() and 0 < _LOGARITHMIC_RATIO * x.min() <= x.max():
-            ax.set_xscale("log")
-        return say_if_empty(ax, series[:, moment])
+        return plot(self, kind, output, wrt, against, time, ax)
 
     def __getstate__(self) -> dict[str, Any]:
         """An array in a store is pickled as its name there, and the store as its path and identity."""
@@ -426,13 +345,6 @@ class Sweep(Result):
     def _folder(self) -> Any:
         return self._numbers()["values"].store
 
-    def _coefficients(self) -> Floats:
-        if self.coefficients is None:
-            raise ArgumentError(
-                "A sweep of simulations has no coefficients. Use analysis='response' or 'control'."
-            )
-        return self.coefficients
-
     def _sizes(self) -> Floats:
         sizes = self.rates if self.nominal is None else self.nominal
         assert sizes is not None
@@ -450,33 +362,3 @@ class Sweep(Result):
             rows |= {name: f"{getattr(self, name).shape}, on disk" for name in _NUMBERS if name in rows}
             rows["store"] = self.store
         return rows | {"status": self._tally()}
-
-
-def _varying_output(r: Sweep, wrt: str | None, drawn: slice) -> str:
-    """The one that varies most, of those that have something to show at the times that are `drawn`."""
-    done = np.flatnonzero(r.ok)
-    some = done[:: -(-len(done) // _SAMPLES_COMPARED)]
-    values = _finite(r.values[some])
-    shown = values
-    if wrt is not None:
-        shown = np.asarray(r._coefficients()[some])[..., position(wrt, r.wrt or (), "wrt")]
-    spread = heights(np.fmax.reduce(values) - np.fmin.reduce(values))
-    return r.outputs[largest(np.where(np.isfinite(shown[:, drawn]).any(axis=(0, 1)), spread, np.nan), 1)[0]]
-
-
-def _finite(values: Floats) -> Floats:
-    return np.where(np.isfinite(values), values, np.nan)
-
-
-def _band(ax: Axes, times: Floats, series: Floats, note: str) -> Axes:
-    """Of the samples that are defined at each time. A time with none is left as a gap."""
-    quantiles, defined = np.full((len(_LEVELS), len(times)), np.nan), np.isfinite(series).any(axis=0)
-    if defined.any():
-        quantiles[:, defined] = np.nanquantile(_finite(series[:, defined]), _LEVELS, axis=0)
-    low, lower, median, upper, high = quantiles
-    color = COLORS[len(ax.lines) % len(COLORS)]
-    ax.plot(times, median, color=color, label="median", **dots(median))
-    ax.fill_between(times, lower, upper, color=color, alpha=0.35, linewidth=0, label="25 to 75%")
-    ax.fill_between(times, low, high, color=color, alpha=0.15, linewidth=0, label="5 to 95%")
-    ax.margins(x=0)
-    return legend(say_if_empty(ax, median), note)
