@@ -42,6 +42,19 @@ def time_grid(times: ArrayLike, to_rest: bool = False) -> Floats:
     return grid
 
 
+def ends_at_rest(times: Floats) -> bool:
+    return bool(len(times) and times[-1] == math.inf)
+
+
+def only_at_rest(times: Floats) -> bool:
+    return len(times) == 1 and ends_at_rest(times)
+
+
+def finite_part(times: Floats) -> slice:
+    """All the times but that of the steady state."""
+    return slice(len(times) - ends_at_rest(times))
+
+
 def number(name: str, value: object, kind: str, fits: Callable[[float], bool]) -> float:
     """The argument `name` as a float. It has to be of the `kind` that `fits` tests for, which NaN never is."""
     try:

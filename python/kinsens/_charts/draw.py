@@ -10,7 +10,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from kinsens._base.arguments import ends_at_rest, finite_part
 from kinsens._base.labels import Floats, Labels, Names
+from kinsens._charts import infinity
 from kinsens._charts.labels import names, time_label
 from kinsens._charts.select import heights, leading, peaks, share
 from kinsens._model.origin import Origin
@@ -80,24 +82,47 @@ def curves(
     """A line for each column of series[x, column], with a legend, headed by `note`, beside the axes.
 
     A line has gaps through which those below it show. `hides` counts them, by default as on a linear scale.
+    The values at an infinite x are dots beside the lines.
     """
-    ax = axes(ax, labels)
+    ax, run = axes(ax, labels), finite_part(x)
     if len(ax.lines) + len(labels) > len(COLORS):  # then dashes are needed to tell lines of one colour apart
         hides = [0] * len(labels)
-    lines = zip(series.T, labels, hides or covered(series), strict=True)
+    lines = zip(series[run].T, labels, hides or covered(series[run]), strict=True)
     for i, (column, label, below) in enumerate(lines, start=len(ax.lines)):
         lap, color = divmod(i, len(COLORS))
         dashes = (0, (6 / below, 12 - 6 / below)) if below else _DASHES[lap % len(_DASHES)]
-        ax.plot(x, column, color=COLORS[color], ls=dashes, label=label, **dots(column))
+        ax.plot(x[run], column, color=COLORS[color], ls=dashes, label=label, **dots(column))
+    if ends_at_rest(x):
+        infinity.mark(ax, series[-1], last_colors(ax, len(labels)))
     ax.set(xlabel=xlabel, ylabel=ylabel)
     ax.margins(x=0)
     return legend(say_if_empty(ax, series), note)
 
 
+def fan(ax: Axes, x: Floats, quantiles: Floats) -> None:
+    """The quantiles [level, x] at 5, 25, 50, 75 and 95%, as a line in two bands."""
+    run, color = finite_part(x), COLORS[len(ax.lines) % len(COLORS)]
+    low, lower, median, upper, high = quantiles
+    ax.plot(x[run], median[run], color=color, label="median", **dots(median[run]))
+    for label, alpha, below, above in (("25 to 75%", 0.35, lower, upper), ("5 to 95%", 0.15, low, high)):
+        ax.fill_between(x[run], below[run], above[run], color=color, alpha=alpha, linewidth=0, label=label)
+        if ends_at_rest(x):
+            infinity.strip(ax).fill_between(
+                [-0.6, 0.6], below[-1], above[-1], color=color, alpha=alpha, linewidth=0
+            )
+    if ends_at_rest(x):
+        infinity.mark(ax, median[-1:], [color])
+
+
+def last_colors(ax: Axes, count: int) -> list[str]:
+    """Those of the last lines that `curves` drew."""
+    return [COLORS[i % len(COLORS)] for i in range(len(ax.lines) - count, len(ax.lines))]
+
+
 def legend(ax: Axes, note: str = "") -> Axes:
     """A legend beside the axes, headed by `note`."""
     style = {"frameon": False, "fontsize": "small", "title_fontsize": "small", "alignment": "left"}
-    ax.legend(loc="upper left", bbox_to_anchor=(1, 1), title=note or None, **style)
+    ax.legend(loc="upper left", bbox_to_anchor=(infinity.right_edge(ax), 1), title=note or None, **style)
     return ax
 
 
@@ -128,6 +153,9 @@ def heatmap(
             ax.set_xticks(range(len(x)), x, rotation=90, fontsize="small")
     limit = float(peaks(series).max(initial=0.0)) or 1.0
     paint(ax, edges, np.arange(len(labels) + 1.0) - 0.5, series.T, colorbar, -limit if signed else 0.0, limit)
+    if isinstance(x, np.ndarray) and ends_at_rest(x):
+        infinity.label_last_cell(ax.xaxis, edges)
+        ax.axvline(edges[-2], color="black", linewidth=0.8)
     return say_if_empty(_label_rows(ax, labels, xlabel, note), series)
 
 
@@ -139,17 +167,52 @@ def paint(ax: Axes, x: Floats, y: Floats, cells: Floats, colorbar: str, low: flo
     ax.figure.colorbar(mesh, ax=ax, label=colorbar)
 
 
-def bars(ax: Axes | None, values: Floats, labels: Sequence[str], *, xlabel: str, note: str = "") -> Axes:
+def bars(
+    ax: Axes | None,
+    values: Floats,
+    labels: Sequence[str],
+    *,
+    xlabel: str,
+    note: str = "",
+    infinite: str = "undefined",
+) -> Axes:
     """A horizontal bar for each value, the first on top, in the heat map's colours for its sign."""
     ax = axes(ax, labels)
     defined = np.isfinite(values)
     colors = [COLORS[1] if value > 0 else COLORS[0] for value in values]
     drawn = ax.barh(range(len(labels)), np.where(defined, values, 0.0), color=colors)
-    texts = [f"{float(f'{value:.3g}'):g}" if np.isfinite(value) else "undefined" for value in values]
+    texts = [
+        f"{float(f'{value:.3g}'):g}" if np.isfinite(value) else infinite if np.isinf(value) else "undefined"
+        for value in values
+    ]
     ax.bar_label(drawn, texts, padding=3, fontsize="small")
     ax.axvline(0, color="black", linewidth=0.8)
     ax.margins(x=0.18)
     return say_if_empty(_label_rows(ax, labels, xlabel, note), values)
+
+
+def intervals(
+    ax: Axes | None,
+    centres: Floats,
+    spans: Sequence[tuple[Floats, Floats]],
+    labels: Sequence[str],
+    *,
+    xlabel: str,
+    note: str = "",
+) -> Axes:
+    """A row for each centre, the first on top, with its spans from low to high, the widest first."""
+    ax, rows = axes(ax, labels), np.arange(len(labels))
+    defined = np.isfinite(centres)
+    for k, (low, high) in enumerate(spans):
+        shown = np.isfinite(low) & np.isfinite(high)
+        widths = high[shown] - low[shown]
+        ax.barh(rows[shown], widths, 0.5, left=low[shown], color=COLORS[0], alpha=0.25 + 0.15 * k)
+    ax.plot(centres[defined], rows[defined], "o", color="black", markersize=4)
+    for row in rows[~defined]:
+        word = "unbounded" if np.isinf(centres[row]) else "undefined"
+        ax.text(0.02, row, word, transform=ax.get_yaxis_transform(), va="center", fontsize="small")
+    ax.use_sticky_edges = False
+    return say_if_empty(_label_rows(ax, labels, xlabel, note), centres)
 
 
 def _label_rows(ax: Axes, labels: Sequence[str], xlabel: str, note: str) -> Axes:
@@ -160,7 +223,10 @@ def _label_rows(ax: Axes, labels: Sequence[str], xlabel: str, note: str) -> Axes
 
 
 def cell_edges(centres: Floats) -> Floats:
-    """The edges of cells that each reach half way to their neighbours."""
+    """The edges of cells that each reach half way to their neighbours. An infinite centre gets one at the end."""
+    if ends_at_rest(centres):
+        edges = cell_edges(centres[:-1]) if len(centres) > 1 else np.zeros(1)
+        return np.append(edges, edges[-1] + infinity.WIDTH * (edges[-1] - edges[0] or 1.0))
     if centres[0] == centres[-1]:
         return np.linspace(centres[0] - 0.5, centres[0] + 0.5, len(centres) + 1)
     return np.concatenate([centres[:1], (centres[1:] + centres[:-1]) / 2, centres[-1:]])

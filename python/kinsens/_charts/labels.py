@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections import Counter
 from collections.abc import Sequence
 
@@ -71,6 +72,8 @@ def time_label(origin: Origin, label: str = "time") -> str:
 
 def at_time(origin: Origin, time: float) -> str:
     """Such as "at t = 5 min"."""
+    if time == math.inf:
+        return "at the steady state"
     return f"at t = {time:.4g} {plain(origin.time_unit)}".strip()
 
 

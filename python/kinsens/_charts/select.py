@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from kinsens._base.arguments import count
+from kinsens._base.arguments import count, ends_at_rest
 from kinsens._base.labels import Floats, Names, expanded, is_pattern, matching, position
 from kinsens._errors import ArgumentError
 
@@ -88,9 +88,14 @@ def share(shown: Sequence[int], sizes: Floats) -> str:
 
 
 def nearest_time(times: Floats, time: float | None) -> int:
-    """The index of the computed time nearest to `time`, or of the last."""
-    if time is None:
+    """The index of the computed time nearest to `time`, or of the last. No finite time is near the steady state."""
+    if time is None or time == times[-1] == np.inf:
         return len(times) - 1
+    if ends_at_rest(times):
+        finite = times[:-1]
+        if not (len(finite) and finite[0] <= time <= finite[-1]):
+            span = f"{finite[0]:g} to {finite[-1]:g} and " if len(finite) else ""
+            raise ArgumentError(f"t = {time:g} is outside the computed times, {span}inf.")
     if not times[0] <= time <= times[-1]:
         raise ArgumentError(f"t = {time:g} is outside the computed times, {times[0]:g} to {times[-1]:g}.")
     return int(np.argmin(np.abs(times - time)))

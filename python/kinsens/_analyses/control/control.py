@@ -44,6 +44,12 @@ def control(
     For the control of a flux, name its reaction among the outputs. From a steady state, the perturbation acts at rest
     too.
 
+    Parameters
+    ----------
+    times : array_like
+        The times to report, which never decrease. The run starts at 0, whether or not they include it. The last may
+        be `inf`, for the steady state where the trajectory ends.
+
     Returns
     -------
     Response
@@ -63,7 +69,7 @@ def control(
     -----
     KinsensWarning
         If a relative coefficient swings ever wider because the model oscillates, or any is NaN because a switch is
-        exactly on its threshold.
+        exactly on its threshold or because it has no limit at the steady state.
 
     Examples
     --------

@@ -35,6 +35,12 @@ def simulate(
 ) -> Trajectory:
     """Computes the outputs over time.
 
+    Parameters
+    ----------
+    times : array_like
+        The times to report, which never decrease. The run starts at 0, whether or not they include it. The last may
+        be `inf`, for the steady state where the trajectory ends.
+
     Returns
     -------
     Trajectory
@@ -79,6 +85,12 @@ def response(
 
     From a steady state, a name in `changes` is perturbed in its new value, and any other both at rest and after.
 
+    Parameters
+    ----------
+    times : array_like
+        The times to report, which never decrease. The run starts at 0, whether or not they include it. The last may
+        be `inf`, for the steady state where the trajectory ends.
+
     Returns
     -------
     Response
@@ -98,7 +110,7 @@ def response(
     -----
     KinsensWarning
         If a coefficient swings ever wider because the model oscillates, or is NaN because a switch is exactly on its
-        threshold.
+        threshold or because it has no limit at the steady state.
 
     Examples
     --------

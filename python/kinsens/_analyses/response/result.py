@@ -8,7 +8,7 @@ from typing import ClassVar, Literal, Self, TypeAlias
 
 import numpy as np
 
-from kinsens._base.arguments import one_of
+from kinsens._base.arguments import one_of, only_at_rest
 from kinsens._base.labels import Floats, Labels
 from kinsens._base.terms import term
 from kinsens._charts.draw import Axes, bars, curves, heatmap, say_if_empty
@@ -71,7 +71,7 @@ class Trajectory(_Series):
     def plot(
         self, *, outputs: str | Sequence[str] | None = None, top: int = 8, ax: Axes | None = None
     ) -> Axes:
-        """Draws outputs over time.
+        """Draws outputs over time, with any steady state as dots at the right. That state alone is drawn as bars.
 
         Parameters
         ----------
@@ -96,12 +96,16 @@ class Trajectory(_Series):
         >>> r.plot(outputs="S2").get_ylabel()
         'S2'
         """
-        sizes = moves(self.values)
+        only_rest = only_at_rest(self.times)
+        sizes = abs(self.values[0]) if only_rest else moves(self.values)
         shown = choose(self.outputs, outputs, sizes, top, "outputs", self.origin.display_names)
         labels, unit = with_units(self.origin, [self.outputs[i] for i in shown])
         ylabel = (
             value_label(self.origin, self.outputs[shown[0]]) if len(shown) == 1 else with_unit("value", unit)
         )
+        if only_rest:
+            xlabel, note = f"{ylabel}\n{at_time(self.origin, np.inf)}", share(shown, sizes)
+            return bars(ax, self.values[0, shown], labels, xlabel=xlabel, note=note, infinite="unbounded")
         series, xlabel = self.values[:, shown], time_label(self.origin)
         return curves(ax, self.times, series, labels, xlabel=xlabel, ylabel=ylabel, note=share(shown, sizes))
 
@@ -158,8 +162,8 @@ class Response(_Series):
         Returns
         -------
         Response
-            Its `coefficients`, as [time, output, wrt], are NaN where the output is not above its `resolution`. A result
-            that is already scaled is returned as it is.
+            Its `coefficients`, as [time, output, wrt], are NaN where the output is infinite or not above its
+            `resolution`. A result that is already scaled is returned as it is.
 
         Examples
         --------
@@ -187,7 +191,8 @@ class Response(_Series):
         Parameters
         ----------
         kind : {"curves", "heatmap", "ranking"}, optional
-            Curves, the default, or a heat map over time; or bars at one time.
+            Curves, the default, or a heat map over time; or bars at one time. Curves have any steady state as dots at
+            the right, and become bars if there is no other time.
         output : str, optional
             By default the first that responds at all.
         wrt : str or list of str, optional
@@ -214,6 +219,8 @@ class Response(_Series):
         'scaled response of S2'
         """
         one_of("kind", kind, _SERIES_SHOWN)
+        if kind == "curves" and only_at_rest(self.times):
+            kind = "ranking"
         if time is not None and kind != "ranking":
             ranking = term("kind='ranking'")
             raise ArgumentError(f"{term('time')} applies only to {ranking}; the other plots show every time.")
@@ -244,18 +251,20 @@ class Response(_Series):
 
 
 def scale(coefficients: Floats, nominal: Floats, values: Floats, resolution: Floats | None) -> Floats:
-    """coefficients[..., output, wrt] nominal[..., wrt] / values[..., output], or NaN for an unresolved value."""
+    """coefficients[..., output, wrt] nominal[..., wrt] / values[..., output], or NaN where that has no meaning."""
     with np.errstate(over="ignore", invalid="ignore"):
         scaled = coefficients * nominal[..., None, :]
-        scaled /= np.where(abs(values) > (0 if resolution is None else resolution), values, np.nan)[..., None]
+        resolved = np.isfinite(values) & (abs(values) > (0 if resolution is None else resolution))
+        scaled /= np.where(resolved, values, np.nan)[..., None]
     return scaled
 
 
 def _nearest_defined(r: Response, series: Floats, moment: int) -> str:
-    times = r.times[np.isfinite(series).any(axis=1)]
+    times, wanted = r.times[np.isfinite(series).any(axis=1)], r.times[moment]
     if not len(times):
         return ""
-    return f"The nearest ranking is {at_time(r.origin, times[abs(times - r.times[moment]).argmin()])}."
+    nearest = times[-1] if wanted == np.inf else times[abs(times - wanted).argmin()]
+    return f"The nearest ranking is {at_time(r.origin, nearest)}."
 
 
 def _output_row(r: Response, output: str | None, drawn: slice) -> int:

@@ -11,11 +11,22 @@ import numpy as np
 from kinsens._analyses.uncertainty.gaussian import correlations, half_width
 from kinsens._analyses.uncertainty.moments import FirstOrder, compare, horizon, worst
 from kinsens._analyses.uncertainty.process import _Process
-from kinsens._base.arguments import generator, one_of, positive
+from kinsens._base.arguments import ends_at_rest, finite_part, generator, one_of, only_at_rest, positive
 from kinsens._base.labels import Floats, Labels, Names, abridged, listed
 from kinsens._base.terms import term
-from kinsens._charts.draw import Axes, axes, cell_edges, curves, legend, paint, say_if_empty
-from kinsens._charts.labels import about, time_label, with_unit, with_units
+from kinsens._charts import infinity
+from kinsens._charts.draw import (
+    Axes,
+    axes,
+    cell_edges,
+    curves,
+    intervals,
+    last_colors,
+    legend,
+    paint,
+    say_if_empty,
+)
+from kinsens._charts.labels import about, at_time, time_label, with_unit, with_units
 from kinsens._charts.select import choose, heights, share
 from kinsens._errors import ArgumentError, IntegrationError, KinsensWarning, warn
 from kinsens._network import Network
@@ -65,7 +76,7 @@ class Uncertainty(_Process):
     """
 
     _network: Network | None = unsaved()
-    _options: dict[str, Any] | None = unsaved()  # the solver's arguments in `propagate`
+    _options: dict[str, Any] | None = unsaved()  # the solver's arguments in `propagate`, and any start
 
     _tabulated: ClassVar[Labels] = ("mean", "std")
 
@@ -143,7 +154,8 @@ class Uncertainty(_Process):
         ----------
         kind : {"bands", "correlation", "shares"}, optional
             "bands", the default, has the check and the horizons too if there are any. "correlation" maps one output
-            across time, or the first of two against the second. "shares" takes one output.
+            across time, or the first of two against the second. "shares" takes one output. Any steady state is at
+            the end of the axis, or has a row for each output if there is no other time.
         outputs : str or list of str, optional
             Names or glob patterns. By default the most uncertain.
         level : float, optional
@@ -177,7 +189,7 @@ class Uncertainty(_Process):
                 f"A plot of {kind} takes at most {most[kind]} of the outputs, not {len(rows)}."
             )
         if kind == "bands":
-            return _bands(self, rows, level, ax)
+            return (_steady_bands if only_at_rest(self.times) else _bands)(self, rows, level, ax)
         if kind == "correlation":
             return _correlation(self, rows[0], rows[-1], ax)
         shares = self.shares(outputs=self.outputs[rows[0]])
@@ -229,7 +241,7 @@ class CheckedUncertainty(Uncertainty):
         An estimate of the runs' own error, as [time, output]. None if it was not recorded.
     horizon : ndarray
         The last computed time up to which both errors stay within `tolerance`, as [output]. It is 0 if the first
-        time fails, and infinite if none does.
+        time fails, and infinite if none does. If only the steady state fails, it is the last finite time.
     tolerance : float
         The error that ends a horizon.
     method : str
@@ -318,14 +330,21 @@ def _bands(r: Uncertainty, rows: list[int], level: float, ax: Axes | None) -> Ax
     xlabel, ylabel = time_label(r.origin), with_unit(f"mean and {100 * level:.4g}% band", unit)
     # No line has gaps, because dashes mark the nonlinear model here.
     ax = curves(ax, r.times, r.mean[:, rows], labels, xlabel=xlabel, ylabel=ylabel, hides=[0] * len(rows))
-    colors = [line.get_color() for line in ax.lines[-len(rows) :]]
+    colors, run = last_colors(ax, len(rows)), finite_part(r.times)
     for i, color in enumerate(colors):
-        ax.fill_between(r.times, lower[:, i], upper[:, i], color=color, alpha=0.22, linewidth=0.5)
+        ax.fill_between(r.times[run], lower[run, i], upper[run, i], color=color, alpha=0.22, linewidth=0.5)
+    if ends_at_rest(r.times):
+        side, places = infinity.strip(ax), infinity.places(len(rows))
+        side.vlines(places, lower[-1], upper[-1], colors=colors, alpha=0.35, linewidth=5)
+        if isinstance(r, CheckedUncertainty):
+            side.scatter(np.tile(places, 3), _nonlinear_end(r, rows, level).ravel(), c=colors * 3, marker="_")
     if isinstance(r, CheckedUncertainty):
         for row, color in zip(rows, colors, strict=True):
-            width = half_width(level) * r.nonlinear_std[:, row, None] * [-1, 1]
-            ax.plot(r.times, r.nonlinear_mean[:, row, None] + width, color=color, ls=":", linewidth=1.1)
-            ax.plot(r.times, r.nonlinear_mean[:, row], color=color, ls="--", linewidth=1.1)
+            width = half_width(level) * r.nonlinear_std[run, row, None] * [-1, 1]
+            ax.plot(
+                r.times[run], r.nonlinear_mean[run, row, None] + width, color=color, ls=":", linewidth=1.1
+            )
+            ax.plot(r.times[run], r.nonlinear_mean[run, row], color=color, ls="--", linewidth=1.1)
             if np.isfinite(r.horizon[row]):
                 ax.axvline(r.horizon[row], color=color, ls="-.", linewidth=1.1)
         ax.plot([], color="black", ls="--", linewidth=1.1, label="nonlinear mean")
@@ -337,12 +356,37 @@ def _bands(r: Uncertainty, rows: list[int], level: float, ax: Axes | None) -> Ax
     return legend(ax, share(rows, heights(r.std)))
 
 
+def _steady_bands(r: Uncertainty, rows: list[int], level: float, ax: Axes | None) -> Axes:
+    ids = [r.outputs[row] for row in rows]
+    [lower], [upper] = r.band(level, outputs=ids)
+    labels, unit = with_units(r.origin, ids)
+    xlabel = f"{with_unit(f'mean and {100 * level:.4g}% band', unit)}\n{at_time(r.origin, np.inf)}"
+    ax = intervals(
+        ax, r.mean[0, rows], [(lower, upper)], labels, xlabel=xlabel, note=share(rows, heights(r.std))
+    )
+    if not isinstance(r, CheckedUncertainty):
+        return ax
+    below = np.tile(np.arange(len(rows)) + 0.33, (3, 1))
+    lines = ax.plot(_nonlinear_end(r, rows, level), below, "|:", color="black", linewidth=1.1)
+    lines[0].set_label("nonlinear mean\nand band")
+    return legend(ax)
+
+
+def _nonlinear_end(r: CheckedUncertainty, rows: list[int], level: float) -> Floats:
+    """The lower edge, the mean and the upper edge at the last time, each as [output]."""
+    return r.nonlinear_mean[-1, rows] + np.outer([-1, 0, 1], half_width(level) * r.nonlinear_std[-1, rows])
+
+
 def _correlation(r: Uncertainty, first: int, second: int, ax: Axes | None) -> Axes:
     moments = np.linspace(0, len(r.times) - 1, min(len(r.times), _MAP_SIDE)).round().astype(int)
     across, up = (r._parameters.loadings(r.coefficients[moments, row]) for row in (first, second))
     ax, edges = axes(ax), cell_edges(r.times[moments])
     cells = correlations(up, across)
     paint(ax, edges, edges, cells, "correlation", -1, 1)
+    if ends_at_rest(r.times):
+        for along, line in ((ax.xaxis, ax.axvline), (ax.yaxis, ax.axhline)):
+            infinity.label_last_cell(along, edges)
+            line(edges[-2], color="black", linewidth=0.8)
     xlabel, ylabel = (
         about(f"{time_label(r.origin)} for", r.origin, r.outputs[row]) for row in (first, second)
     )

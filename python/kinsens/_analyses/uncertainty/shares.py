@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 import numpy as np
 
+from kinsens._base.arguments import ends_at_rest, finite_part, only_at_rest
 from kinsens._base.labels import Floats, Labels
-from kinsens._charts.draw import COLORS, Axes, axes, legend, say_if_empty
-from kinsens._charts.labels import about, names, time_label
+from kinsens._charts import infinity
+from kinsens._charts.draw import COLORS, Axes, axes, bars, legend, say_if_empty
+from kinsens._charts.labels import about, at_time, names, time_label
 from kinsens._charts.select import choose, leading, peaks
 from kinsens._results.fields import array, axis
 from kinsens._results.result import Result
@@ -45,7 +49,7 @@ class VarianceShares(Result):
         return self.shares[:, *self._positions(key, self.outputs, self.wrt)]
 
     def plot(self, *, output: str | None = None, top: int = 7, ax: Axes | None = None) -> Axes:
-        """Stacks the shares of one output over time, with negative ones below zero.
+        """Stacks the shares of one output over time, with negative ones below zero. A steady state alone gets bars.
 
         Parameters
         ----------
@@ -81,14 +85,23 @@ class VarianceShares(Result):
             layers.append(np.delete(series, shown, axis=1).sum(axis=1))
             labels.append(f"{len(self.wrt) - len(shown)} more")
             colors.append(COLORS[-1])
-        ax = axes(ax, labels)
-        ax.stackplot(self.times, np.maximum(layers, 0), labels=labels, colors=colors, linewidth=0)
-        if (np.array(layers) < 0).any():
-            ax.stackplot(self.times, np.minimum(layers, 0), colors=colors, linewidth=0)
-            ax.axhline(0, color="black", linewidth=0.8)
-        ax.set(
-            xlabel=time_label(self.origin),
-            ylabel=about("share of the variance of", self.origin, self.outputs[row]),
+        quantity, stacked = (
+            about("share of the variance of", self.origin, self.outputs[row]),
+            np.array(layers),
         )
-        ax.margins(0)
+        if only_at_rest(self.times):
+            return bars(ax, stacked[:, 0], labels, xlabel=f"{quantity}\n{at_time(self.origin, np.inf)}")
+        ax, run = axes(ax, labels), finite_part(self.times)
+        _stack(ax, self.times[run], stacked[:, run], colors, labels)
+        if ends_at_rest(self.times):
+            _stack(infinity.strip(ax), np.array([-1.0, 1.0]), stacked[:, [-1, -1]], colors)
+        ax.set(xlabel=time_label(self.origin), ylabel=quantity)
         return legend(say_if_empty(ax, series))
+
+
+def _stack(ax: Axes, x: Floats, layers: Floats, colors: list[str], labels: Sequence[str] = ()) -> None:
+    ax.stackplot(x, np.maximum(layers, 0), labels=labels, colors=colors, linewidth=0)
+    if (layers < 0).any():
+        ax.stackplot(x, np.minimum(layers, 0), colors=colors, linewidth=0)
+        ax.axhline(0, color="black", linewidth=0.8)
+    ax.margins(0)
