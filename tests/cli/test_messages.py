@@ -81,7 +81,10 @@ def test_a_mistake_gets_a_message_and_writes_nothing(run, line, status, message,
     ("options", "message"),
     [
         ("--wrt k", "--wrt is an option of the analysis 'response'"),
-        ("--plot r.png --plot-against k", "--plot-against applies only to --plot-kind scatter."),
+        (
+            "--plot r.png --plot-against k",
+            "--plot-against applies only to --plot-kind scatter or --plot-kind dose",
+        ),
         ("--out scan --max-steps 999", "differs in its --max-steps."),
         ("--out scan --batch 1", "differs in its --batch."),
         ("--batch 3", "--batch must be 1 or 8"),

@@ -34,7 +34,10 @@ RESULTS = {
     "uncertainty": ("time output mean std", ["correlation", "shares"]),
     "checked": ("time output mean std nonlinear_mean nonlinear_std mean_error std_error horizon", ["bands"]),
     "shares": ("time output wrt shares", []),
-    "sweep": ("sample k1 time output wrt values coefficients status messages", ["band", "scatter"]),
+    "sweep": (
+        "sample k1 time output wrt values coefficients status messages",
+        ["band", "scatter", "ranking", "dose_response"],
+    ),
 }
 PLOTS = [(name, kind) for name, (_, kinds) in RESULTS.items() for kind in kinds]
 HOSTILE = r"=cmd()<script>$\frac$"

@@ -32,7 +32,7 @@ PLOTS = {
     ),
     "checked": (["bands", "correlation", "shares"], ["mean", "std", "coefficients"]),
     "shares": ([None], ["shares"]),
-    "sweep": (["band", "scatter"], ["values"]),
+    "sweep": (["band", "scatter", "ranking", "dose_response"], ["values", "coefficients"]),
 }
 
 

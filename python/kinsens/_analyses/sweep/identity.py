@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import json
+from collections.abc import Mapping
 
 import numpy as np
 
@@ -20,10 +21,14 @@ def identity(
     kind: str,
     wrt: Labels,
     outputs: Labels,
+    changes: Mapping[str, float] | None = None,
     **options: object,
 ) -> dict[str, str]:
-    """A digest of each thing that decides what a store holds, under the name that a refusal gives it."""
-    parts = {
+    """A digest of each thing that decides what a store holds, under the name that a refusal gives it.
+
+    `changes` is None for a run from the initial values.
+    """
+    parts: dict[str, object] = {
         "model": origin.model_hash,
         "parameter values": sorted(origin.values.items()),
         "samples": [swept, labels, hashlib.sha256(np.ascontiguousarray(samples, "<f8").data).hexdigest()],
@@ -32,6 +37,8 @@ def identity(
         "outputs": outputs,
         **{name: value for name, value in options.items() if name != "threads"},
     }
+    if changes is not None:
+        parts |= {"analysis": [kind, wrt, "steady_state"], "changes": sorted(changes.items())}
     return {name: digest(part) for name, part in parts.items()}
 
 

@@ -14,10 +14,11 @@ from kinsens._base.arguments import allocate
 from kinsens._base.labels import Floats, Labels
 from kinsens._base.terms import term
 from kinsens._compiler.names import quantity
+from kinsens._engine.changes import Changes, changed_as, with_values
 from kinsens._engine.directions import along_names
-from kinsens._engine.experiment import Experiment
+from kinsens._engine.experiment import Experiment, Start
 from kinsens._engine.options import Options
-from kinsens._engine.perturbation import perturbed
+from kinsens._engine.perturbation import Perturbation, perturbed
 from kinsens._errors import IntegrationError
 from kinsens._network import Network
 
@@ -47,6 +48,8 @@ class Job:
     wrt: Labels
     options: Options  # checked; its threads count for nothing
     batch: int  # the most samples that share a run
+    start: Start
+    changes: Changes  # a sample's value replaces that of a swept name
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Job, tuple(getattr(self, field.name) for field in dataclasses.fields(self))
@@ -54,13 +57,19 @@ class Job:
     @functools.cached_property
     def experiment(self) -> Experiment:
         """On a network in which no initial assignment sets what the samples do."""
-        net = self.net.with_values(dict.fromkeys(self.swept, 1.0))
+        net, _ = with_values(self.net, self.changes, dict.fromkeys(self.swept, 1.0))
         if self.kind in ("simulation", "response"):
-            return Experiment(net, self.times, self.outputs, along_names(net, self.wrt), to_rest=True)
-        net, directions = perturbed(
-            net, "additive" if self.kind == "additive control" else "relative", self.wrt
-        )
-        return Experiment(net, self.times, self.outputs, directions, to_rest=True)
+            directions = along_names(net, self.wrt)
+        else:
+            perturbation: Perturbation = "additive" if self.kind == "additive control" else "relative"
+            net, directions = perturbed(net, perturbation, self.wrt)
+        return Experiment(net, self.times, self.outputs, directions, self.start, self.changes, to_rest=True)
+
+    @property
+    def record(self) -> dict[str, Any]:
+        """What the stats say of the start, whether or not any sample runs."""
+        names = {name: key for name in self.swept if (key := changed_as(self.net, self.changes, name))}
+        return self.experiment.labelled({"swept_changes": names} if names else {})
 
     @functools.cached_property
     def lanes(self) -> int:
@@ -161,8 +170,8 @@ def add_stats(total: dict[str, Any], part: Mapping[str, Any]) -> None:
         merged["smallest_atol"] = min(stats["smallest_atol"] for stats in ran)
         merged["largest_atol"] = max(stats["largest_atol"] for stats in ran)
         merged["linear_solver"] = max(stats["linear_solver"] for stats in ran)  # threshold, if any used it
-    if "ties" in merged:
-        merged["ties"] = {**part.get("ties", {}), **total.get("ties", {})}
+    for key in {"ties", "unsettled"} & merged.keys():
+        merged[key] = {**part.get(key, {}), **total.get(key, {})}
     total.update(merged)
 
 

@@ -4,19 +4,21 @@ from __future__ import annotations
 
 import dataclasses
 import math
-from typing import TYPE_CHECKING, Any, Literal, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
 from kinsens._analyses.response.result import Response, Trajectory, scale
 from kinsens._analyses.sweep.identity import identity
 from kinsens._analyses.sweep.job import DONE, FAILED, NOT_RUN
-from kinsens._analyses.sweep.plots import plot
+from kinsens._analyses.sweep.plots import PlotKind, plot
+from kinsens._analyses.sweep.ranking import LEVELS, rank
 from kinsens._analyses.sweep.runs import _Runs
 from kinsens._base.arguments import allocate, count
 from kinsens._base.files import destination
-from kinsens._base.labels import Floats
+from kinsens._base.labels import Floats, Names
 from kinsens._charts.draw import Axes
+from kinsens._charts.select import nearest_time
 from kinsens._errors import ArgumentError, IntegrationError, KinsensError
 from kinsens._results.result import Result
 from kinsens._results.save import SUFFIXES
@@ -93,7 +95,8 @@ class Sweep(_Runs):
         Returns
         -------
         Trajectory or Response
-            Scaled if the sweep is. Its `origin` has the sample's values, and its `stats` are empty.
+            Scaled if the sweep is. Its `origin` has the sample's values, and its `stats` only any `start` and
+            `changes`.
 
         Raises
         ------
@@ -110,9 +113,12 @@ class Sweep(_Runs):
         index = count("The number of a sample", index, -len(self.status), len(self.status) - 1)
         if self.status[index] != DONE:
             raise IntegrationError(self.messages[index] or f"Sample {index} has not run.")
-        values = {**self.origin.values, **dict(zip(self.swept, self.samples[index].tolist(), strict=True))}
-        origin = dataclasses.replace(self.origin, values=values)
+        own = dict(zip(self.swept, self.samples[index].tolist(), strict=True))
+        new = {changed: own.pop(name) for name, changed in self.stats.get("swept_changes", {}).items()}
+        origin = dataclasses.replace(self.origin, values={**self.origin.values, **own})
         series: dict[str, Any] = {"times": self.times, "outputs": self.outputs, "values": self.values[index]}
+        if "start" in self.stats:
+            series["stats"] = {"start": self.stats["start"], "changes": self.stats["changes"] | new}
         if self.kind == "simulation":
             return Trajectory(**series, origin=origin)
         return Response(
@@ -263,30 +269,87 @@ class Sweep(_Runs):
             destination(path, SUFFIXES)  # before the store is read
         Result.save(self.load(), path)
 
-    def plot(
-        self,
-        kind: Literal["band", "scatter"] = "band",
-        *,
-        output: str | None = None,
-        wrt: str | None = None,
-        against: str | None = None,
-        time: float | None = None,
-        ax: Axes | None = None,
-    ) -> Axes:
-        """Draws one output, or one coefficient, across the samples that are done.
+    def ranking(
+        self, output: str, *, wrt: Names | None = None, time: float | None = None, signed: bool = False
+    ) -> pd.DataFrame:
+        """Ranks the coefficients of one output at one time, across the samples that are done.
+
+        If their units differ, take `scaled()` first.
 
         Parameters
         ----------
-        kind : {"band", "scatter"}, optional
-            The median and the 5, 25, 75 and 95% quantiles over time, the default; or a point for each sample.
+        output : str
+            One of the outputs.
+        wrt : str or list of str, optional
+            The names or glob patterns that compete. By default all.
+        time : float, optional
+            The nearest computed time is taken. By default the last.
+        signed : bool, optional
+            Whether the highest coefficient leads. By default the largest in magnitude does.
+
+        Returns
+        -------
+        pandas.DataFrame
+            A row for each name, in the order of their medians or median magnitudes. The columns "5%", "25%", "median",
+            "75%" and "95%" are the quantiles of its coefficient, over the samples in which that is defined, which
+            "defined" counts. "first" is the share of the samples in which it leads. Equals split a sample, and one in
+            which a competitor is NaN is left out, unless that competitor is NaN in all.
+
+        Raises
+        ------
+        ArgumentError
+            For a sweep of simulations, an unknown name, or a time that is out of range.
+
+        Examples
+        --------
+        >>> r = ks.sweep(ks.examples.pathway(), [np.inf], {"k2": [1, 2, 4]}, analysis="control", outputs="J2")
+        >>> table = r.scaled().ranking("J2")  # the inflow has all the control of the flux
+        >>> print(table.index[0], table.loc["J0", "median"].round(6), table.loc["J0", "first"])
+        J0 1.0 1.0
+        """
+        import pandas as pd
+
+        found = rank(self, output, wrt, nearest_time(self.times, time), signed)
+        columns = dict(zip(LEVELS, found.quantiles, strict=True)) | {
+            "first": found.first,
+            "defined": found.defined,
+        }
+        return pd.DataFrame(columns, pd.Index(found.names, name="wrt"))
+
+    def plot(
+        self,
+        kind: PlotKind | None = None,
+        *,
+        output: str | None = None,
+        wrt: Names | None = None,
+        against: str | None = None,
+        time: float | None = None,
+        top: int | None = None,
+        signed: bool = False,
+        ax: Axes | None = None,
+    ) -> Axes:
+        """Draws one output, or its coefficients, across the samples that are done.
+
+        Parameters
+        ----------
+        kind : {"band", "scatter", "ranking", "dose_response"}, optional
+            The median and the 5, 25, 75 and 95% quantiles over time; a point for each sample; the table of `ranking`;
+            or a curve against one swept name, with a curve for each setting of the others, or quantiles if those are
+            many. By default "band", but for a steady state alone a ranking of any coefficients, or else that curve.
         output : str, optional
             By default the one that varies most.
-        wrt : str, optional
-            Draws the output's coefficient by this name. By default the output itself is drawn.
+        wrt : str or list of str, optional
+            For a ranking, the names or glob patterns that compete; by default all. Otherwise one name, by which the
+            output's coefficient is drawn in place of the output itself.
         against : str, optional
-            Only for a scatter: the swept name on the horizontal axis. By default the first.
+            The swept name on the horizontal axis. By default the first for a scatter, and for a dose-response the
+            first that varies, those in `changes` before the others.
         time : float, optional
-            Only for a scatter, which is at the nearest computed time. By default the last.
+            For all but a band. The nearest computed time is taken. By default the last.
+        top : int, optional
+            How many rows a ranking has. By default 15, or all that `wrt` names.
+        signed : bool, optional
+            As in `ranking`.
 
         Returns
         -------
@@ -304,7 +367,7 @@ class Sweep(_Runs):
         >>> r.plot("scatter", output="S2").get_xlabel()
         'v0'
         """
-        return plot(self, kind, output, wrt, against, time, ax)
+        return plot(self, kind, output, wrt, against, time, top, signed, ax)
 
     def __getstate__(self) -> dict[str, Any]:
         """An array in a store is pickled as its name there, and the store as its path and identity."""

@@ -44,7 +44,7 @@ class Sink(abc.ABC):
 
     def __init__(self, job: Job, table: Table, chunk: int) -> None:
         self.job, self.table, self.chunk = job, table, min(chunk, len(table.values))
-        self.stats: dict[str, Any] = {"computed": 0}
+        self.stats: dict[str, Any] = {"computed": 0} | job.record
 
     @abc.abstractmethod
     def run_here(self, threads: int, progress: Progress) -> None:

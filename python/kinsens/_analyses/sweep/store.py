@@ -49,7 +49,10 @@ class Chunks:
         version, found = self.folder.version, _SINGLY | self.folder.identity
         if version < 3 and str(found.get("model")) in map(digest, _earlier_fingerprints(job, version)):
             found["model"] = identity["model"]
-        if differing := [term(name) for name in identity if found.get(name) != identity[name]]:
+        differing = [term(name) for name in identity if found.get(name) != identity[name]]
+        if ("changes" in found) != ("changes" in identity):
+            differing = [term("start")]
+        if differing:
             raise ArgumentError(
                 f"'{path}' holds a sweep that differs in its {' and '.join(differing)}. {LEFT_ALONE}."
             )
@@ -102,7 +105,10 @@ class Store(Sink):
             job = dataclasses.replace(job, batch=1)  # so that its numbers do not depend on the interruption
         super().__init__(job, table, chunk)
         samples = (job.swept, table.row_labels, table.values)
-        options: dict[str, Any] = job.options._asdict() | {"batch": job.batch}
+        options: dict[str, Any] = job.options._asdict() | {
+            "batch": job.batch,
+            "changes": self.stats.get("changes"),
+        }
         digests = identity(job.net._origin(), *samples, job.times, job.kind, job.wrt, job.outputs, **options)
         self.address: Address = Address(self.path, digests)
         if is_new:

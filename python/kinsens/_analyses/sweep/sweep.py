@@ -6,7 +6,7 @@ import contextlib
 import os
 import sys
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any, Literal
 
 from numpy.typing import ArrayLike
@@ -15,12 +15,13 @@ from kinsens._analyses.sweep.job import Job, Kind, Progress, silent
 from kinsens._analyses.sweep.result import Sweep
 from kinsens._analyses.sweep.samples import Samples, sample_table
 from kinsens._analyses.sweep.sinks import Memory, Sink, chunk_size
-from kinsens._base.arguments import count, number, one_of, time_grid
+from kinsens._base.arguments import count, number, one_of, require_mapping, time_grid
 from kinsens._base.docstrings import documented
 from kinsens._base.labels import Labels, Names
 from kinsens._base.terms import term
 from kinsens._core import BATCH
 from kinsens._engine.directions import along_names
+from kinsens._engine.experiment import Start
 from kinsens._engine.options import MAX_STEPS, RTOL, LinearSolver, Options
 from kinsens._engine.perturbation import Perturbation, perturbed
 from kinsens._engine.run import warn_of_ties
@@ -44,6 +45,8 @@ def sweep(
     wrt: Names | None = None,
     perturbation: Perturbation | None = None,
     reactions: Names | None = None,
+    start: Start = "initial",
+    changes: Mapping[str, float] | None = None,
     store: str | os.PathLike[str] | None = None,
     client: Client | None = None,
     chunk: int | None = None,
@@ -57,8 +60,14 @@ def sweep(
 ) -> Sweep:
     """Runs `simulate`, `response` or `control` for each row of a table of values.
 
+    From a steady state, a sample sets the new value of a name in `changes`, which rests at the network's own. It sets
+    any other name both at rest and after.
+
     Parameters
     ----------
+    times : array_like
+        The times to report, which never decrease. The last may be `inf`, for the steady state; a sample that has none
+        fails.
     samples : mapping, DataFrame or path-like
         Columns under the names that `Network.with_values` takes, or a file of them. `kinsens.samples` makes some.
     analysis : {"simulate", "response", "control"}, optional
@@ -104,7 +113,7 @@ def sweep(
     Warns
     -----
     KinsensWarning
-        If samples fail, which then have a status, a message and NaN; or a switch is exactly on its threshold.
+        If samples fail, which then have a status, a message and NaN; or a derivative does not exist.
 
     Examples
     --------
@@ -117,6 +126,8 @@ def sweep(
     kind, labels = _columns(net, analysis, wrt, perturbation, reactions)
     options = Options(rtol, atol, threads, max_steps, linear_solver).checked()
     number("batch", batch, f"1 or {BATCH}", lambda x: x in (1, BATCH))
+    if changes is not None:
+        require_mapping("changes", changes)
     job = Job(
         net,
         time_grid(times, to_rest=True),
@@ -126,6 +137,8 @@ def sweep(
         labels,
         options,
         int(batch),
+        start,
+        None if changes is None else dict(changes.items()),
     )
     _ = job.experiment  # refuses a model that cannot run before anything is written
     slots = 0
