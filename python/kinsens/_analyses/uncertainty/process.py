@@ -343,8 +343,8 @@ class _Process(Result):
         return [self._position(name, self.outputs) for name in listed(outputs, "outputs")]
 
     def _moment(self, time: Any) -> int:
-        time = number("A time", time, "a finite number", math.isfinite)
-        at = int(np.argmin(abs(self.times - time)))
+        time = number("A time", time, "a finite number or inf", lambda t: t > -math.inf)
+        at = len(self.times) - 1 if time == math.inf else int(np.argmin(abs(self.times - time)))
         if not math.isclose(self.times[at], time, rel_tol=_SAME_TIME):
             raise ArgumentError(
                 f"t = {time:.12g} was not computed; the nearest time is {self.times[at]:.12g}. "

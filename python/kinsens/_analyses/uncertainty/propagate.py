@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -20,8 +21,9 @@ from kinsens._base.labels import Floats, Names
 from kinsens._base.tabular import Tabular
 from kinsens._base.terms import term
 from kinsens._compiler.names import quantity
+from kinsens._engine.changes import Changes, after_changes, changed_as, with_values
 from kinsens._engine.directions import along_names
-from kinsens._engine.experiment import Experiment
+from kinsens._engine.experiment import Experiment, Start
 from kinsens._engine.options import MAX_STEPS, RTOL, LinearSolver, Options
 from kinsens._errors import ArgumentError, IntegrationError
 from kinsens._network import Network, require_network
@@ -42,6 +44,8 @@ def propagate(
     correlation: Tabular | None = None,
     samples: Tabular | None = None,
     scale: Scale = "linear",
+    start: Start = "initial",
+    changes: Mapping[str, float] | None = None,
     rtol: float = RTOL,
     atol: float | None = None,
     threads: int | None = None,
@@ -55,8 +59,14 @@ def propagate(
     path of a table) is matched by name, and other input follows the order of `wrt`. `Uncertainty.check` tells how
     long first order holds.
 
+    From a steady state, the uncertainty of a name in `changes` is that of its new value. Any other name is uncertain
+    both at rest and after.
+
     Parameters
     ----------
+    times : array_like
+        The times to report, which never decrease. The run starts at 0, whether or not they include it. The last may
+        be `inf`, for the steady state where the trajectory ends.
     wrt : str or list of str, optional
         What is uncertain, named as in `kinsens.response`. By default the labels of the input, or else
         `net.parameters`.
@@ -100,8 +110,9 @@ def propagate(
     """
     require_network(net)
     stated = {"covariance": covariance, "std": std, "cv": cv, "samples": samples}
-    given = _read(net, wrt, stated, correlation, scale)
-    net = _centred(net, given)
+    given = _read(after_changes(net, changes), wrt, stated, correlation, scale)
+    net, changes = _centred(net, changes, given)
+    experiment = Experiment(net, times, outputs, along_names(net, given.wrt), start, changes, to_rest=True)
     options = Options(rtol, atol, threads, max_steps, linear_solver)
 
     def finish(linear: Response) -> Uncertainty:
@@ -115,12 +126,12 @@ def propagate(
             stats=linear.stats,
             origin=linear.origin,
             _network=net,
-            _options=options._asdict(),
+            _options=experiment.labelled(options._asdict()),
         )
 
     try:
         # Without the response's warning on oscillators: a drift in phase does no harm while it is small.
-        result = finish(respond(Experiment(net, times, outputs, along_names(net, given.wrt)), options))
+        result = finish(respond(experiment, options))
     except IntegrationError as error:
         if error.partial is not None:
             error.partial = finish(error.partial)
@@ -154,20 +165,33 @@ def _read(
     return given
 
 
-def _centred(net: Network, given: Distribution) -> Network:
-    """The network at the nominal point.
+def _centred(net: Network, changes: Changes, given: Distribution) -> tuple[Network, Changes]:
+    """The network and the changes at the nominal point.
 
     Σ describes the named values themselves. So one that an initial assignment sets is fixed at its value, or it
     would vary a second time with what the assignment reads.
     """
     layout = net._compiled.layout
-    return net.with_values(
-        {
-            name: value
-            for name, value in zip(given.wrt, given.nominal.tolist(), strict=True)
-            if given.samples is not None or quantity(layout, name) in layout.gates
-        }
-    )
+    fixed = {
+        name: value
+        for name, value in zip(given.wrt, given.nominal.tolist(), strict=True)
+        if given.samples is not None or quantity(layout, name) in layout.gates
+    }
+    if changes is not None and given.samples is None:
+        _require_one_value(net, changes, fixed)
+    return with_values(net, changes, fixed)
+
+
+def _require_one_value(net: Network, changes: Changes, after: Mapping[str, float]) -> None:
+    """An initial assignment that reads a change gives one value at rest and another after, but Σ has one for both."""
+    layout, at_rest = net._compiled.layout, net._compiled.nominal(net._inputs)
+    for name, value in after.items():
+        before = at_rest[layout.slots[quantity(layout, name)]]
+        if before != value and not changed_as(net, changes, name):
+            raise ArgumentError(
+                f"{name!r} has no one value to vary: its initial assignment gives {before:g} at rest and {value:g} "
+                f"after the changes. Name it in {term('changes')}, or leave it out of {term('wrt')}."
+            )
 
 
 def _deviations(linear: Response, given: Distribution) -> Floats:

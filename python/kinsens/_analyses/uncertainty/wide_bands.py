@@ -7,16 +7,20 @@ half the range of an oscillation. An uncertain level or amplitude gives those to
 
 from __future__ import annotations
 
+import dataclasses
 import warnings
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
 from kinsens._analyses.response.response import simulate
 from kinsens._analyses.uncertainty.gaussian import unit_rows
 from kinsens._analyses.uncertainty.result import Uncertainty
+from kinsens._base.arguments import finite_part
 from kinsens._base.labels import Floats
 from kinsens._base.terms import term
+from kinsens._engine.changes import with_values
 from kinsens._errors import IntegrationError, KinsensWarning, warn
 
 # Of the run that shows the oscillation, whatever times were asked for.
@@ -31,6 +35,12 @@ _FOLLOWED = 0.75  # and so by less than this share
 
 
 def warn_of_wide_bands(r: Uncertainty) -> None:
+    run = finite_part(r.times)
+    if not run.stop:
+        return
+    r = dataclasses.replace(
+        r, times=r.times[run], mean=r.mean[run], std=r.std[run], coefficients=r.coefficients[run]
+    )
     with warnings.catch_warnings(action="ignore", category=KinsensWarning), np.errstate(all="ignore"):
         found = _outgrown(r)
     if found:
@@ -78,8 +88,10 @@ def _slopes(r: Uncertainty, direction: Floats) -> Floats:
 def _values(r: Uncertainty, times: Floats, outputs: tuple[str, ...], point: Floats) -> Floats:
     assert r._network is not None
     assert r._options is not None
-    net = r._network.with_values(dict(zip(r.wrt, point.tolist(), strict=True)))
-    return simulate(net, times, outputs=outputs, **r._options).values
+    values = dict(zip(r.wrt, point.tolist(), strict=True))
+    net, changes = with_values(r._network, r._options.get("changes"), values)
+    options: dict[str, Any] = r._options | {"changes": changes}
+    return simulate(net, times, outputs=outputs, **options).values
 
 
 def _ranges(r: Uncertainty) -> Floats:
