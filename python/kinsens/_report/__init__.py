@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Mapping
 
 from numpy.typing import ArrayLike
 
@@ -10,6 +11,7 @@ from kinsens._base.arguments import positive
 from kinsens._base.docstrings import documented
 from kinsens._base.files import destination, replacing
 from kinsens._base.labels import Names
+from kinsens._engine.experiment import Start
 from kinsens._engine.options import MAX_STEPS, RTOL, Options
 from kinsens._network import Network
 
@@ -25,6 +27,8 @@ def report(
     wrt: Names | None = None,
     outputs: Names | None = None,
     cv: float = 0.05,
+    start: Start = "initial",
+    changes: Mapping[str, float] | None = None,
     rtol: float = RTOL,
     atol: float | None = None,
     threads: int | None = None,
@@ -33,12 +37,12 @@ def report(
     """Writes one HTML page, which works offline, with every analysis of the model over these times.
 
     An analysis that does not apply, fails or would take long is left out, and the page says why. Warnings go onto the
-    page too.
+    page too. From a steady state, the theorems and the limit cycle are left out, since those take no such start.
 
     Parameters
     ----------
     times : array_like
-        From 2 to 1,001 times, which never decrease. The run starts at 0, whether or not they include it.
+        From 2 to 1,001 finite times, which never decrease. The run starts at 0, whether or not they include it.
     path : str or path-like
         The `.html` file to write or replace.
     outputs : str or list of str, optional
@@ -68,7 +72,8 @@ def report(
     from kinsens._report._study import Study
 
     target = destination(path, SUFFIXES)
-    study = Study(net, times, wrt, outputs, positive("cv", cv), Options(rtol, atol, threads, max_steps))
+    options = Options(rtol, atol, threads, max_steps)
+    study = Study(net, times, wrt, outputs, positive("cv", cv), options, start, changes)
     parts = sections(study)
     with replacing(target) as scratch:
         scratch.write_text(page(study, parts), encoding="utf-8")

@@ -70,7 +70,8 @@ def reactions(study: Study) -> Iterator[Block]:
             raise LeftOut(f"There are {count:,} reactions. {reason} Run kinsens control.") from None
         yield _ranked(count, "reactions", times)
     found = analysis(study.times, some, outputs=outputs, **study.solver)
-    yield _leading(study, found, "reaction", "when a reaction is 1% faster from the start")
+    since = "both at rest and after" if study.from_rest else "from the start"
+    yield _leading(study, found, "reaction", f"when a reaction is 1% faster {since}")
 
 
 def _ranked(count: int, what: str, times: int) -> Block:
@@ -117,6 +118,8 @@ def unranked(study: Study, ids: Labels, sizes: Floats) -> list[Block]:
 
 
 def theorems(study: Study) -> Iterator[Block]:
+    if study.from_rest:
+        raise LeftOut("The check starts from the initial values, not from rest. Run kinsens theorems.")
     times, count = study.times[:: math.ceil(len(study.times) / _THEOREM_TIMES)], len(study.net.reactions)
     if _THEOREM_RUNS * count > study.columns(len(times) * study.size):
         raise LeftOut(

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from typing import Any
 
 import numpy as np
 
+from kinsens._analyses.control.control import control
 from kinsens._analyses.limit_cycle.limit_cycle import limit_cycle
+from kinsens._analyses.response.response import simulate
 from kinsens._analyses.steady_state.result import SteadyState
 from kinsens._analyses.steady_state.steady_state import steady_state
 from kinsens._base.labels import Floats, Labels
@@ -26,6 +29,9 @@ _MAX_CYCLE_STATES = 200
 
 def rest(study: Study) -> Iterator[Block]:
     net = study.net
+    if study.from_rest:
+        yield from _end_of_the_run(study)
+        return
     if net._description.events:
         raise LeftOut("The model has events. kinsens steady-state --time T finds the state with none firing.")
     stopped = float(study.times[-1]) if net._compiled.model.rates_read_time else None
@@ -36,22 +42,37 @@ def rest(study: Study) -> Iterator[Block]:
             f"Some rates depend on the time. This is the state with the clock stopped at t = {study.duration(stopped)}."
         )
     yield text(_stability(found))
-    rows = [
-        [name.full, f"{value:.6g}", study.origin.units.get(key, "")]
-        for key, name, value in zip(found.outputs, study.names(found.outputs), found.values, strict=True)
-    ]
-    yield table("Values", ["Output", "Value", "Unit"], rows, folded=len(rows) > _BARS)
-    if net.reactions:
-        yield from _control(study, found)
+    yield from _state(study, found.values, lambda some: found.control(reactions=some).scaled().coefficients)
 
 
-def _control(study: Study, found: SteadyState) -> Iterator[Block]:
-    control = np.hstack(
-        [found.control(reactions=some).scaled().coefficients for some in study.reactions_at_rest()]
+def _end_of_the_run(study: Study) -> Iterator[Block]:
+    """`steady_state` would start from the initial values, and could find another state."""
+    options: dict[str, Any] = study.search(_STEPS_TO_REST) | {"outputs": study.outputs}
+    [values] = simulate(study.net, [np.inf], **options).values
+    study.comes_to_rest = True
+    yield text("This is where the trajectory ends, after the changes.")
+    yield from _state(
+        study,
+        values,
+        lambda some: control(study.net, [np.inf], reactions=some, **options).scaled().coefficients[0],
     )
 
+
+def _state(study: Study, values: Floats, control_of: Callable[[Labels], Floats]) -> Iterator[Block]:
+    """The outputs' values, and their scaled control [output, reaction] by some reactions at a time."""
+    rows = [
+        [name.full, f"{value:.6g}", study.origin.units.get(key, "")]
+        for key, name, value in zip(study.outputs, study.names(study.outputs), values, strict=True)
+    ]
+    yield table("Values", ["Output", "Value", "Unit"], rows, folded=len(rows) > _BARS)
+    if not study.net.reactions:
+        return
+    scaled = np.hstack([control_of(some) for some in study.reactions_at_rest()])
+
     def view(output: str, value: float, coefficients: Floats, peak: float) -> list[Block]:
-        if not np.isfinite(value):
+        if np.isinf(value):
+            return [text("This output grows without bound.")]
+        if np.isnan(value):
             return [text("This output is undefined at the steady state.")]
         if not abs(value) > _ZERO * peak:
             return [
@@ -65,7 +86,7 @@ def _control(study: Study, found: SteadyState) -> Iterator[Block]:
             *_ranking(study, study.net.reactions, coefficients, "scaled control coefficient"),
         ]
 
-    yield by_output(map(view, found.outputs, found.values, control, peaks(study.values)))
+    yield by_output(map(view, study.outputs, values, scaled, peaks(study.values)))
 
 
 def _stability(found: SteadyState) -> str:
@@ -97,6 +118,10 @@ def cycle(study: Study) -> Iterator[Block]:
     net = study.net
     if study.comes_to_rest:
         raise LeftOut("The network comes to rest.")
+    if study.from_rest:
+        raise LeftOut(
+            "The search starts from the initial values, not from rest. Run kinsens limit-cycle with the new values."
+        )
     if net._description.events:
         raise LeftOut("The model has events.")
     if net._compiled.model.rates_read_time:

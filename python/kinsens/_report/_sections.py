@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 
 import numpy as np
 
@@ -59,8 +59,12 @@ def _model(study: Study) -> Iterator[Block]:
 
     header = ["Id", "Name", "Unit"]
     if origin.values:
+        yield text(f"Changed: {_settings(origin.values)}.")
+    if study.from_rest:
+        changes = study.from_rest["changes"]
         yield text(
-            f"Changed: {', '.join(f'{name} = {value:.10g}' for name, value in origin.values.items())}."
+            "Every run starts from the steady state for the values below. "
+            + (f"At t = 0 these change: {_settings(changes)}." if changes else "None changes at t = 0.")
         )
     yield table("Species", header, [described(key) for key in net.species], folded=True)
     equations = [[*described(key)[:2], equation] for key, equation in study.equations.items()]
@@ -69,6 +73,10 @@ def _model(study: Study) -> Iterator[Block]:
     yield table("Parameters", [*header, "Value"], values, folded=True)
     laws = conservation_laws(net.structure, _TERMS)
     yield table("Conservation laws, in amounts", [], [[law] for law in laws])
+
+
+def _settings(values: Mapping[str, float]) -> str:
+    return ", ".join(f"{name} = {value:.10g}" for name, value in values.items())
 
 
 def _trajectories(study: Study) -> Iterator[Block]:

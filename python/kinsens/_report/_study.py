@@ -15,6 +15,8 @@ from kinsens._base.labels import Labels, Names
 from kinsens._charts.labels import distinct_names
 from kinsens._charts.select import largest, moves
 from kinsens._compiler.names import columns
+from kinsens._engine.changes import Changes, after_changes
+from kinsens._engine.experiment import Start
 from kinsens._engine.options import Options
 from kinsens._errors import ArgumentError
 from kinsens._model.printer import equations
@@ -47,18 +49,22 @@ class Study:
         outputs: Names | None,
         cv: float,
         options: Options,
+        start: Start,
+        changes: Changes,
     ) -> None:
         self.net, self.times, self.cv = net, time_grid(times), cv
         if not 2 <= len(self.times) <= MAX_TIMES or self.times[0] == self.times[-1]:
             raise ArgumentError(f"A report takes from 2 to {MAX_TIMES:,} different times.")
-        run = simulate(net, self.times, outputs=outputs, **options.arguments())
+        run = simulate(net, self.times, outputs=outputs, start=start, changes=changes, **options.arguments())
+        # The arguments that give another run the same start. From the initial values there are none.
+        self.from_rest = {key: run.stats[key] for key in ("start", "changes") if key in run.stats}
         if not run.outputs:
             raise ArgumentError(
                 "There is nothing to report on: name an output, such as a variable or a formula."
             )
         self.origin, self.all_outputs = run.origin, len(run.outputs)
         self.wrt, slots = columns(net._compiled.layout, net.parameters if wrt is None else wrt)
-        self.nominal = net._compiled.nominal(net._inputs)[slots]
+        self.nominal = net._compiled.nominal(after_changes(net, changes)._inputs)[slots]
         distances = moves(run.values)
         kept = sorted(largest(distances, MAX_OUTPUTS))
         self.outputs = tuple(run.outputs[i] for i in kept)
@@ -73,12 +79,12 @@ class Study:
     @property
     def solver(self) -> dict[str, Any]:
         """The options for a run along the trajectory, which gives up if it is far harder than the simulation."""
-        return self._options.limited_to(20 * self.steps + 20_000).arguments()
+        return self._options.limited_to(20 * self.steps + 20_000).arguments() | self.from_rest
 
     def search(self, most_steps: int) -> dict[str, Any]:
         """The options for a run with no known end."""
         affordable = max(int(_WORK / (self.size * _COLUMNS_PER_RUN)), 2 * self.steps)
-        return self._options.limited_to(min(most_steps, affordable)).arguments()
+        return self._options.limited_to(min(most_steps, affordable)).arguments() | self.from_rest
 
     def columns(self, numbers_each: int | None = None) -> int:
         """How many columns a section can afford, if each keeps so many numbers; by default as many as `values`."""

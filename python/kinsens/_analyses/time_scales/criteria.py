@@ -13,6 +13,7 @@ from kinsens._base.arguments import positive
 from kinsens._base.labels import Floats, Labels, abridged
 from kinsens._engine.experiment import Experiment
 from kinsens._errors import UnsupportedError
+from kinsens._network import Network
 
 # The algebra is dense: at this size one time takes about a minute.
 _MAX_STATES = 2000
@@ -43,8 +44,10 @@ def in_force(criteria: Mapping[str, float]) -> dict[str, float | None]:
     return {name: value if 0 < value < math.inf else None for name, value in criteria.items()}
 
 
-def reduced_system(experiment: Experiment) -> tuple[Labels, _core.Reduction]:
-    independent, system = experiment.reduction()
+def reduced_system(net: Network, experiment: Experiment) -> tuple[Labels, _core.Reduction]:
+    """`net` has the values from t = 0 on, since a change may be one of a stoichiometry."""
+    system = net._compiled.conservation.reduction(net._inputs, experiment.core)
+    independent = net.structure._independent_states
     if len(independent) > _MAX_STATES:
         raise UnsupportedError(
             f"The network has {len(independent):,} independent species, and time-scale separation takes at most "

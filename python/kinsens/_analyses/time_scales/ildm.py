@@ -18,7 +18,8 @@ from kinsens._base.docstrings import documented
 from kinsens._base.labels import Floats, Labels, Names, chosen
 from kinsens._base.terms import term
 from kinsens._compiler.structure import to_core
-from kinsens._engine.experiment import Experiment
+from kinsens._engine.changes import after_changes
+from kinsens._engine.experiment import Experiment, Start
 from kinsens._engine.options import MAX_STEPS, RTOL, Options
 from kinsens._errors import ArgumentError, warn
 from kinsens._network import Network, require_network
@@ -53,6 +54,8 @@ def ildm(
     min_gap: float | None = None,
     faster_than: float | None = None,
     arrays: Names | None = None,
+    start: Start = "initial",
+    changes: Mapping[str, float] | None = None,
     rtol: float = RTOL,
     atol: float | None = None,
     threads: int | None = None,
@@ -91,7 +94,7 @@ def ildm(
     UnsupportedError
         If there are more than 2,000 independent states, or a stoichiometry varies.
     IntegrationError
-        If the run fails. Its `partial` is the result up to there.
+        If the run fails. Its `partial` is the result up to there, unless the search for rest failed.
 
     Warns
     -----
@@ -109,8 +112,9 @@ def ildm(
     """
     criteria = Demands(tolerance, relative_tolerance, max_distance, min_gap, faster_than).checked()
     require_network(net)
-    experiment = Experiment(net, times, net.reactions)
-    independent, system = reduced_system(experiment)
+    experiment = Experiment(net, times, net.reactions, start=start, changes=changes)
+    running = after_changes(net, changes)
+    independent, system = reduced_system(running, experiment)
     grid, reactions = experiment.times, net.reactions
     species = net._compiled.layout.states
     rank = len(independent)
@@ -140,11 +144,11 @@ def ildm(
             **fields,
         )
 
-    effects, demands = to_core(net.structure.reduced.T), _core.SplitCriteria(**criteria)
+    effects, demands = to_core(running.structure.reduced.T), _core.SplitCriteria(**criteria)
     settings = Options(rtol, atol, threads, max_steps).settings()
     with experiment.explaining(lambda done: finish(done, {})):
         stats = _core.ildm(experiment.core, system, effects, demands, settings, filled)
-    return _within_rounding(finish(len(grid), stats | in_force(criteria)))
+    return _within_rounding(finish(len(grid), experiment.labelled(stats) | in_force(criteria)))
 
 
 def _within_rounding(r: Modes) -> Modes:

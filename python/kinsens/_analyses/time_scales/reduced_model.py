@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, Literal
 
 import numpy as np
@@ -20,7 +20,8 @@ from kinsens._base.labels import Floats, Labels, Names, abridged, chosen, listed
 from kinsens._base.terms import term
 from kinsens._charts.draw import Axes
 from kinsens._charts.select import choose, moves
-from kinsens._engine.experiment import Experiment
+from kinsens._engine.changes import after_changes
+from kinsens._engine.experiment import Experiment, Start
 from kinsens._engine.options import MAX_STEPS, RTOL, Options
 from kinsens._errors import ArgumentError, warn
 from kinsens._network import Network
@@ -116,6 +117,8 @@ def simulate_reduced(
     min_gap: float | None = None,
     faster_than: float | None = None,
     drift: float = 1e-4,
+    start: Start = "initial",
+    changes: Mapping[str, float] | None = None,
     rtol: float = RTOL,
     atol: float | None = None,
     threads: int | None = None,
@@ -169,8 +172,9 @@ def simulate_reduced(
             f"{term('method')} must be 'species' or, without {term('fast_species')}, 'modes'; not {method!r}."
         )
     criteria = Demands(tolerance, relative_tolerance, max_distance, min_gap, faster_than).checked()
-    options, experiment = Options(rtol, atol, threads, max_steps), Experiment(net, times, outputs)
-    independent, system = reduced_system(experiment)
+    options = Options(rtol, atol, threads, max_steps)
+    experiment = Experiment(net, times, outputs, start=start, changes=changes)
+    independent, system = reduced_system(after_changes(net, changes), experiment)
     grid, names = experiment.times, experiment.outputs
     values, full_values = (allocate(times=len(grid), outputs=len(names)) for _ in range(2))
     fast: Labels | None = None
@@ -183,7 +187,9 @@ def simulate_reduced(
         criteria = Demands(math.inf, max_distance=max_distance).checked()
     elif method == "species":
         demands: dict[str, Any] = criteria
-        modes = ildm(net, grid, arrays="fast_space", **options.arguments(), **demands)
+        modes = ildm(
+            net, grid, arrays="fast_space", start=start, changes=changes, **options.arguments(), **demands
+        )
         fast = modes.fast_species((0, grid[-1]), share=0.5)
     dimensions = np.empty(len(grid))
     with experiment.explaining():
@@ -210,7 +216,7 @@ def simulate_reduced(
         fallback_times=fallback_times,
         method="modes" if fast is None else "species",
         fast_species=fast or (),
-        stats=stats | in_force(criteria),
+        stats=experiment.labelled(stats) | in_force(criteria),
         origin=net._origin(),
     )
 
