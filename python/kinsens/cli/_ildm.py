@@ -33,6 +33,7 @@ from kinsens.cli import _options, _output
 )
 @_options.names_option("--fast-species", "Simulate the model in which these species are algebraic.")
 @_options.outputs
+@_options.start
 @_options.solver
 @_output.result
 @_options.choice_option(

@@ -24,7 +24,7 @@ Function: TypeAlias = Callable[..., Any]
 Decorator: TypeAlias = Callable[[Function], Function]
 
 INTERRUPTED = 130  # the status that shells give to Ctrl-C
-_MAX_POINTS = 1_000_000
+_POINTS, _MAX_POINTS = 101, 1_000_000
 _WRITTEN = ("out", "plot")  # the options that name something to write
 
 
@@ -146,25 +146,54 @@ def model(function: Function) -> Function:
     return with_network
 
 
-def times(function: Function) -> Function:
-    """--end and --points, which the function receives as `times`."""
+def _end(to_rest: bool, text: str) -> tuple[float | None, bool]:
+    """The last finite time, if there is one, and whether the steady state is wanted."""
+    try:
+        numbers = [float(item) for item in text.split(",")]
+    except ValueError:
+        numbers = [math.nan]
+    at_rest = numbers[-1] == math.inf
+    if at_rest and not to_rest:
+        raise click.BadParameter(
+            "this command takes a finite time. For the long run, use kinsens steady-state."
+        )
+    finite = numbers[:-1] if at_rest else numbers
+    if len(finite) > 1 or not all(0 < number < math.inf for number in finite):
+        others = ", inf, or both as in 100,inf" if to_rest else ""
+        raise click.BadParameter(f"{text} is not a positive, finite number{others}.")
+    return finite[0] if finite else None, at_rest
 
-    @positive_option("--end", "The last time, in the model's unit. Time starts at 0.", "T", required=True)
+
+def _times(to_rest: bool, function: Function) -> Function:
+    """--end and --points, which the function receives as `times`."""
+    more = " Give inf for the steady state alone, or T,inf for both." if to_rest else ""
+
+    @click.option(
+        "--end",
+        metavar="T",
+        required=True,
+        callback=lambda _context, _option, text: text if text is None else _end(to_rest, text),
+        help=f"The last time, in the model's unit. Time starts at 0.{more}",
+    )
     @click.option(
         "--points",
         type=click.IntRange(2, _MAX_POINTS),
-        default=101,
-        show_default=True,
         metavar="N",
-        help="The number of evenly spaced times to report.",
+        help=f"The number of evenly spaced times to report. Default: {_POINTS}.",
     )
     @functools.wraps(function)
-    def with_times(end: float, points: int, **options: Any) -> Any:
-        return function(times=np.linspace(0.0, end, points), **options)
+    def with_times(end: tuple[float | None, bool], points: int | None = None, **options: Any) -> Any:
+        last, at_rest = end
+        if last is None and points is not None:
+            raise click.UsageError("--points needs a finite time, as in --end 100,inf.")
+        finite = np.empty(0) if last is None else np.linspace(0.0, last, points or _POINTS)
+        return function(times=np.append(finite, [math.inf] * at_rest), **options)
 
     return with_times
 
 
+times = functools.partial(_times, False)
+times_to_rest = functools.partial(_times, True)
 wrt = names_option(
     "--wrt",
     "Parameters, or initial values such as 'S1(0)'; patterns such as 'k*' work. Default: all parameters.",

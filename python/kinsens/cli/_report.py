@@ -16,6 +16,7 @@ from kinsens.cli import _options
 @_options.wrt
 @_options.outputs
 @_options.positive_option("--cv", "The coefficient of variation of each parameter. Default: 0.05.")
+@_options.start
 @_options.solver
 def command(out: Path, **options: Any) -> None:
     """Write every analysis into one page that works offline.

@@ -11,7 +11,7 @@ from kinsens.cli import _options, _output
 
 @click.command("simulate")
 @_options.model
-@_options.times
+@_options.times_to_rest
 @_options.outputs
 @_options.start
 @_options.solver

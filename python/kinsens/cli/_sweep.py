@@ -26,13 +26,14 @@ _FILE_TYPE = re.compile(r"\.([a-z]+|h5|hdf5|nc4|bz2|7z)")  # not the end of a na
 @click.command("sweep")
 @_options.model
 @click.argument("samples")
-@_options.times
+@_options.times_to_rest
 @_options.choice_option(
     "--analysis", ["simulate", "response", "control"], "What to compute. Default: simulate."
 )
 @_options.outputs
 @_options.wrt
 @_options.perturbations()
+@_options.start
 @_options.solver
 @_output.scaled
 @click.option(
@@ -44,13 +45,21 @@ _FILE_TYPE = re.compile(r"\.([a-z]+|h5|hdf5|nc4|bz2|7z)")  # not the end of a na
 @_options.count_option("--chunk", "The samples in a file of the store, and in a task.")
 @_options.count_option("--batch", "The samples that share a run: 8, the default, or 1.")
 @_output.plot
-@_output.plot_kind("band", "scatter")
-@_output.plot_output("the one that varies most")
-@click.option(
-    "--plot-wrt", metavar="NAME", help="Draw the output's coefficient by this parameter or reaction."
+@_options.choice_option(
+    "--plot-kind",
+    ["band", "scatter", "ranking", "dose_response"],
+    "Default: band; with --end inf, a ranking of any coefficients, or else dose_response.",
 )
-@click.option("--plot-against", metavar="NAME", help="The swept name of a scatter. Default: the first.")
-@_output.plot_time("a scatter")
+@_output.plot_output("the one that varies most")
+@_options.names_option(
+    "--plot-wrt", "Draw the output's coefficient by this parameter or reaction; in a ranking, by these."
+)
+@click.option("--plot-against", metavar="NAME", help="The swept name of a scatter or a dose-response.")
+@_output.plot_time("any plot but a band")
+@_output.plot_top
+@click.option(
+    "--plot-signed", is_flag=True, default=None, help="Rank the highest first, not the largest in magnitude."
+)
 def command(
     scaled: bool,
     out: str | None = None,
@@ -64,10 +73,13 @@ def command(
 
     \b
     kinsens sweep model.xml samples.csv --end 100 --out results.zarr
+    kinsens sweep model.xml samples.csv --end inf --analysis control --scaled --plot ranking.png
     """
     style = _output.take_style(options, plot)
     if options.get("analysis", "simulate") == "simulate":
         _output.refuse(["scaled", "plot_wrt"], "needs --analysis response or control")
+        if style.get("kind") == "ranking":
+            raise click.UsageError("--plot-kind ranking needs --analysis response or control.")
     file = _file(out) if out else None
     if out and not file:
         _output.refuse(["scaled"], "does not go with a Zarr store, which keeps the coefficients unscaled")

@@ -33,7 +33,7 @@ def _sizes_option(flag: str, description: str) -> _options.Decorator:
 
 @click.command("uncertainty")
 @_options.model
-@_options.times
+@_options.times_to_rest
 @_sizes_option("--cv", "The coefficient of variation: 0.05 for all of --wrt, or 'k*=0.05,S1(0)=0.1'.")
 @_sizes_option("--std", "The standard deviation, in the same two forms.")
 @click.option("--correlation", metavar="TABLE", help="A matrix with named columns, to go with --cv or --std.")
@@ -53,6 +53,7 @@ def _sizes_option(flag: str, description: str) -> _options.Decorator:
 @_options.count_option("--runs", "The number of runs of --check sobol or samples.")
 @_options.count_option("--seed", "The seed that draws those runs. Default: 0.", least=0)
 @click.option("--shares", is_flag=True, help="Report each parameter's share of the variance instead.")
+@_options.start
 @_options.solver
 @_output.result
 @_output.plot_kind("bands", "correlation", "shares")
