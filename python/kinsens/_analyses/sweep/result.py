@@ -4,22 +4,22 @@ from __future__ import annotations
 
 import dataclasses
 import math
-from typing import TYPE_CHECKING, Any, Literal, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
 from kinsens._analyses.response.result import Response, Trajectory, scale
 from kinsens._analyses.sweep.identity import identity
-from kinsens._analyses.sweep.job import DONE, FAILED, NOT_RUN, Kind
-from kinsens._base.arguments import allocate, count, one_of
+from kinsens._analyses.sweep.job import DONE, FAILED, NOT_RUN
+from kinsens._analyses.sweep.plots import PlotKind, plot
+from kinsens._analyses.sweep.ranking import LEVELS, rank
+from kinsens._analyses.sweep.runs import _Runs
+from kinsens._base.arguments import allocate, count
 from kinsens._base.files import destination
-from kinsens._base.labels import Floats, Labels, position
-from kinsens._base.terms import term
-from kinsens._charts.draw import COLORS, Axes, axes, dots, legend, say_if_empty
-from kinsens._charts.labels import about, at_time, coefficient_kind, display_name, time_label, value_label
-from kinsens._charts.select import heights, largest, nearest_time
+from kinsens._base.labels import Floats, Names
+from kinsens._charts.draw import Axes
+from kinsens._charts.select import nearest_time
 from kinsens._errors import ArgumentError, IntegrationError, KinsensError
-from kinsens._results.fields import array, axis, unsaved
 from kinsens._results.result import Result
 from kinsens._results.save import SUFFIXES
 
@@ -31,12 +31,9 @@ if TYPE_CHECKING:
 
 
 _NUMBERS = ("values", "resolution", "coefficients", "nominal", "rates")
-_SAMPLES_COMPARED = 8  # to find the output that varies most
-_LOGARITHMIC_RATIO = 50
-_LEVELS = (0.05, 0.25, 0.5, 0.75, 0.95)
 
 
-class Sweep(Result):
+class Sweep(_Runs):
     """One analysis for each row of a table of values, from `kinsens.sweep`.
 
     `r["S2"]` is an output and `r["S2", "k1"]` a coefficient, as [sample, time]. A sample that is not done has NaN
@@ -85,52 +82,7 @@ class Sweep(Result):
     [1. 2. 3.]
     """
 
-    times: Floats = axis("time")
-    outputs: Labels = axis("output")
-    swept: Labels = axis("swept")
-    samples: Floats = array("sample", "swept")
-    labels: Labels | None = array("sample", default=None)  # of the rows of a file that has them
-    status: np.ndarray[Any, np.dtype[np.int8]] = array("sample")
-    messages: Labels = array("sample")
-    values: Floats = array("sample", "time", "output")
-    resolution: Floats | None = array("sample", "time", "output", default=None)  # beside coefficients
-    wrt: Labels | None = axis("wrt", default=None)
-    coefficients: Floats | None = array("sample", "time", "output", "wrt", default=None)
-    nominal: Floats | None = array("sample", "wrt", default=None)
-    rates: Floats | None = array("sample", "time", "wrt", default=None)  # in its place, for additive control
-    kind: Kind = "simulation"
-    is_scaled: bool = False
-    store: str | None = unsaved()
-
     _tabulated = ("values", "coefficients", "status", "messages")
-
-    @property
-    def ok(self) -> np.ndarray[Any, np.dtype[np.bool]]:
-        """Whether each sample is done, as [sample].
-
-        Examples
-        --------
-        >>> print(ks.sweep(ks.examples.pathway(), [1], {"v0": [2, 4]}).ok)
-        [ True  True]
-        """
-        return np.asarray(self.status == DONE)
-
-    @property
-    def failures(self) -> dict[int, str]:
-        """The message of each sample that failed, by its number.
-
-        Examples
-        --------
-        >>> ks.sweep(ks.examples.pathway(), [1], {"v0": [2, 4]}).failures
-        {}
-        """
-        return {int(row): self.messages[row] for row in np.flatnonzero(self.status == FAILED)}
-
-    def __getitem__(self, key: str | tuple[str, str]) -> Floats:
-        if not isinstance(key, tuple):
-            return self.values[:, :, self._position(key, self.outputs)]
-        output, wrt = self._positions(key, self.outputs, self.wrt or ())
-        return self._coefficients()[:, :, output, wrt]
 
     def sample(self, index: int) -> Trajectory | Response:
         """One sample, as the single call would return it.
@@ -143,7 +95,8 @@ class Sweep(Result):
         Returns
         -------
         Trajectory or Response
-            Scaled if the sweep is. Its `origin` has the sample's values, and its `stats` are empty.
+            Scaled if the sweep is. Its `origin` has the sample's values, and its `stats` only any `start` and
+            `changes`.
 
         Raises
         ------
@@ -160,9 +113,12 @@ class Sweep(Result):
         index = count("The number of a sample", index, -len(self.status), len(self.status) - 1)
         if self.status[index] != DONE:
             raise IntegrationError(self.messages[index] or f"Sample {index} has not run.")
-        values = {**self.origin.values, **dict(zip(self.swept, self.samples[index].tolist(), strict=True))}
-        origin = dataclasses.replace(self.origin, values=values)
+        own = dict(zip(self.swept, self.samples[index].tolist(), strict=True))
+        new = {changed: own.pop(name) for name, changed in self.stats.get("swept_changes", {}).items()}
+        origin = dataclasses.replace(self.origin, values={**self.origin.values, **own})
         series: dict[str, Any] = {"times": self.times, "outputs": self.outputs, "values": self.values[index]}
+        if "start" in self.stats:
+            series["stats"] = {"start": self.stats["start"], "changes": self.stats["changes"] | new}
         if self.kind == "simulation":
             return Trajectory(**series, origin=origin)
         return Response(
@@ -313,30 +269,87 @@ class Sweep(Result):
             destination(path, SUFFIXES)  # before the store is read
         Result.save(self.load(), path)
 
-    def plot(
-        self,
-        kind: Literal["band", "scatter"] = "band",
-        *,
-        output: str | None = None,
-        wrt: str | None = None,
-        against: str | None = None,
-        time: float | None = None,
-        ax: Axes | None = None,
-    ) -> Axes:
-        """Draws one output, or one coefficient, across the samples that are done.
+    def ranking(
+        self, output: str, *, wrt: Names | None = None, time: float | None = None, signed: bool = False
+    ) -> pd.DataFrame:
+        """Ranks the coefficients of one output at one time, across the samples that are done.
+
+        If their units differ, take `scaled()` first.
 
         Parameters
         ----------
-        kind : {"band", "scatter"}, optional
-            The median and the 5, 25, 75 and 95% quantiles over time, the default; or a point for each sample.
+        output : str
+            One of the outputs.
+        wrt : str or list of str, optional
+            The names or glob patterns that compete. By default all.
+        time : float, optional
+            The nearest computed time is taken. By default the last.
+        signed : bool, optional
+            Whether the highest coefficient leads. By default the largest in magnitude does.
+
+        Returns
+        -------
+        pandas.DataFrame
+            A row for each name, in the order of their medians or median magnitudes. The columns "5%", "25%", "median",
+            "75%" and "95%" are the quantiles of its coefficient, over the samples in which that is defined, which
+            "defined" counts. "first" is the share of the samples in which it leads. Equals split a sample, and one in
+            which a competitor is NaN is left out, unless that competitor is NaN in all.
+
+        Raises
+        ------
+        ArgumentError
+            For a sweep of simulations, an unknown name, or a time that is out of range.
+
+        Examples
+        --------
+        >>> r = ks.sweep(ks.examples.pathway(), [np.inf], {"k2": [1, 2, 4]}, analysis="control", outputs="J2")
+        >>> table = r.scaled().ranking("J2")  # the inflow has all the control of the flux
+        >>> print(table.index[0], table.loc["J0", "median"].round(6), table.loc["J0", "first"])
+        J0 1.0 1.0
+        """
+        import pandas as pd
+
+        found = rank(self, output, wrt, nearest_time(self.times, time), signed)
+        columns = dict(zip(LEVELS, found.quantiles, strict=True)) | {
+            "first": found.first,
+            "defined": found.defined,
+        }
+        return pd.DataFrame(columns, pd.Index(found.names, name="wrt"))
+
+    def plot(
+        self,
+        kind: PlotKind | None = None,
+        *,
+        output: str | None = None,
+        wrt: Names | None = None,
+        against: str | None = None,
+        time: float | None = None,
+        top: int | None = None,
+        signed: bool = False,
+        ax: Axes | None = None,
+    ) -> Axes:
+        """Draws one output, or its coefficients, across the samples that are done.
+
+        Parameters
+        ----------
+        kind : {"band", "scatter", "ranking", "dose_response"}, optional
+            The median and the 5, 25, 75 and 95% quantiles over time; a point for each sample; the table of `ranking`;
+            or a curve against one swept name, with a curve for each setting of the others, or quantiles if those are
+            many. By default "band", but for a steady state alone a ranking of any coefficients, or else that curve.
         output : str, optional
             By default the one that varies most.
-        wrt : str, optional
-            Draws the output's coefficient by this name. By default the output itself is drawn.
+        wrt : str or list of str, optional
+            For a ranking, the names or glob patterns that compete; by default all. Otherwise one name, by which the
+            output's coefficient is drawn in place of the output itself.
         against : str, optional
-            Only for a scatter: the swept name on the horizontal axis. By default the first.
+            The swept name on the horizontal axis. By default the first for a scatter, and for a dose-response the
+            first that varies, those in `changes` before the others.
         time : float, optional
-            Only for a scatter, which is at the nearest computed time. By default the last.
+            For all but a band. The nearest computed time is taken. By default the last.
+        top : int, optional
+            How many rows a ranking has. By default 15, or all that `wrt` names.
+        signed : bool, optional
+            As in `ranking`.
 
         Returns
         -------
@@ -354,38 +367,7 @@ class Sweep(Result):
         >>> r.plot("scatter", output="S2").get_xlabel()
         'v0'
         """
-        one_of("kind", kind, ("band", "scatter"))
-        if kind == "band" and (time is not None or against is not None):
-            given, scatter = term("against" if time is None else "time"), term("kind='scatter'")
-            raise ArgumentError(f"{given} applies only to {scatter}.")
-        if not self.ok.any() or not self.outputs:
-            raise ArgumentError("There is nothing to plot: no sample is done, or there is no output.")
-        moment = nearest_time(self.times, time)
-        drawn = slice(None) if kind == "band" else slice(moment, moment + 1)
-        output = _varying_output(self, wrt, drawn) if output is None else output
-        series = (self[output] if wrt is None else self[output, wrt])[self.ok]
-        label = value_label(self.origin, output)
-        if wrt is not None:
-            what = about(f"{coefficient_kind(self.kind, self.is_scaled)} of", self.origin, output)
-            label = f"{what}\nby {display_name(self.origin, wrt)}"
-        note = f"{len(series):,} samples" if self.ok.all() else f"{len(series):,} of {len(self.ok):,} samples"
-        defined = np.isfinite(series[:, drawn]).sum(axis=0)
-        if (fewest := defined.min(initial=len(series), where=defined > 0)) < len(series):
-            note += f",\n{'at times only ' if kind == 'band' else ''}{fewest:,} defined"
-        if kind == "band":
-            ax = _band(axes(ax), self.times, series, note)
-            ax.set(xlabel=time_label(self.origin), ylabel=label)
-            return ax
-        column = 0 if against is None else position(against, self.swept, "swept names")
-        x = self.samples[self.ok, column]
-        ax = axes(ax)
-        ax.scatter(x, series[:, moment], s=10, color=COLORS[0], linewidths=0, rasterized=len(x) > 1000)
-        ax.set_xlabel(value_label(self.origin, self.swept[column]))
-        ax.set_ylabel(f"{label}\n{at_time(self.origin, self.times[moment])}")
-        ax.set_title(note, loc="right", fontsize="small")
-        if defined.any() and 0 < _LOGARITHMIC_RATIO * x.min() <= x.max():
-            ax.set_xscale("log")
-        return say_if_empty(ax, series[:, moment])
+        return plot(self, kind, output, wrt, against, time, top, signed, ax)
 
     def __getstate__(self) -> dict[str, Any]:
         """An array in a store is pickled as its name there, and the store as its path and identity."""
@@ -426,13 +408,6 @@ class Sweep(Result):
     def _folder(self) -> Any:
         return self._numbers()["values"].store
 
-    def _coefficients(self) -> Floats:
-        if self.coefficients is None:
-            raise ArgumentError(
-                "A sweep of simulations has no coefficients. Use analysis='response' or 'control'."
-            )
-        return self.coefficients
-
     def _sizes(self) -> Floats:
         sizes = self.rates if self.nominal is None else self.nominal
         assert sizes is not None
@@ -450,33 +425,3 @@ class Sweep(Result):
             rows |= {name: f"{getattr(self, name).shape}, on disk" for name in _NUMBERS if name in rows}
             rows["store"] = self.store
         return rows | {"status": self._tally()}
-
-
-def _varying_output(r: Sweep, wrt: str | None, drawn: slice) -> str:
-    """The one that varies most, of those that have something to show at the times that are `drawn`."""
-    done = np.flatnonzero(r.ok)
-    some = done[:: -(-len(done) // _SAMPLES_COMPARED)]
-    values = _finite(r.values[some])
-    shown = values
-    if wrt is not None:
-        shown = np.asarray(r._coefficients()[some])[..., position(wrt, r.wrt or (), "wrt")]
-    spread = heights(np.fmax.reduce(values) - np.fmin.reduce(values))
-    return r.outputs[largest(np.where(np.isfinite(shown[:, drawn]).any(axis=(0, 1)), spread, np.nan), 1)[0]]
-
-
-def _finite(values: Floats) -> Floats:
-    return np.where(np.isfinite(values), values, np.nan)
-
-
-def _band(ax: Axes, times: Floats, series: Floats, note: str) -> Axes:
-    """Of the samples that are defined at each time. A time with none is left as a gap."""
-    quantiles, defined = np.full((len(_LEVELS), len(times)), np.nan), np.isfinite(series).any(axis=0)
-    if defined.any():
-        quantiles[:, defined] = np.nanquantile(_finite(series[:, defined]), _LEVELS, axis=0)
-    low, lower, median, upper, high = quantiles
-    color = COLORS[len(ax.lines) % len(COLORS)]
-    ax.plot(times, median, color=color, label="median", **dots(median))
-    ax.fill_between(times, lower, upper, color=color, alpha=0.35, linewidth=0, label="25 to 75%")
-    ax.fill_between(times, low, high, color=color, alpha=0.15, linewidth=0, label="5 to 95%")
-    ax.margins(x=0)
-    return legend(say_if_empty(ax, median), note)
