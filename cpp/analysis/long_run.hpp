@@ -24,6 +24,8 @@ struct ColumnOutlook {
   bool has_endless_jacobian = false;
 };
 
+// Why a column has no limit.
+constexpr const char* kSeedsTheAbsent = "It brings in a species that is absent, and that may then grow.";
 constexpr const char* kEndlessInput = "It acts through an input that never stops changing.";
 
 // What a model's formulas say about its long run. It keeps its arguments by reference, but for the first two.

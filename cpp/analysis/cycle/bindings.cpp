@@ -20,7 +20,7 @@ py::tuple analyse_cycle(const Experiment& experiment, const Outputs* forcing, in
   interruptible([&](Cancellation& cancellation) {
     report = limit_cycle(experiment, request, settings, targets, cancellation);
   });
-  if (!report.violation.empty()) warn("On the cycle " + report.violation + " is violated.");
+  std::ranges::for_each(report.cautions, warn);
   py::dict stats;
   stats["method"] = "shooting";
   stats["rtol"] = settings.rtol;

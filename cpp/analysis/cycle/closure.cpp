@@ -11,9 +11,15 @@ Start columns_at_start(const Flow& flow, const Cycle& cycle, const Experiment& e
   Start start = initial_start(experiment, first, count);
   for (double& size : start.nominal) size = std::abs(size);
   Snapshot& snapshot = start.snapshot;
-  if (cycle.has_memory) {
-    flow.run(snapshot, start.nominal, std::array{cycle.start.time},
-             [&](size_t /*index*/, const Snapshot& last) { snapshot = last; });
+  if (cycle.memory > 0) {
+    Scales sized = flow.scales;
+    sized.column = start.nominal;
+    Settings settings = flow.transient_settings();
+    settings.max_steps = std::numeric_limits<int>::max();  // the transient has shown that the run ends
+    Integrator integrator(flow.model, count, settings, flow.cancellation);
+    integrator.start(snapshot, sized.tolerances(settings), cycle.memory);
+    snapshot = integrator.advance_to(cycle.memory);
+    flow.steps += integrator.counts().steps;
   }
   for (int c = 0; c < count && cycle.neutral.cols() == 0; ++c)
     cycle.coordinates.move_column(-cycle.coordinates.column(snapshot, c), snapshot, c);
@@ -50,7 +56,10 @@ Snapshot after_a_lap(const Flow& flow, const Cycle& cycle, Start& start) {
 
 ClosedColumns::ClosedColumns(const Flow& flow, const Cycle& cycle, const Orbit& orbit,
                              const Experiment& experiment, const Outputs* forcing, int first, int count)
-    : start(columns_at_start(flow, cycle, experiment, first, count)), period_changes(count), drifts(count) {
+    : start(columns_at_start(flow, cycle, experiment, first, count)),
+      period_changes(count),
+      drifts(count),
+      seeds(count) {
   const Coordinates& coordinates = cycle.coordinates;
   const Snapshot end = after_a_lap(flow, cycle, start);
   const Eigen::VectorXd velocity = coordinates.velocity(orbit.at(0).velocity);
@@ -62,6 +71,8 @@ ClosedColumns::ClosedColumns(const Flow& flow, const Cycle& cycle, const Orbit& 
     coordinates.move_column(step, start.snapshot, c);
     if (!cycle.forced) period_changes[c] = cycle.period * step[coordinates.size()];
     const double size = largest(begun) + largest(miss) + (start.nominal[c] > 0 ? 1 / start.nominal[c] : 0);
+    for (const int i : cycle.absent)
+      seeds[c] = seeds[c] || end.row(i)[c] != 0 || start.snapshot.row(i)[c] != 0;
     drifts[c] =
         largest(step.tail(cycle.neutral.cols())) > std::max(kLargestDrift, 100 * flow.settings.rtol) * size;
   }

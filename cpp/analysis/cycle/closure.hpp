@@ -20,6 +20,7 @@ struct ClosedColumns {
   Start start;
   std::vector<double> period_changes;
   std::vector<bool> drifts;  // a total that is not in N changes from lap to lap along the column
+  std::vector<bool> seeds;   // it brings in one of the cycle's absent species
 };
 
 }  // namespace kinsens

@@ -24,6 +24,9 @@ class Coordinates {
   Coordinates(const LongRun& long_run, const Reduction& reduction, std::span<const int> fired);
 
   [[nodiscard]] int size() const { return static_cast<int>(list.size()); }
+  [[nodiscard]] bool is_in_a_law(int index) const {
+    return std::ranges::count(laws_.index, list[index].leaf.index) > 0;
+  }
   // Takes a counter out.
   void leave_out(int index);
 

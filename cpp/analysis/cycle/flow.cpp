@@ -43,6 +43,13 @@ Flow::Flow(const LongRun& of, const Reduction& reduced, std::span<const double> 
       scales(model, initial, {}),
       shortest(shortest_time_scale(model, initial, scales.state)) {}
 
+Settings Flow::transient_settings() const {
+  constexpr double kTransientRtol = 1e-8;
+  Settings loosened = settings;
+  loosened.rtol = std::max(settings.rtol, kTransientRtol);
+  return loosened;
+}
+
 Snapshot Flow::with_columns(const Snapshot& point, int columns) const {
   Snapshot result(model, columns);
   result.time = point.time;

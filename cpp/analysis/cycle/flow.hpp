@@ -52,6 +52,8 @@ struct Flow {
   Flow(const LongRun& of, const Reduction& reduced, std::span<const double> inputs, const Settings& with,
        Cancellation& stop);
 
+  // The way to the cycle needs no great accuracy.
+  [[nodiscard]] Settings transient_settings() const;
   // The point of a snapshot, with so many columns that are zero.
   [[nodiscard]] Snapshot with_columns(const Snapshot& point, int columns) const;
   // Visits the solution at each of `times`. `nominal` is the size of each column's parameter.

@@ -64,7 +64,7 @@ class Analysis {
     describe_extremes();
     probes_.push_back({cycle_.period, Probe::Use::kLapEnd, 0, 0});
     std::ranges::stable_sort(probes_, {}, &Probe::time);
-    if (cycle_.forced) probes_.push_back({2 * cycle_.period, Probe::Use::kEnd, 0, 0});
+    if (cycle_.forced || cycle_.has_counters) probes_.push_back({2 * cycle_.period, Probe::Use::kEnd, 0, 0});
     if (!cycle_.forced) fill_phase_responses(flow_, cycle_, orbit_, experiment_, phase_times_, arrays_);
     const Tiling tiling(static_cast<int>(columns_));
     parallel_for(columns_ > 0 ? tiling.tiles : 0, flow_.settings.threads, flow_.cancellation,
@@ -76,7 +76,14 @@ class Analysis {
     for (const auto& coordinate : cycle_.coordinates.list) {
       if (coordinate.leaf.is_state) report_.independent.push_back(coordinate.leaf.index);
     }
-    report_.violation = violation();
+    if (const std::string name = violation(); !name.empty())
+      report_.cautions.push_back("On the cycle " + name + " is violated.");
+    if (!cycle_.absent.empty()) {
+      report_.cautions.push_back(
+          "The cycle holds only while the species that are absent, such as " +
+          flow_.model.state_names[cycle_.absent.back()] +
+          ", stay so. To see where the least amount of them leads, give them initial values.");
+    }
     return report_;
   }
 
@@ -274,9 +281,16 @@ class Analysis {
       add(arrays_.peak_phase_sensitivity, k, tile, shifts, -1 / cycle_.period);
   }
 
-  void require_closed(const Tile& tile, const Snapshot& end) const {
+  void require_closed(const Tile& tile, const Snapshot& end) {
     for (int c = 0; c < end.shape.columns; ++c) {
-      if (tile.closed.drifts[c] || tile.closed.closes_again(flow_, cycle_, orbit_, end, c)) continue;
+      if (tile.closed.drifts[c] || tile.closed.seeds[c] ||
+          tile.closed.closes_again(flow_, cycle_, orbit_, end, c))
+        continue;
+      if (!cycle_.forced) {
+        const std::scoped_lock lock(mutex_);
+        report_.unsettled[tile.first + c] = "It makes the network feel a quantity that keeps growing.";
+        continue;
+      }
       throw Failure(flow_.model.parameter_names[experiment_.directions[tile.first + c].inputs.front().index] +
                     " changes the period of the forcing. Give the period as a formula of it, such as "
                     "'2 * pi / w', or leave it out of " +
@@ -297,6 +311,7 @@ class Analysis {
     for (const Tie& tie : at.ties)
       report_.ties.try_emplace(tile.first + tie.column, tie.owner + " is exactly at a switch");
     for (int c = 0; c < at.shape.columns; ++c) {
+      if (tile.closed.seeds[c]) report_.unsettled[tile.first + c] = kSeedsTheAbsent;
       if (tile.closed.drifts[c])
         report_.unsettled[tile.first + c] = "It makes a total drift that is otherwise kept.";
     }

@@ -42,7 +42,7 @@ struct CycleReport {
   long steps = 0;
   std::map<int, std::string> ties;       // as in a RunReport
   std::map<int, std::string> unsettled;  // likewise
-  std::string violation;                 // a constraint that fails on the cycle, if any
+  std::vector<std::string> cautions;
 };
 
 // The stable cycle that the model settles on, and its derivatives at fixed phase.

@@ -86,6 +86,8 @@ Snapshot Orbit::point(double time, double laps) const {
   Snapshot point = trace_.at(in_second_lap(time));
   point.time = cycle_.start.time + wrapped(time) + laps * cycle_.period;
   for (size_t k = 0; k < gains_.size(); ++k) point.parameters[k] += (laps - 1) * gains_[k];
+  for (const int i : cycle_.coordinates.left_out)
+    point.data[i] += (laps - 1) * (trace_.end.data[i] - cycle_.start.data[i]) / 2;
   return point;
 }
 
@@ -154,10 +156,10 @@ std::vector<Orbit::Peak> Orbit::extremes(double sign) const {
 
 int Orbit::clearest_state() const {
   const Range range = trace_.range();
+  std::vector<double> swings = difference(range.high, range.low);
+  for (const int i : cycle_.coordinates.left_out) swings[i] = 0;
   int state = 0;
-  while (range.high[state] - range.low[state] < 0.1 * flow_.swing(range) * flow_.scales.state[state] ||
-         std::ranges::count(cycle_.coordinates.left_out, state) > 0)
-    ++state;
+  while (swings[state] < 0.1 * flow_.size(swings) * flow_.scales.state[state]) ++state;
   return state;
 }
 

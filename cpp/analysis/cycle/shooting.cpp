@@ -9,16 +9,17 @@ namespace kinsens {
 namespace {
 
 constexpr double kFirstReach = 0.3;  // of a step of Newton; it grows while the map proves linear
-constexpr int kMaxIterations = 25;
+constexpr int kMaxIterations = 30;
 constexpr int kMaxAttempts = 24;
 constexpr int kMaxDrifts = 3;
 constexpr int kMostLaps = 32;  // that an orbit is checked for being a multiple of
-// A mode whose multiplier is near 1 magnifies the error of a lap, and so takes a tighter tolerance.
-constexpr double kSlowMode = 1e-4;
-constexpr double kTightRtol = 1e-12;
-constexpr double kNeutral = 1e-8;
+// A multiplier near 1 is that of a slow mode, or of a total that is not in N. Only a closed orbit tells
+// which. So such modes are held at first, and take a tighter tolerance, as they magnify the error of a lap.
+constexpr double kSlowMode = 1e-3;
+constexpr double kNeutral = 1e-7;
 constexpr double kPlainlyNeutral = 1e-11;
-constexpr double kLargestGain = 1e-8;  // of a total in a lap
+constexpr double kTightRtol = 1e-12;
+constexpr double kLargestGain = 1e3;  // of a total in a lap, over the tolerance
 constexpr double kArrivedOnOrbit = 1e-5;
 constexpr double kTrough = 1e-3;  // of a state's peak on the lap
 
@@ -43,15 +44,23 @@ std::optional<Cycle> Shooter::consider(const Cycle& guess, double miss) {
   ++attempts_;
   const double rtol = flow_.settings.rtol;
   const std::vector<double> sizes = flow_.scales.state;
-  std::optional<Cycle> cycle;
-  try {
-    cycle = guess;
-    cycle = choose_start(*cycle) ? shoot(*cycle) : std::nullopt;
-    if (cycle && !cycle->forced) cycle = with_least_period(*cycle);
-  } catch (const Failure&) {
-    cycle.reset();  // a poor guess can leave the region in which the rates are defined
+  const auto attempt = [&](bool without_absent) -> std::optional<Cycle> {
+    flow_.settings.rtol = rtol;
+    flow_.scales.state = sizes;
+    Cycle cycle = guess;
+    if (!choose_start(cycle, without_absent)) return {};
+    std::optional<Cycle> closed = shoot(std::move(cycle));
+    return closed && !closed->forced ? with_least_period(*closed) : closed;
+  };
+  // A species that is absent stays so, although the least amount of it might grow, even until it overflows.
+  for (const bool without_absent : {false, true}) {
+    try {
+      if (auto cycle = attempt(without_absent)) return cycle;
+      if (!is_unstable_) break;
+    } catch (
+        const Failure&) {  // NOLINT(bugprone-empty-catch): a poor guess can leave the domain of the rates
+    }
   }
-  if (cycle) return cycle;
   flow_.settings.rtol = rtol;
   flow_.scales.state = sizes;
   return {};
@@ -78,7 +87,7 @@ Failure Shooter::diagnosis(const std::string& more) const {
 
 // Moves the start away from jumps, which a step of Newton must not cross, and out of the troughs, where a
 // state has no digits beside its scale. It takes the coordinates from the events on the way.
-bool Shooter::choose_start(Cycle& cycle) const {
+bool Shooter::choose_start(Cycle& cycle, bool without_absent) const {
   const Trace lap = flow_.trace(cycle.start, cycle.start.time + cycle.period);
   const Range range = lap.range();
   const auto& pieces = lap.path.pieces();
@@ -111,7 +120,13 @@ bool Shooter::choose_start(Cycle& cycle) const {
   if (time != cycle.start.time) cycle.start = lap.at(time);
   cycle.fired = lap.fired;
   cycle.coordinates = Coordinates(flow_.long_run, flow_.reduction, cycle.fired);
-  return std::isfinite(best);
+  for (int k = cycle.coordinates.size() - 1; k >= 0 && without_absent; --k) {
+    const auto [is_state, i] = cycle.coordinates.list[k].leaf;
+    if (!is_state || range.size(i) > 0) continue;
+    cycle.absent.push_back(i);
+    cycle.coordinates.list.erase(cycle.coordinates.list.begin() + k);
+  }
+  return std::isfinite(best) && (!without_absent || !cycle.absent.empty());
 }
 
 void Shooter::choose_scales(Cycle& cycle, const Trace& lap) {
@@ -133,15 +148,20 @@ void Shooter::choose_scales(Cycle& cycle, const Trace& lap) {
   }
 }
 
-// A counter keeps whatever is added to it. It need not return, and so leaves the coordinates.
-Eigen::MatrixXd Shooter::monodromy(Cycle& cycle) const {
-  const double time = cycle.start.time;
-  const Eigen::MatrixXd matrix = flow_.transition(cycle.coordinates, cycle.start, time, time + cycle.period);
+// A counter keeps whatever is added to it, and so does a state that drifts and moves no other. They need not
+// return, and so leave the coordinates.
+Eigen::MatrixXd Shooter::monodromy(Cycle& cycle, const Trace& lap) const {
+  const Eigen::MatrixXd matrix =
+      flow_.transition(cycle.coordinates, cycle.start, cycle.start.time, lap.end.time);
+  const Eigen::VectorXd miss = cycle.coordinates.difference(lap.end, cycle.start);
   std::vector<int> kept;
   for (int k = cycle.coordinates.size() - 1; k >= 0; --k) {
-    const auto [leaf, scale, is_stamp, may_count] = cycle.coordinates.list[k];
-    if (may_count && std::abs(matrix(k, k) - 1) < kNeutral) {
-      cycle.has_counters = cycle.has_counters || !leaf.is_state;
+    const auto& coordinate = cycle.coordinates.list[k];
+    const bool is_unfelt = coordinate.leaf.is_state && std::abs(miss[k]) > slack_ &&
+                           !cycle.coordinates.is_in_a_law(k) &&
+                           matrix.col(k).lpNorm<1>() - std::abs(matrix(k, k)) < kPlainlyNeutral;
+    if ((coordinate.may_count || is_unfelt) && std::abs(matrix(k, k) - 1) < kPlainlyNeutral) {
+      cycle.has_counters = cycle.has_counters || !coordinate.leaf.is_state || !coordinate.may_count;
       cycle.coordinates.leave_out(k);
     } else {
       kept.push_back(k);
@@ -151,9 +171,10 @@ Eigen::MatrixXd Shooter::monodromy(Cycle& cycle) const {
   return matrix(kept, kept);
 }
 
-// Sets the inverse, and the multipliers across the orbit. Returns the multiplier along it.
-double Shooter::linearize(Cycle& cycle, std::span<const double> rates) {
-  Eigen::MatrixXd matrix = monodromy(cycle);
+// Sets the multipliers across the orbit, and the inverse that keeps the modes within `held` of 1. Returns the
+// multiplier along the orbit.
+double Shooter::linearize(Cycle& cycle, const Trace& lap, double held) {
+  Eigen::MatrixXd matrix = monodromy(cycle, lap);
   const Eigen::Index count = matrix.rows();
   double along = 1;
   if (cycle.forced) {
@@ -162,7 +183,7 @@ double Shooter::linearize(Cycle& cycle, std::span<const double> rates) {
   } else {
     if (count == 0) throw Failure("nothing returns");
     // The return map to the plane across the orbit has the other multipliers, and a zero.
-    const Eigen::VectorXd velocity = cycle.coordinates.velocity(rates);
+    const Eigen::VectorXd velocity = cycle.coordinates.velocity(lap.path.at(lap.end.time).velocity);
     const Eigen::VectorXd normal = velocity.normalized();
     const Eigen::RowVectorXd ahead = normal.transpose() * matrix;
     along = ahead.dot(normal);
@@ -173,18 +194,14 @@ double Shooter::linearize(Cycle& cycle, std::span<const double> rates) {
     matrix.col(count).head(count) = cycle.period * velocity;
     matrix.row(count).head(count) = normal.transpose();
   }
-  const bool is_tight = flow_.settings.rtol <= kTightRtol;
   Eigen::Index totals = 0;
   gap_ = 1;
   for (const Complex multiplier : cycle.multipliers) {
     const double gap = std::abs(multiplier - 1.0);
-    const bool is_neutral = gap < (is_tight ? kNeutral : kPlainlyNeutral);
-    totals += is_neutral ? 1 : 0;
-    gap_ = is_neutral ? gap_ : std::min(gap_, gap);
-  }
-  if (!is_tight && gap_ < std::max(kSlowMode, 10 * slack_)) {
-    flow_.settings.rtol = kTightRtol;
-    return linearize(cycle, rates);
+    totals += gap < held ? 1 : 0;
+    gap_ = gap < held ? gap_ : std::min(gap_, gap);
+    if (gap > kPlainlyNeutral && gap < kSlowMode)
+      flow_.settings.rtol = std::min(flow_.settings.rtol, kTightRtol);
   }
   cycle.neutral.resize(count, totals);
   if (totals > 0) {
@@ -202,17 +219,18 @@ double Shooter::linearize(Cycle& cycle, std::span<const double> rates) {
 std::optional<Cycle> Shooter::shoot(Cycle cycle) {
   const Snapshot guess = cycle.start;
   double last_size = kInfinity;
+  double held = kSlowMode;
   double reach = kFirstReach;
   double expected = 0;  // of the next step, after one that was cut short
   for (int iteration = 0; iteration < kMaxIterations; ++iteration) {
     const double rtol = flow_.settings.rtol;
-    Trace lap = flow_.trace(cycle.start, cycle.start.time + cycle.period);
+    const Trace lap = flow_.trace(cycle.start, cycle.start.time + cycle.period);
     const std::vector<double> sizes = flow_.scales.state;
     choose_scales(cycle, lap);
     const double swing = cycle.forced ? 1 : flow_.swing(lap.range());
     if (swing < kSmallestSwing || lap.fired != cycle.fired || lap.is_waiting.back()) break;
-    const double along = linearize(cycle, lap.path.at(lap.end.time).velocity);
-    if (flow_.settings.rtol < rtol) lap = flow_.trace(cycle.start, lap.end.time);
+    const double along = linearize(cycle, lap, held);
+    if (flow_.settings.rtol < rtol) continue;
     const Coordinates& coordinates = cycle.coordinates;
     const int count = coordinates.size();
     const Eigen::VectorXd step =
@@ -242,14 +260,17 @@ std::optional<Cycle> Shooter::shoot(Cycle cycle) {
     if (!cycle.forced) cycle.period *= 1 + damping * step[count];
     // Steps that no longer shrink are the error of the integration.
     const double error = flow_.settings.rtol / gap_;
-    // A multiplier of 1 shows only once the orbit is closed to all its digits.
-    const bool is_closed = gap_ > kSlowMode || iteration >= 2;
-    if (is_closed && (size < 100 * flow_.settings.rtol ||
-                      (size < std::max(slack_, 30 * error) && size > 0.3 * last_size))) {
+    const bool has_converged =
+        size < 100 * flow_.settings.rtol || (size < std::max(slack_, 30 * error) && size > 0.3 * last_size);
+    last_size = size;
+    if (!has_converged) continue;
+    const auto is_slow = [&](Complex z) { return std::abs(z - 1.0) >= kNeutral && std::abs(z - 1.0) < held; };
+    if (std::ranges::none_of(cycle.multipliers, is_slow)) {
       const double moved = flow_.size(difference(cycle.start.state(), guess.state())) / swing;
       return judge(std::move(cycle), along, step.tail(step.size() - unknowns), moved);
     }
-    last_size = size;
+    held = kNeutral;
+    last_size = kInfinity;
   }
   return {};
 }
@@ -268,8 +289,7 @@ std::optional<Cycle> Shooter::judge(Cycle cycle, double along, const Eigen::Vect
   }
   if (gains.size() > 0) {
     Eigen::Index worst = 0;
-    if ((cycle.neutral * gains).cwiseAbs().maxCoeff(&worst) >
-        std::max(kLargestGain, 100 * flow_.settings.rtol)) {
+    if ((cycle.neutral * gains).cwiseAbs().maxCoeff(&worst) > kLargestGain * flow_.settings.rtol) {
       const auto [is_state, i] = cycle.coordinates.list[worst].leaf;
       drifter_ = (is_state ? flow_.model.state_names : flow_.model.parameter_names)[i];
       ++drifts_;
@@ -278,7 +298,7 @@ std::optional<Cycle> Shooter::judge(Cycle cycle, double along, const Eigen::Vect
     needs_arrival_ = true;
     if (moved > 10 * kArrivedOnOrbit) return {};
   }
-  cycle.has_memory = gains.size() > 0 || cycle.has_counters;
+  if (gains.size() > 0 || cycle.has_counters) cycle.memory = cycle.start.time;
   if (!cycle.forced) cycle.multipliers.insert(cycle.multipliers.begin(), along);
   return cycle;
 }

@@ -19,7 +19,8 @@ struct Cycle {
   bool forced = false;
   std::vector<int> fired{};  // the events of a lap
   Coordinates coordinates{};
-  bool has_counters = false;                        // parameters that the events keep adding to
+  std::vector<int> absent{};  // if the orbit is stable only without them, the states that are zero throughout
+  bool has_counters = false;  // parameters that the events keep adding to, or states that drift and are read
   std::vector<std::complex<double>> multipliers{};  // the largest first
   // With the monodromy matrix M, its columns W span the solutions of W^T M = W^T: the totals that are not in
   // N, which leave a family of orbits.
@@ -27,9 +28,9 @@ struct Cycle {
   // With the velocity f: the inverse of [M - I, T f, W; f^T, 0, 0; W^T, 0, 0], where a forced cycle has no f.
   // Its unknowns are the coordinates, the relative change of the period, and what the totals gain in a lap.
   Eigen::MatrixXd inverse{};
-  // Whether the way here matters to the derivatives: by those totals, by counters, or by events that fire no
-  // more.
-  bool has_memory = false;
+  // Up to this time the way here matters to the derivatives: by those totals, by counters, or by events that
+  // fire no more.
+  double memory = 0;
 };
 
 // Newton's method on x(T) = x(0), which remembers why it failed.
@@ -45,10 +46,10 @@ class Shooter {
   [[nodiscard]] Failure diagnosis(const std::string& more) const;
 
  private:
-  [[nodiscard]] bool choose_start(Cycle& cycle) const;
+  [[nodiscard]] bool choose_start(Cycle& cycle, bool without_absent) const;
   void choose_scales(Cycle& cycle, const Trace& lap);
-  [[nodiscard]] Eigen::MatrixXd monodromy(Cycle& cycle) const;
-  double linearize(Cycle& cycle, std::span<const double> rates);
+  [[nodiscard]] Eigen::MatrixXd monodromy(Cycle& cycle, const Trace& lap) const;
+  double linearize(Cycle& cycle, const Trace& lap, double held);
   std::optional<Cycle> shoot(Cycle cycle);
   std::optional<Cycle> judge(Cycle cycle, double along, const Eigen::VectorXd& gains, double moved);
   std::optional<Cycle> with_least_period(Cycle cycle);

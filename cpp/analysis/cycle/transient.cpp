@@ -15,7 +15,6 @@ constexpr int kStillWindows = 12;
 constexpr double kInView = 16;  // the integrator's horizon, over the time asked for
 // A forced orbit starts at this share of its period, where no switch is likely to be.
 constexpr double kOddPhase = std::numbers::inv_pi;
-constexpr double kTransientRtol = 1e-8;
 // Of a state's first scale. Far below it the transient is noise, which must not pass for a swing.
 constexpr double kResolved = 1e-7;
 // Long implicit steps damp a displacement from an unstable state that is smaller than this.
@@ -72,14 +71,14 @@ class Section {
   std::vector<Return> returns_;
 };
 
-// The trajectory from a start. It only supplies guesses, so it needs no great accuracy.
+// The trajectory from a start. It supplies the guesses.
 class Transient {
  public:
   Transient(Flow& flow, const Snapshot& start, double first_time)
       : flow_(flow),
-        integrator_(flow.model, 0, loosened(), flow.cancellation),
-        has_fired_(flow.model.events.size()) {
-    integrator_.start(start, flow.scales.tolerances(loosened()), kInView * first_time);
+        integrator_(flow.model, 0, flow.transient_settings(), flow.cancellation),
+        fired_by_(flow.model.events.size()) {
+    integrator_.start(start, flow.scales.tolerances(flow.transient_settings()), kInView * first_time);
     look_ahead();
   }
   Transient(const Transient&) = delete;
@@ -93,8 +92,8 @@ class Transient {
     const Snapshot& now = integrator_.advance_to(time);
     bool is_new = false;
     for (const int event : std::span(integrator_.event_history()).subspan(events_)) {
-      is_new = is_new || !has_fired_[event];
-      has_fired_[event] = true;
+      is_new = is_new || fired_by_[event] == 0;
+      fired_by_[event] = time;
     }
     events_ = integrator_.event_history().size();
     if (is_new) look_ahead();
@@ -112,17 +111,14 @@ class Transient {
   }
 
   [[nodiscard]] Cycle finish(Cycle cycle) const {
-    if (std::ranges::count(has_fired_, true) > std::ssize(cycle.fired)) cycle.has_memory = true;
+    for (int event = 0; event < std::ssize(fired_by_); ++event) {
+      if (!std::ranges::binary_search(cycle.fired, event))
+        cycle.memory = std::max(cycle.memory, std::min(fired_by_[event], cycle.start.time));
+    }
     return cycle;
   }
 
  private:
-  [[nodiscard]] Settings loosened() const {
-    Settings settings = flow_.settings;
-    settings.rtol = std::max(settings.rtol, kTransientRtol);
-    return settings;
-  }
-
   // No state is taken to be zero, which would hide the inputs that it multiplies.
   void look_ahead() {
     Point point = integrator_.snapshot().point();
@@ -135,7 +131,7 @@ class Transient {
   Flow& flow_;
   std::vector<double> first_scales_ = flow_.scales.state;
   Integrator integrator_;
-  std::vector<bool> has_fired_;
+  std::vector<double> fired_by_;  // for each event, a time after its last firing; zero if there was none
   size_t events_ = 0;
   Outlook outlook_;
 };

@@ -91,7 +91,7 @@ void SteadyNewton::move_to(std::span<const double> state) {
   dynamics_.set_parameters(point_);
 }
 
-void SteadyNewton::assemble() {
+void SteadyNewton::assemble(double shift) {
   constexpr int kOfRates = -1;
   constexpr int kHeld = -2;
   choose_pivots();
@@ -104,7 +104,9 @@ void SteadyNewton::assemble() {
   const auto add = [&](int column, double entry) { matrix_.add(column, entry); };
   for (int state = 0; state < model_.state_count(); ++state) {
     if (law_of[state] == kOfRates) {
-      visit_row(dynamics_.jacobian(), state, add);
+      visit_row(dynamics_.jacobian(), state,
+                [&](int column, double slope) { add(column, column == state ? slope - shift : slope); });
+      if (shift != 0 && dynamics_.jacobian().find(state, state) < 0) add(state, -shift);
     } else {
       law_of[state] == kHeld ? add(state, 1) : visit_row(laws_.rows, law_of[state], add);
       std::fill(rounding_.value.begin() + rounding_.start[state],
@@ -114,12 +116,12 @@ void SteadyNewton::assemble() {
   }
 }
 
-bool SteadyNewton::factor(std::span<const double> state) {
+bool SteadyNewton::factor(std::span<const double> state, double shift) {
   ++factorizations_;
   move_to(state);
   if (!dynamics_.linearize(point_.time, state.data(), nullptr)) return false;
   for (size_t i = 0; i < state.size(); ++i) sizes_[i] = std::abs(state[i]) + kFloor * scale_[i];
-  assemble();
+  assemble(shift);
   if (!lu_) lu_.emplace(laws_.rows.rows() > 0 ? fill_reducing_order(matrix_) : model_.elimination_order);
   return lu_->factor({.jacobian = matrix_, .gamma = -1, .alpha = kShift}, sizes_, 0);
 }
@@ -251,6 +253,23 @@ std::optional<std::vector<double>> SteadyNewton::find_root(std::vector<double> s
     }
   }
   return {};
+}
+
+bool SteadyNewton::relax(std::vector<double>& state, std::span<const int> concentrations, double shortest,
+                         double longest, Cancellation& cancellation) {
+  constexpr double kLengthening = 1.07;
+  constexpr double kLargestMove = 0.3;
+  constexpr int kMostSteps = 1000;
+  double length = shortest;
+  for (int taken = 0; taken < kMostSteps; ++taken, length = std::min(kLengthening * length, 100 * longest)) {
+    cancellation.check();
+    const auto step = factor(state, 1 / length) ? correction(state) : std::nullopt;
+    if (!step) return false;
+    state =
+        stepped(state, *step, std::min(1.0, kLargestMove / relative_size(*step, state, 0.1)), concentrations);
+    if (length >= longest && relative_size(*step, state, 1e-3) < kConverged) return true;
+  }
+  return false;
 }
 
 bool SteadyNewton::approach_root(std::vector<double>& state) {

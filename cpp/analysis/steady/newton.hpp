@@ -32,13 +32,18 @@ class SteadyNewton {
   std::optional<std::vector<double>> find_root(std::vector<double> state, std::span<const int> concentrations,
                                                double reach, Cancellation& cancellation);
 
+  // Steps of the implicit Euler method that grow from `shortest` to far beyond `longest`. Such steps damp
+  // what circles a root, and keep every total. Returns whether the state has stopped moving.
+  bool relax(std::vector<double>& state, std::span<const int> concentrations, double shortest, double longest,
+             Cancellation& cancellation);
+
   // Plain Newton from a state that is all but a root. Returns whether A could be factored there.
   bool approach_root(std::vector<double>& state);
   // What rounding leaves open of each state of the root at which A was factored.
   std::vector<double> errors(std::span<const double> root);
 
-  // Factors A at a state. Returns whether it could.
-  bool factor(std::span<const double> state);
+  // Factors A at a state, with J - shift I in place of J. Returns whether it could.
+  bool factor(std::span<const double> state, double shift = 0);
   // A^-1 right.
   [[nodiscard]] std::vector<double> solve(std::span<const double> right) const;
   [[nodiscard]] std::vector<double> solve_transposed(std::span<const double> right) const;
@@ -57,7 +62,7 @@ class SteadyNewton {
   void move_to(std::span<const double> state);
   void drop_laws_of_held_states();
   void choose_pivots();
-  void assemble();
+  void assemble(double shift);
   [[nodiscard]] std::vector<double> refined(std::span<const double> right, bool is_transposed) const;
   // The largest |change| / (|state| + floor scale).
   [[nodiscard]] double relative_size(std::span<const double> change, std::span<const double> state,

@@ -21,7 +21,7 @@ struct Rest {
   std::map<int, double> unbounded;  // the passive states without a finite limit: infinite, or else NaN
   std::map<int, double> assigned;   // the parameters that events and periods have changed
   std::vector<double> sizes;        // rough ones of the states; may be empty
-  std::vector<double> errors;       // of the states, unless it is regular
+  std::vector<double> errors;       // bounds on those of the states; may be empty
   std::vector<int> unstable;        // the states among which a mode grows
   double clock = 0;                 // a time at which the rates have their limits
   // When the run from the start was there. It is zero if none was, or one that had to be pushed on its way.

@@ -110,7 +110,7 @@ RunReport RootResponse::by_columns(int threads, const ResponseArrays& arrays,
     }
     for (int c = 0; c < count && is_guarded; ++c) {
       if (!seeds[c]) continue;
-      reports[tile].unsettled[first + c] = "It brings in a species that is absent, and that may then grow.";
+      reports[tile].unsettled[first + c] = kSeedsTheAbsent;
       for (size_t k = 0; k < result.values.size(); ++k) result.tangents[k * count + c] = kNaN;
     }
     for (size_t k = 0; k < result.values.size(); ++k)

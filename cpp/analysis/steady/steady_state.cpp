@@ -206,32 +206,37 @@ class Search {
     return has_fired_ || std::ssize(integrator_.event_history()) > std::max(events_, 0L);
   }
 
-  // One that the last stage has gone around.
+  // One that the trajectory goes around, and not one on the edge, where a species is absent that it has.
   std::optional<Rest> root_within() {
     newton_.set_clock(clock_ = outlook().clock);
     newton_.set_scale(sizes());
-    const auto& [low, high, mean] = stillness_.last_stage();
-    std::vector<double> middle = mean;
-    for (size_t i = 0; i < mean.size(); ++i) middle[i] = low[i] > 0 ? std::sqrt(low[i] * high[i]) : mean[i];
-    for (const std::span<const double> guess :
-         {std::span(mean), std::span<const double>(middle), std::as_const(now_).state(), start_.state()}) {
-      std::optional<Rest> rest = root_from(guess);
+    const Stillness::Stage& stage = stillness_.last_stage();
+    const auto inner = [&](std::optional<Rest> rest) {
       for (int i = 0; rest && i < model_.state_count(); ++i) {
-        const double margin = stillness_.swing(i) + kArrived * stillness_.peaks()[i];
-        const double value = rest->state[i];
-        const bool is_on_the_edge = value == 0 && low[i] > 0 && high[i] > kTrace * stillness_.peaks()[i];
-        if (!long_run_.is_passive[i] &&
-            (value < low[i] - margin || value > high[i] + margin || is_on_the_edge))
+        const double trace = kTrace * stillness_.peaks()[i];
+        if (!long_run_.is_passive[i] && stage.low[i] >= 0 && stage.high[i] > trace &&
+            rest->state[i] <= std::min(kTrace * stage.low[i], trace) && !rest->unstable.empty())
           rest.reset();
       }
-      if (rest) return rest;
+      return rest;
+    };
+    if (auto rest = inner(root_from(stage.mean))) return rest;
+    std::vector<double> state = stage.mean;
+    const bool has_stopped = newton_.relax(state, concentrations(state), shortest_, now_.time, cancellation_);
+    if (auto rest = inner(root_from(state))) return rest;
+    for (const std::span<const double> guess :
+         {std::span(stage.low), std::span(stage.high), std::as_const(now_).state(), start_.state()}) {
+      if (auto rest = has_stopped ? std::nullopt : inner(root_from(guess))) return rest;
     }
-    return {};
+    if (!has_stopped) return {};
+    Rest rest = unreached(rest_at(std::move(state)));
+    rest.is_regular = false;
+    return inner(std::move(rest));
   }
 
   // The network has left an unstable root that it does not go around.
   std::optional<Rest> root_elsewhere() {
-    if (auto rest = root_within()) return rest;
+    if (auto rest = oscillates() ? root_within() : std::nullopt) return rest;
     for (const std::span<const double> guess : {std::as_const(now_).state(), start_.state()}) {
       newton_.set_scale(scales_.state);
       auto rest = root_from(guess);
@@ -240,20 +245,30 @@ class Search {
     return {};
   }
 
-  std::optional<Rest> root_from(std::span<const double> guess, double reach = kInfinity) {
-    std::vector<int> concentrations;
+  [[nodiscard]] bool oscillates() const {
+    const bool has_run_out = failure_ && failure_->cause == Cause::kStepLimit;
+    return is_circling_ || (has_run_out && stillness_.turns(stillness_.most_restless()));
+  }
+
+  [[nodiscard]] std::vector<int> concentrations(std::span<const double> state) const {
+    std::vector<int> found;
     for (const auto [is_state, i] : model_.species) {
       if (!is_state) continue;
-      const double noise = result_.is_followed ? kTrace * stillness_.peaks()[i] : 0;
-      if (guess[i] >= -noise) concentrations.push_back(i);
+      const double lowest =
+          result_.is_followed ? stillness_.last_stage().low[i] + kTrace * stillness_.peaks()[i] : state[i];
+      if (lowest >= 0) found.push_back(i);
     }
-    auto root = newton_.find_root({guess.begin(), guess.end()}, concentrations, reach, cancellation_);
+    return found;
+  }
+
+  std::optional<Rest> root_from(std::span<const double> guess, double reach = kInfinity) {
+    auto root = newton_.find_root({guess.begin(), guess.end()}, concentrations(guess), reach, cancellation_);
     if (!root) return {};
-    std::vector<double> errors = *root;
-    for (double& error : errors) error = 10 * kOnTheRoot * std::abs(error);
-    Rest rest = rest_at(std::move(*root), errors);
-    if (std::isfinite(reach)) return rest;
-    // No run has shown where the passive states go.
+    return std::isfinite(reach) ? rest_at(std::move(*root)) : unreached(rest_at(std::move(*root)));
+  }
+
+  // No run has shown where the passive states go.
+  Rest unreached(Rest rest) {
     const std::vector<double> rates = newton_.rates_at(rest.state);
     for (const int i : newton_.held()) rest.unbounded[i] = rates[i] * kInfinity;
     return rest;
@@ -263,17 +278,19 @@ class Search {
     std::vector<double> state(now_.state().begin(), now_.state().end());
     std::vector<double> errors(state.size());
     for (int i = 0; i < model_.state_count(); ++i) {
-      errors[i] = 10 * (stillness_.swing(i) + kOnTheRoot * std::abs(state[i]));
+      errors[i] = 10 * stillness_.swing(i);
       if (stillness_.vanishes(i)) state[i] = 0;
     }
-    Rest rest = rest_at(std::move(state), errors);
+    Rest rest = rest_at(std::move(state), std::move(errors));
     rest.is_regular = false;
-    rest.errors = std::move(errors);
     return rest;
   }
 
-  Rest rest_at(std::vector<double> state, std::span<const double> errors) {
+  Rest rest_at(std::vector<double> state, std::vector<double> errors = {}) {
+    errors.resize(state.size());
+    for (size_t i = 0; i < state.size(); ++i) errors[i] += 10 * kOnTheRoot * std::abs(state[i]);
     Rest rest;
+    rest.errors = std::move(errors);
     rest.state = std::move(state);
     rest.sizes = newton_.scale();
     rest.clock = clock_;
@@ -283,7 +300,7 @@ class Search {
     }
     Snapshot at = start_;
     rest.place(model_, at);
-    rest.unstable = unstable_states(model_, std::move(at), errors,
+    rest.unstable = unstable_states(model_, std::move(at), rest.errors,
                                     has_moved_ ? kMostDenseIfMoved : kMostDense, cancellation_);
     return rest;
   }
@@ -353,7 +370,7 @@ class Search {
     }
     if (model_.state_count() == 0) throw Failure(none + "the inputs keep changing" + more, kNaN, cause);
     const int state = stillness_.most_restless();
-    const bool drifts = stillness_.keeps_its_course(state) || !(failure_ || is_circling_);
+    const bool drifts = !oscillates();
     const std::string value = format_number(now_.data[state] / scales_.unit[state]);
     throw Failure(none + model_.state_names[state] +
                       (drifts ? " is " + value + " at t = " + format_number(now_.time) +

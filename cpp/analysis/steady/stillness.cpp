@@ -107,6 +107,10 @@ bool Stillness::is_calm(int state, double floor) const { return swing(state) <= 
 
 bool Stillness::keeps_its_course(int state) const { return course_[state] >= kStagesOfACourse; }
 
+bool Stillness::turns(int state) const {
+  return swing(state) > (1 + kSameSwing) * std::abs(change_[state]) + kSameSwing * size(state);
+}
+
 bool Stillness::repeats() const {
   for (int i = 0; i < std::ssize(state_); ++i) {
     const double shift = std::abs(last_.low[i] - before_.low[i]) + std::abs(last_.high[i] - before_.high[i]);
@@ -136,8 +140,8 @@ bool Stillness::is_still(const Snapshot& at, std::span<const double> floors) {
 int Stillness::most_restless() const {
   const auto rank = [&](int i) {
     const double share = swing(i) / (size(i) + std::numeric_limits<double>::min());
-    const bool grows = keeps_its_course(i) && share > kCalm;
-    return std::tuple(!long_run_.is_passive[i] && share > kCalm, grows, share);
+    const bool grows = keeps_its_course(i) && share > kSameSwing;
+    return std::tuple(!long_run_.is_passive[i] && share > kCalm, grows, turns(i), share);
   };
   int worst = 0;
   for (int i = 1; i < std::ssize(state_); ++i) worst = rank(i) > rank(worst) ? i : worst;

@@ -36,7 +36,8 @@ class Stillness {
   [[nodiscard]] bool is_still(const Snapshot& at, std::span<const double> floors);
   // The state whose last swing was largest beside its size; a passive one only if all others are calm.
   [[nodiscard]] int most_restless() const;
-  [[nodiscard]] bool keeps_its_course(int state) const;
+  // Whether it went clearly up and down in the last stage.
+  [[nodiscard]] bool turns(int state) const;
 
   [[nodiscard]] const Stage& last_stage() const { return last_; }
   [[nodiscard]] const std::vector<double>& peaks() const { return peaks_; }
@@ -49,6 +50,7 @@ class Stillness {
 
  private:
   [[nodiscard]] double size(int state) const;
+  [[nodiscard]] bool keeps_its_course(int state) const;
   [[nodiscard]] bool is_calm(int state, double floor) const;
 
   const LongRun& long_run_;

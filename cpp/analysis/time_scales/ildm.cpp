@@ -5,8 +5,11 @@
 namespace kinsens {
 
 SampledRun::SampledRun(const Experiment& experiment, const Settings& settings, Cancellation& cancellation)
-    : start(Starter(experiment, settings, cancellation)(0, 0, 0).snapshot),
-      scales(experiment.model, start, {}) {
+    : SampledRun(Starter(experiment, settings, cancellation), settings, cancellation) {}
+
+SampledRun::SampledRun(const Starter& starter, const Settings& settings, Cancellation& cancellation)
+    : start(starter(0, 0, 0).snapshot), scales(starter.experiment().model, start, {}) {
+  const Experiment& experiment = starter.experiment();
   const std::vector<double>& times = experiment.times;
   Integrator integrator(experiment.model, 0, settings, cancellation);
   integrator.measure_convergence();
@@ -25,6 +28,7 @@ SampledRun::SampledRun(const Experiment& experiment, const Settings& settings, C
   try {
     resolved(scales, sample);
     report = RunReport(integrator, scales, settings);
+    starter.annotate(0, {}, report);
   } catch (const Failure& thrown) {
     failure = thrown;
     failure->times_done = static_cast<int>(snapshots.size());

@@ -8,6 +8,7 @@ namespace kinsens {
 // A trajectory at its output times, as far as it came.
 struct SampledRun {
   SampledRun(const Experiment& experiment, const Settings& settings, Cancellation& cancellation);
+  SampledRun(const Starter& starter, const Settings& settings, Cancellation& cancellation);
 
   Snapshot start;
   Scales scales;

@@ -256,7 +256,9 @@ ReducedReport simulate_reduced(const Experiment& experiment, const Reduction& re
     throw Failure(std::string("the full model runs, but in the reduced one ") + failure.what(), failure.time,
                   failure.cause);
   }
-  return {RunReport(integrator, full.scales, settings), full.report, reduced.splits, reduced.fallback_times};
+  RunReport report(integrator, full.scales, settings);
+  if (report.cautions.empty()) report.cautions = full.report.cautions;
+  return {report, full.report, reduced.splits, reduced.fallback_times};
 }
 
 }  // namespace kinsens

@@ -9,10 +9,10 @@ from kinsens._analyses.limit_cycle.search import Search
 from kinsens._base.docstrings import documented
 from kinsens._base.labels import Names
 from kinsens._engine.directions import along_names
+from kinsens._engine.options import MAX_STEPS
 from kinsens._network import Network, require_network
 
 _RTOL = 1e-10
-_MAX_STEPS = 200_000
 
 
 @documented
@@ -28,7 +28,7 @@ def limit_cycle(
     rtol: float = _RTOL,
     atol: float | None = None,
     threads: int | None = None,
-    max_steps: int = _MAX_STEPS,
+    max_steps: int = MAX_STEPS,
 ) -> LimitCycle:
     """Finds the cycle that the network settles on from its initial values, with its sensitivities.
 
