@@ -1,7 +1,5 @@
 #include "analysis/readings.hpp"
 
-#include <numeric>
-
 namespace kinsens {
 namespace {
 
@@ -16,29 +14,6 @@ constexpr double kMostDecadesAtOnce = 30;
 // Compiling the windows of a table costs as much as evaluating all of it so many times.
 constexpr size_t kTimesWorthWindows = 256;
 constexpr double kStartError = 1e-14;  // relative
-
-// For each state, the highest peak among those that reactions link it to.
-std::vector<double> linked_peaks(const Model& model, std::vector<double> peaks) {
-  const int lanes = model.lanes();
-  const SparseMatrix& effects = model.single().flux_effects;
-  std::vector<int> parent(peaks.size());
-  std::iota(parent.begin(), parent.end(), 0);
-  const auto root = [&](int state) {
-    while (parent[state] != state) state = parent[state] = parent[parent[state]];
-    return state;
-  };
-  for (int flux = 0; flux < effects.rows(); ++flux) {
-    for (int k = effects.start[flux] + 1; k < effects.start[flux + 1]; ++k) {
-      for (int lane = 0; lane < lanes; ++lane) {
-        const int a = root(lanes * effects.index[k - 1] + lane);
-        const int b = root(lanes * effects.index[k] + lane);
-        parent[a] = parent[b] = peaks[a] > peaks[b] ? a : b;
-      }
-    }
-  }
-  for (int i = 0; i < std::ssize(peaks); ++i) peaks[i] = peaks[root(i)];
-  return peaks;
-}
 
 }  // namespace
 

@@ -1,5 +1,6 @@
 #include "analysis/scales.hpp"
 
+#include <numeric>
 #include <utility>
 
 namespace kinsens {
@@ -116,6 +117,28 @@ double shortest_time_scale(const Model& model, Snapshot at, std::span<const doub
     }
   }
   return fastest > 1e-100 ? 1 / fastest : 1;
+}
+
+std::vector<double> linked_peaks(const Model& model, std::vector<double> peaks) {
+  const int lanes = model.lanes();
+  const SparseMatrix& effects = model.single().flux_effects;
+  std::vector<int> parent(peaks.size());
+  std::iota(parent.begin(), parent.end(), 0);
+  const auto root = [&](int state) {
+    while (parent[state] != state) state = parent[state] = parent[parent[state]];
+    return state;
+  };
+  for (int flux = 0; flux < effects.rows(); ++flux) {
+    for (int k = effects.start[flux] + 1; k < effects.start[flux + 1]; ++k) {
+      for (int lane = 0; lane < lanes; ++lane) {
+        const int a = root(lanes * effects.index[k - 1] + lane);
+        const int b = root(lanes * effects.index[k] + lane);
+        parent[a] = parent[b] = peaks[a] > peaks[b] ? a : b;
+      }
+    }
+  }
+  for (int i = 0; i < std::ssize(peaks); ++i) peaks[i] = peaks[root(i)];
+  return peaks;
 }
 
 void resolved(Scales& scales, const std::function<void()>& attempt) {

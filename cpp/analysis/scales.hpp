@@ -36,6 +36,9 @@ struct Scales {
 // The time of the fastest change at a snapshot, or 1 if nothing there has one.
 double shortest_time_scale(const Model& model, Snapshot at, std::span<const double> scale);
 
+// For each state, the highest peak among those that reactions link it to.
+std::vector<double> linked_peaks(const Model& model, std::vector<double> peaks);
+
 // Calls `attempt`, which integrates with the tolerances of `scales`, until it throws no Refinement.
 void resolved(Scales& scales, const std::function<void()>& attempt);
 

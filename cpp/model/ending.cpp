@@ -4,7 +4,7 @@ namespace kinsens {
 namespace {
 
 constexpr double kNegligibleChange = 1e-10;
-constexpr int kCellHalvings = 40;
+constexpr int kCellHalvings = 48;
 
 }  // namespace
 

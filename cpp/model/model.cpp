@@ -76,6 +76,33 @@ class Locker {
   std::map<std::tuple<Op, Node, Node>, int> known_;
 };
 
+// Each flux by which a state of such a block acts within it converts or removes that state, and makes no more
+// of the others than it takes. A reversible one may also read its product.
+std::vector<int> find_relays(const Model& model) {
+  SparseMatrix pattern = model.jacobian_pattern;
+  pattern.value.assign(pattern.index.size(), 1.0);
+  std::vector<int> block_of(model.state_count(), -1);
+  const std::vector<std::vector<int>> blocks = irreducible_blocks(pattern);
+  for (int block = 0; block < std::ssize(blocks); ++block) {
+    for (const int state : blocks[block]) block_of[state] = block;
+  }
+  std::vector<bool> is_relay(blocks.size(), true);
+  for (const FluxSlope& slope : model.state_slopes) {
+    if (!is_relay[block_of[slope.leaf]]) continue;
+    double own = 0;
+    double others = 0;
+    bool consumes = false;
+    visit_row(model.flux_effects, slope.flux, [&](int state, double coefficient) {
+      if (block_of[state] != block_of[slope.leaf]) return;
+      (state == slope.leaf ? own : others) += std::abs(coefficient);
+      consumes = consumes || coefficient < 0;
+    });
+    is_relay[block_of[slope.leaf]] = others <= own && (consumes || own == 0);
+  }
+  for (int& block : block_of) block = block >= 0 && is_relay[block] ? block : -1;
+  return block_of;
+}
+
 Event compile_event(Graph& graph, const EventSpec& spec) {
   Event event{spec, {}, {}, Assignment(graph, spec.values, spec.name), {}};
   if (spec.delay) event.delay = Functions(graph, {*spec.delay});
@@ -120,6 +147,7 @@ Model::Model(Graph& graph, const ModelSpec& spec, RegimeSpec regime)
       species(as_targets(graph, spec.species)),
       constraint_names(spec.constraint_names),
       constraints(graph, spec.constraints) {
+  relay_of = find_relays(*this);
   const auto reads_time = [&](Node node) { return graph[node].reads_time; };
   rates_read_time = std::ranges::any_of(spec.fluxes, reads_time);
   is_autonomous = std::ranges::none_of(regime.fluxes, reads_time);

@@ -70,6 +70,9 @@ struct Model : Regime {
   SparseMatrix flux_effects;  // N transposed
   std::vector<int> elimination_order;
   SparseMatrix conservation;  // rows y with y N = 0; none if finding them would cost more than it saves
+  // For each state, the number of its irreducible block of J if that only passes amounts on, and otherwise
+  // -1.
+  std::vector<int> relay_of;
   bool rates_read_time = false;
   bool is_autonomous = true;  // between switches
 

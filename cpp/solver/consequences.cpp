@@ -23,7 +23,7 @@ Consequences::Consequences(const Model& model, Snapshot& snapshot, Stepper& step
       stepper_(stepper),
       dynamics_(dynamics),
       signs_(signs),
-      errors_(stepper.shape()),
+      errors_(stepper.shape(), model.single().relay_of),
       last_state_(model.switch_arguments.tape().states_read().size()) {}
 
 void Consequences::start(double horizon) {

@@ -24,8 +24,9 @@ bool is_zero(const double* row, int count) {
 
 }  // namespace
 
-SmallErrors::SmallErrors(PanelShape shape)
+SmallErrors::SmallErrors(PanelShape shape, std::span<const int> relay_of)
     : shape_(shape),
+      relay_of_(relay_of),
       errors_(shape.panel_offset()),
       trend_(errors_),
       last_trend_(errors_),
@@ -114,6 +115,33 @@ void SmallErrors::find_persistence(const Signs& signs) {
   for (const int i : signs.signed_states()) persistence_[i] = signs.has_swung(i) ? 0 : persistence_[i];
 }
 
+// Ahead of a front that runs down a chain, a state and its error rise alike, but both are only passed on. The
+// second estimate would magnify that error anew at every link. A block of conversions makes nothing itself,
+// unless J shows that a species speeds its own making or slows its own loss.
+void SmallErrors::spare_relays(const SparseMatrix& jacobian) {
+  const int lanes = shape_.lanes;
+  const auto relay = [&](int i) {
+    return relay_of_[i / lanes] < 0 ? -1 : relay_of_[i / lanes] * lanes + i % lanes;
+  };
+  const auto rises = [&](int i) {
+    return persistence_[i] > 0 && sizes_[i] > last_sizes_[i] && relay(i) >= 0;
+  };
+  int first = 0;
+  while (first < shape_.states && !rises(first)) ++first;
+  if (first == shape_.states) return;
+  is_active_.assign(shape_.states, false);
+  for (int i = 0; i < shape_.states; ++i) {
+    const int own = relay(i);
+    if (own < 0) continue;
+    visit_row(jacobian, i, [&](int j, double slope) {
+      if ((j == i ? slope > 0 : slope < 0) && relay(j) == own) is_active_[own] = true;
+    });
+  }
+  for (int i = first; i < shape_.states; ++i) {
+    if (rises(i) && !is_active_[relay(i)]) persistence_[i] = 0;
+  }
+}
+
 // The factors are those of I - gamma J, where gamma is less than the step h. The last trend covers the rest:
 //   u' - u = gamma J u' + (h - gamma) trend.
 // That is of first order, and would feed a rotation. A state that swings adds the change in its trend, with
@@ -180,7 +208,10 @@ void SmallErrors::follow(Stepper& stepper, const SparseMatrix& jacobian, const S
   double* larger = errors.data();
   if (any_) {
     carry(corrector, signs, step);
-    if (corrector.factors_are_new()) find_persistence(signs);
+    if (corrector.factors_are_new()) {
+      find_persistence(signs);
+      spare_relays(jacobian);
+    }
   }
   const double* persistence = persistence_.data();
   const double per_time = 1 / step;

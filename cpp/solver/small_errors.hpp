@@ -20,7 +20,8 @@ constexpr double amplified_error(double floor, double relative) { return 1e5 * f
 // within its tolerance is dropped.
 class SmallErrors {
  public:
-  explicit SmallErrors(PanelShape shape);
+  // `relay_of` is that of the model, or of a batch's single one.
+  SmallErrors(PanelShape shape, std::span<const int> relay_of);
 
   void reset();
   // Starts anew from these errors.
@@ -47,9 +48,12 @@ class SmallErrors {
   bool measure(const Stepper& stepper);
   void carry(Corrector& corrector, const Signs& signs, double step);
   void find_persistence(const Signs& signs);
+  void spare_relays(const SparseMatrix& jacobian);
   void accuse(const Corrector& corrector, const SparseMatrix& jacobian);
 
   PanelShape shape_;
+  std::span<const int> relay_of_;
+  std::vector<bool> is_active_;  // of each relay and lane
   bool any_ = false;
   bool is_written_ = false;   // the caller's errors may not be zero
   AlignedVector errors_;      // signed

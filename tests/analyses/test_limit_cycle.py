@@ -33,11 +33,12 @@ def assert_matches_differences(net, values, step=1e-4, tolerance=3e-4, **options
     cycle = ks.limit_cycle(net, list(values), **options)
     for column, (name, value) in enumerate(values.items()):
         up, down = (ks.limit_cycle(net.with_values({name: value + h}), [], **options) for h in (step, -step))
-        for quantity in ("period", "minimum", "maximum", "fourier", "values"):
-            slope = (getattr(up, quantity) - getattr(down, quantity)) / (2 * step)
+        for quantity in ("period", "minimum", "maximum", "fourier", "values", "peak_phase"):
+            change = getattr(up, quantity) - getattr(down, quantity)
+            slope = ((change + 0.5) % 1 - 0.5 if quantity == "peak_phase" else change) / (2 * step)
             found = cycle.coefficients if quantity == "values" else getattr(cycle, f"{quantity}_sensitivity")
             assert_allclose(
-                found[..., column], slope, atol=tolerance * max(1, np.abs(slope).max()), err_msg=quantity
+                found[..., column], slope, atol=tolerance * max(1, np.nanmax(np.abs(slope))), err_msg=quantity
             )
     return cycle
 
@@ -125,8 +126,7 @@ def test_the_period_is_the_least_of_the_stable_orbit(c, laps):
     [
         (ks.examples.pathway(), "comes to rest"),
         (hopf(mu=-0.1), "comes to rest"),
-        (system({"x": "x - x*y", "y": "x*y - y"}, x=2.0, y=1.0), "not on an isolated cycle"),
-        (system({"x": "1", "y": "-y"}, x=0.0, y=1.0), "No stable cycle"),
+        (system({"x": "1", "y": "x - y"}, x=0.0, y=1.0), "No stable cycle"),
         (rossler(5.7), "No stable cycle"),
     ],
 )
@@ -165,6 +165,231 @@ def test_a_square_wave_whose_edges_move():
 def test_a_forcing_that_ends_is_refused():
     with pytest.raises(ks.IntegrationError, match="does not repeat"):
         ks.limit_cycle(forced("piecewise(1 + sin(2*pi*time), time < 50, 0)"), period=1)
+
+
+def dosed(events, **parameters):
+    return ks.Network.from_reactions(
+        {"clear": ("X ->", "k*X")},
+        species={"X": 0.0},
+        parameters={"k": 0.1, "D": 5.0, "tau": 12.0, **parameters},
+        events=events,
+    )
+
+
+BOLUSES = {
+    "by the clock": dosed({"dose": {"when": "time - tau*floor(time/tau) >= 3", "set": {"X": "X + D"}}}),
+    "by a count": dosed({"dose": {"when": "time >= 3 + n*tau", "set": {"X": "X + D", "n": "n + 1"}}}, n=0.0),
+    "by the next time": dosed(
+        {"dose": {"when": "time >= due", "set": {"X": "X + D", "due": "due + tau"}}}, due=3.0
+    ),
+    "by the last time": dosed(
+        {"dose": {"when": "time >= due", "set": {"X": "X + D", "due": "time + tau"}}}, due=3.0
+    ),
+    "with a delay": dosed(
+        {
+            "order": {"when": "time - tau*floor(time/tau) >= 1", "delay": "2", "set": {"due": "1"}},
+            "dose": {"when": "due > 0.5", "set": {"X": "X + D", "due": "0"}},
+        },
+        due=0.0,
+    ),
+    "from the tenth on": dosed(
+        {"dose": {"when": "time > 10*tau && time - tau*floor(time/tau) >= 3", "set": {"X": "X + D"}}}
+    ),
+}
+
+
+@pytest.mark.parametrize("name", BOLUSES)
+def test_periodic_doses_have_their_closed_form(name):
+    def exact(k, dose, tau):
+        trough = dose / np.expm1(k * tau)
+        return np.array([trough, trough + dose, dose / (k * tau), 3 / tau])
+
+    c = ks.limit_cycle(BOLUSES[name], ["k", "D", "tau"], period="tau", outputs="X")
+    at = np.array([0.1, 5, 12])
+    slopes = np.array([exact(*(at + 1e-20j * unit)).imag / 1e-20 for unit in np.eye(3)]).T
+    assert_allclose(
+        [c.minimum[0], c.maximum[0], c.fourier[0, 0].real, c.peak_phase[0]], exact(*at), rtol=1e-7
+    )
+    found = [
+        c.minimum_sensitivity,
+        c.maximum_sensitivity,
+        c.fourier_sensitivity[0].real,
+        c.peak_phase_sensitivity,
+    ]
+    assert_allclose(np.vstack(found), slopes, rtol=1e-5, atol=1e-7)
+
+
+def test_doses_need_their_period_and_have_to_last():
+    for name in ("by the clock", "by a count"):
+        with pytest.raises(ks.KinsensError, match=r"Give .*period"):
+            ks.limit_cycle(BOLUSES[name], [])
+    assert ks.limit_cycle(BOLUSES["by the last time"], "tau").period_sensitivity == pytest.approx([1])
+    course = dosed({"dose": {"when": "time >= n*tau && n < 100", "set": {"X": "X + D", "n": "n + 1"}}}, n=0.0)
+    with pytest.raises(ks.IntegrationError, match="does not repeat"):
+        ks.limit_cycle(course, [], period=12)
+
+
+@pytest.mark.parametrize("delay", [0.0, 0.4])
+def test_integrate_and_fire(delay):
+    """V = I (1 - exp(-t)) reaches h at ln(I / (I - h)), and is reset so much later."""
+    fire = {"fire": {"when": "V >= h", "delay": "d", "set": {"V": "0"}}}
+    net = ks.Network.from_reactions(
+        {"J": ("-> V", "I - V")}, species={"V": 0.2}, parameters={"I": 3.0, "h": 1.0, "d": delay}, events=fire
+    )
+    c = ks.limit_cycle(net, ["I", "h"] + ["d"] * (delay > 0))
+    assert c.period == pytest.approx(np.log(1.5) + delay, rel=1e-8)
+    assert_allclose(c.period_sensitivity, [1 / 3 - 1 / 2, 1 / 2, 1][: len(c.wrt)], rtol=1e-6)
+    # A push gains the time that the rise would take for it, unless the reset is on its way.
+    v = c.values[:, 0]
+    assert_allclose(c.phase_response[:, 0], np.where(v < 1, 1 / (3 - v), 0), atol=1e-6)
+    assert_allclose(c.parameter_phase_response[:, 0], c.phase_response[:, 0], atol=1e-9)
+    assert_matches_differences(net, {"I": 3.0, "h": 1.0}, points=24)
+
+
+def dividing_cell(**events):
+    """A cyclin that rises with the mass arms the division, which waits for its fall."""
+    return ks.Network.from_reactions(
+        {
+            "make": ("-> C", "ks*m"),
+            "lose": ("C ->", "(0.1 + kd*armed)*C"),
+            "grow": ("-> m", "mu*m"),
+            "bind": ("E <-> F", "C*E - F"),
+            "spill": ("-> W", "F"),
+        },
+        species={"C": 0.1, "m": 1.0, "E": 1.0, "F": 0.0, "W": 0.0},
+        parameters={"ks": 0.3, "kd": 3.0, "mu": 0.1, "armed": 0.0, "n": 0.0, "extra": 0.5},
+        events={
+            "arm": {"when": "F > 0.5", "set": {"armed": "1"}},
+            "divide": {"when": "armed > 0.5 && F < 0.3", "set": {"m": "m/2", "armed": "0", "n": "n + 1"}},
+            **events,
+        },
+    )
+
+
+def test_a_cell_divides_in_its_doubling_time():
+    c = assert_matches_differences(dividing_cell(), {"ks": 0.3, "kd": 3.0, "mu": 0.1}, step=1e-5, points=30)
+    assert c.period == pytest.approx(np.log(2) / 0.1, rel=1e-8)
+    assert_allclose(c.scaled().period_sensitivity, [0, 0, -1], atol=1e-6)
+    assert (c.outputs, c.independent) == (("C", "m", "E", "F"), ("C", "m", "E"))
+    for output in ("W", "n"):
+        with pytest.raises(ks.UnsupportedError, match="does not repeat"):
+            ks.limit_cycle(dividing_cell(), [], outputs=output)
+
+
+def test_a_one_off_event_changes_a_total_and_a_parameter():
+    once = {"when": "time > 300", "set": {"E": "E + extra", "kd": "2*kd"}}
+    c = assert_matches_differences(dividing_cell(once=once), {"extra": 0.5, "kd": 3.0}, step=1e-5, points=30)
+    same = ks.limit_cycle(dividing_cell().with_values({"E(0)": 1.5, "kd": 6.0}), ["E(0)", "kd"], points=30)
+    assert_allclose(c.maximum, same.maximum, rtol=1e-7)
+    assert_allclose(c.maximum_sensitivity, same.maximum_sensitivity * [1, 2], atol=1e-6)
+
+
+def test_a_phase_that_is_marked_by_a_jump():
+    events = {"refill": {"when": "x < low", "set": {"x": "x + D", "y": "y/2"}}}
+    values = {"k": 0.7, "low": 1.0, "D": 2.0}
+    net = ks.Network.from_reactions(
+        {"J": ("x -> y", "k*x"), "K": ("y ->", "y")},
+        species={"x": 2.0, "y": 0.0},
+        parameters=values,
+        events=events,
+    )
+    c = assert_matches_differences(net, values, points=20)
+    assert (c.period, c.peak_phase[0]) == (pytest.approx(np.log(3) / 0.7), 0)
+
+
+def test_the_response_to_a_brief_change_sums_to_that_of_the_period():
+    c = ks.limit_cycle(hopf(), ["mu", "w", "b", "x"])
+    assert_allclose(c.parameter_phase_response, np.tile([0.6, 1, 0.25, 0], (101, 1)) / 2.15, atol=1e-6)
+    assert_allclose(c.peak_phase, [0.25, 0.5], atol=1e-7)
+    c = ks.limit_cycle(ks.examples.oscillator(), points=401).scaled()
+    assert_allclose(c.parameter_phase_response[:-1].mean(axis=0), -c.period_sensitivity, rtol=1e-5, atol=1e-7)
+    assert len(c.plot("phase_response", wrt="k*").lines) >= 3
+    assert "peak phase" in c.plot("peak_phase", output="S2").get_xlabel()
+
+
+def test_a_total_that_only_rate_rules_keep():
+    """With a + b = 3, a rests at 2, and sets the speed. A leak would drain it."""
+    growth = "(1 - x^2 - y^2)"
+    rates = {"x": f"{growth}*x - a*y", "y": f"{growth}*y + a*x", "a": "g*b - a - leak*a", "b": "a - g*b"}
+    with pytest.warns(ks.KinsensWarning, match="'leak'.*total drift"):
+        c = ks.limit_cycle(system(rates, x=1.0, y=0.0, a=3.0, b=0.0, g=2.0, leak=0.0), ["a", "g", "leak"])
+    assert_allclose(
+        [c.period, *c.period_sensitivity], np.pi * np.array([1, -1 / 3, -1 / 6, np.nan]), rtol=1e-6
+    )
+    assert np.isnan(c.phase_response).all(axis=0).tolist() == [False, False, True, True]
+
+
+def test_an_orbit_of_a_family_is_that_of_the_initial_values():
+    net = system({"x": "a*x - x*y", "y": "x*y - y"}, x=2.0, y=1.0, a=1.0)
+    c = assert_matches_differences(net, {"a": 1.0, "x": 2.0}, step=2e-3, tolerance=1e-3)
+    assert c.maximum[0] == pytest.approx(2, rel=1e-6)
+
+
+@pytest.mark.parametrize("rate", [1e-3, 1e-6])
+def test_a_very_slow_mode(rate):
+    growth = "(z - x^2 - y^2)"
+    net = system(
+        {"x": f"{growth}*x - z*y", "y": f"{growth}*y + z*x", "z": "k*(w - z)"},
+        x=1.0,
+        y=0.0,
+        z=1.0,
+        w=4.0,
+        k=rate,
+    )
+    c = ks.limit_cycle(net, "w")
+    assert_allclose(
+        [c.period, c.period_sensitivity[0], c.amplitude[0]], [np.pi / 2, -np.pi / 8, 4], rtol=1e-4
+    )
+
+
+@pytest.mark.parametrize("gap", [0, 1e-13, 1e-9, 1e-6])
+def test_a_start_on_or_beside_the_unstable_state(gap):
+    net = system({"x": "1 - 4*x + x^2*y", "y": "3*x - x^2*y"}, x=1 + gap, y=3.0)
+    assert ks.limit_cycle(net, []).period == pytest.approx(
+        ks.limit_cycle(net.with_values({"x": 2}), []).period
+    )
+
+
+@pytest.mark.parametrize("capacity", [30.0, 100.0])
+def test_deep_troughs(capacity):
+    from scipy.integrate import solve_ivp
+
+    def period(m):
+        def logs(t, u):
+            x, y = np.exp(np.minimum(u, 50))  # a trial step may go anywhere
+            return [1 - x / capacity - y / (1 + x), x / (1 + x) - m]
+
+        run = solve_ivp(
+            logs, (0, 30 * capacity), [0, 0], "DOP853", rtol=1e-11, atol=1e-11, events=lambda t, u: u[0]
+        )
+        return run.t_events[0][-1] - run.t_events[0][-3]
+
+    rates = {"x": f"x*(1 - x/{capacity}) - x*y/(1 + x)", "y": "x*y/(1 + x) - m*y"}
+    c = ks.limit_cycle(system(rates, x=1.0, y=1.0, m=0.3), "m")
+    assert c.period == pytest.approx(period(0.3), rel=1e-6)
+    assert c.period_sensitivity[0] == pytest.approx((period(0.3001) - period(0.2999)) / 2e-4, rel=1e-4)
+
+
+def test_a_cycle_beside_an_absent_invader():
+    rates = {"x": "1 - 4*x + x^2*y", "y": "3*x - x^2*y", "z": "z*(x - z) + seed"}
+    with pytest.warns(ks.KinsensWarning) as caught:
+        c = ks.limit_cycle(system(rates, x=2.0, y=3.0, z=0.0, seed=0.0), ["seed", "x"])
+    assert "such as 'z'" in str(caught[0].message)
+    assert_allclose([c.maximum[2], *c.period_sensitivity], [0, np.nan, 0])
+
+
+def test_a_forcing_of_size_zero_leaves_the_cycle_free():
+    rates = {"x": "1 + light*sin(time) - 4*x + x^2*y", "y": "3*x - x^2*y"}
+    with pytest.warns(ks.KinsensWarning, match="'light'.*never stops"):
+        c = ks.limit_cycle(system(rates, x=2.0, y=3.0, light=0.0), "light")
+    assert np.isnan(c.period_sensitivity).all()
+    assert c.period == pytest.approx(7.15692, rel=1e-5)
+
+
+def test_the_advice_of_the_warning_of_drift_can_be_followed():
+    with pytest.warns(ks.KinsensWarning, match="limit_cycle"):
+        ks.response(dividing_cell(), np.linspace(0, 200, 2001), wrt="mu")
+    assert ks.limit_cycle(dividing_cell(), "mu").period == pytest.approx(np.log(2) / 0.1)
 
 
 def test_threads_change_nothing():

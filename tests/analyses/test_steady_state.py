@@ -170,43 +170,17 @@ def test_a_small_seed_grows():
         (one_species("1/(1 + X)", 0.0), "No steady state"),
         (one_species("exp(-X)", 0.0), "No steady state"),
         (one_species("1 + X^2", 0.0), "No steady state"),
-        (one_species("-1 - X", 1.0), "negative"),
-        (one_species("-X^2", 1.0), "singular"),
-        (one_species("-(X - 1)^2", 2.0), "singular"),
-        (one_species("-(X - 1)^3", 2.0), "singular"),
-        (one_species("k*X", 2.0, k=0.0), "singular"),
         (one_species("ln(X - 3)", 2.0), "not a number"),
-        (network({"J": ("A -> B", "A"), "K": ("A -> C", "A")}, {"A": 1.0, "B": 0.0, "C": 0.0}), "singular"),
-        (
-            network(
-                {}, {}, {"a": 1.0, "b": 0.3}, rate_rules={"a": "0.7*b - 0.1*a", "b": "(0.1*a - 0.7*b)/3"}
-            ),
-            "singular",
-        ),
     ],
 )
-def test_what_has_no_regular_steady_state_is_refused(net, message):
+def test_what_has_no_steady_state_is_refused(net, message):
     with pytest.raises(ks.IntegrationError, match=message):
         ks.steady_state(net)
 
 
-def test_a_singular_start_is_refused_with_a_way_out():
-    """The ligand binds for good in two ways, so where it ends depends on the path."""
-    reactions = {"J": ("L + R -> B", "k*L*R"), "K": ("L + R -> C", "3*L*R")}
-    net = network(reactions, {"L": 1.0, "R": 2.0, "B": 0.0, "C": 0.0}, {"k": 1.0})
-    with pytest.raises(
-        ks.IntegrationError, match=r"cannot start from a steady.*singular.*event at a late time"
-    ):
-        ks.response(net, [50], start="steady_state")
-
-
-def test_time_has_to_be_stopped():
+def test_the_clock_can_be_stopped():
     net = one_species("piecewise(1, time < 5, 4) - X", 0.0)
-    with pytest.raises(ks.UnsupportedError, match="time=0"):
-        ks.steady_state(net)
     assert_allclose([ks.steady_state(net, time=t)["X"] for t in (0, 9)], [1, 4])
-    with pytest.raises(ks.UnsupportedError, match="depends on time"):
-        ks.steady_state(binding(), outputs="A*time")
 
 
 @pytest.mark.parametrize("seed", range(8))
@@ -274,13 +248,35 @@ class TestRestThenStimulate:
         net = network({"J": ("-> X", "a - X")}, {"X": 0.0}, {"a": 2.0, "d": 3.0}, events=events)
         r = ks.response(net, [0, 2], start="steady_state")
         assert_allclose(r.coefficients[:, 0], [[1, 0], [1, 1 / np.e]], atol=1e-6)
-        with pytest.raises(ks.UnsupportedError, match="events"):
-            ks.steady_state(net)
 
-    def test_a_rest_that_is_not_reached_is_warned_of(self):
-        with pytest.warns(ks.KinsensWarning, match="not seen to reach") as caught:
+    def test_an_oscillator_has_no_rest(self):
+        with pytest.raises(
+            ks.IntegrationError, match=r"cannot start from a steady.*oscillating.*limit_cycle"
+        ):
             ks.response(ks.examples.oscillator(), [0.1], start="steady_state")
-        assert caught[0].filename == __file__
+
+    def test_a_rest_that_depends_on_the_path(self):
+        """The ligand binds for good in two ways, so B = k / (k + 3)."""
+        reactions = {"J": ("L + R -> B", "k*L*R"), "K": ("L + R -> C", "3*L*R")}
+        net = network(reactions, {"L": 1.0, "R": 2.0, "B": 0.0, "C": 0.0}, {"k": 1.0})
+        r = ks.response(net, [0, 50, np.inf], start="steady_state", changes={"L(0)": 0.5})
+        assert_allclose([r["B"], r["B", "k"]], np.outer([1 / 4, 3 / 16], [1, 1.5, 1.5]), rtol=1e-6)
+
+    def test_integrals_count_from_zero_and_waste_starts_anew(self):
+        reactions = {"make": ("-> X", "v"), "lose": ("X -> W", "X"), "fade": ("D ->", "D")}
+        net = network(reactions, {"X": 0.0, "W": 7.0, "D": 1.0}, {"v": 2.0}).with_integrals({"of_D": "D"})
+        r = ks.response(net, [0, 3], start="steady_state")
+        assert_allclose([r["W"], r["W", "v"], r["of_D"]], [[7, 13], [0, 3], [0, 0]], atol=1e-6)
+
+    def test_an_unstable_rest_is_refused_unless_the_changes_seed_it(self):
+        net = one_species("r*X*(1 - X)", 0.0, r=2.0)
+        with pytest.raises(ks.IntegrationError, match="unstable: 'X' is absent"):
+            ks.simulate(net, [1], start="steady_state")
+        r = ks.response(net, [1], start="steady_state", changes={"X(0)": 0.5})
+        x = 1 / (1 + np.exp(-2))
+        assert_allclose([r["X"][0], r["X", "r"][0]], [x, x * (1 - x)], rtol=1e-6)
+        with pytest.raises(ks.IntegrationError, match="stays on an unstable state"):
+            ks.simulate(one_species("-(X - 1)*(X - 2)*(X - 3)", 2.0), [1], start="steady_state")
 
     def test_columns_beyond_one_tile(self):
         constants = {f"k{i}": 1.0 + i for i in range(70)}

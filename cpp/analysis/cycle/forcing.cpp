@@ -6,6 +6,7 @@ namespace kinsens {
 namespace {
 
 constexpr int kPhasesCompared = 128;
+constexpr std::array kLapsCompared{1.0, 2.0, 10.0, 1000.0};
 constexpr int kMostLapsBeforeRepeats = 1 << 14;
 constexpr double kSameReading = 1e-6;
 
@@ -25,7 +26,7 @@ class Formulas {
       const std::vector<double> first = read(at(phase, 0));
       peaks.resize(first.size());
       gaps.resize(first.size());
-      for (const double laps : {1, 2, 10, 1000}) {
+      for (const double laps : kLapsCompared) {
         const std::vector<double> later = read(at(phase, laps));
         for (size_t k = 0; k < peaks.size(); ++k) {
           peaks[k] = std::max(peaks[k], std::abs(first[k]));
@@ -79,6 +80,24 @@ class Formulas {
   Dynamics dynamics_;
 };
 
+// A trigger may hold for an instant only, which no sample shows. Its conditions on a count hold for whole
+// laps.
+std::string counted_out(const Flow& flow, const Orbit& orbit) {
+  const Kinks& kinks = flow.model.trigger_kinks;
+  if (kinks.empty()) return "";
+  const std::vector<double> first = evaluate(kinks.arguments, orbit.point(0)).values;
+  for (const double laps : kLapsCompared) {
+    const std::vector<double> later = evaluate(kinks.arguments, orbit.point(0, laps)).values;
+    for (int k = 0; k < kinks.arguments.size(); ++k) {
+      const auto is_fixed = [](const Functions::Slope& slope) { return slope.kind == Op::kParameter; };
+      if (kinks.list[k].op == Op::kSign && std::ranges::all_of(kinks.arguments.slopes(k), is_fixed) &&
+          std::pair(first[k] > 0, first[k] < 0) != std::pair(later[k] > 0, later[k] < 0))
+        return kinks.list[k].owner;
+    }
+  }
+  return "";
+}
+
 [[noreturn]] void refuse_period(const std::string& name, double period) {
   throw Failure("As a function of time, " + name + " does not repeat with the period " +
                 format_number(period) + ". Give the period in full, or as a formula such as '2 * pi / w'");
@@ -101,6 +120,11 @@ double start_of_repeats(const Flow& flow, const Outputs& outputs, double period)
 }
 
 void require_lasting(const Flow& flow, const Outputs& outputs, const Orbit& orbit, double period) {
+  if (const std::string owner = counted_out(flow, orbit); !owner.empty()) {
+    throw Failure("The cycle does not repeat for good, as " + owner +
+                  " counts its laps. Take that condition out, or for the state after it use " +
+                  term("kinsens.steady_state"));
+  }
   const std::string name =
       Formulas(flow, outputs, orbit.repeating()).first_change([&](double phase, double laps) {
         return orbit.point(phase * period, laps);

@@ -93,6 +93,7 @@ class Analysis {
     int first;
     ClosedColumns closed;
     Evaluator evaluator;
+    Dynamics dynamics;
     std::vector<double> gaps;   // the reference's mean Z less its Z at phase 0
     std::vector<double> slips;  // of a jump that marks phase 0
     int last_jump = -1;
@@ -241,6 +242,10 @@ class Analysis {
     for (const int side : {0, 1}) {
       tile.evaluator.evaluate(sides[side]->point());
       tile.evaluator.differentiate();
+      // The jump of S was made with these rates, and not with the slopes of the steps.
+      std::vector<double> rates(flow_.model.state_count());
+      tile.dynamics.set_parameters(*sides[side]);
+      tile.dynamics.rates(sides[side]->time, sides[side]->data.data(), rates.data());
       const double weight = (side == 0 ? 1 : -1) / cycle_.period;
       for (size_t c = 0; c < slips.size() && !cycle_.forced; ++c)
         tile.gaps[c] += weight * sides[side]->data[reference_] * slips[c];
@@ -253,8 +258,9 @@ class Analysis {
         for (const size_t index : {k, count_ + k}) {
           if (!is_known || peaks_[index].jump != jump || peaks_[index].side != side || (side == 0 && !is_new))
             continue;
-          std::ranges::copy(along(tile, k, *sides[side], orbit_.jumps()[jump].outputs[side].rates[k], timing),
-                            arrays_.extreme_sensitivity + index * columns_ + tile.first);
+          std::ranges::copy(
+              along(tile, k, *sides[side], tile.evaluator.rate(static_cast<int>(k), rates.data()), timing),
+              arrays_.extreme_sensitivity + index * columns_ + tile.first);
           for (size_t c = 0; c < slips.size() && index >= count_; ++c)
             arrays_.peak_phase_sensitivity[k * columns_ + tile.first + c] = slips[c] / cycle_.period;
         }
@@ -318,8 +324,12 @@ class Analysis {
   }
 
   void respond(int first, int count) {
-    Tile tile{first, ClosedColumns(flow_, cycle_, orbit_, experiment_, request_.forcing, first, count),
-              Evaluator(outputs_.functions), std::vector<double>(count), std::vector<double>(count)};
+    Tile tile{first,
+              ClosedColumns(flow_, cycle_, orbit_, experiment_, request_.forcing, first, count),
+              Evaluator(outputs_.functions),
+              Dynamics(flow_.model),
+              std::vector<double>(count),
+              std::vector<double>(count)};
     std::ranges::copy(tile.closed.period_changes, arrays_.period_sensitivity + first);
     std::vector<double> times(probes_.size());
     std::ranges::transform(probes_, times.begin(),

@@ -59,12 +59,12 @@ void Orbit::find_jumps() {
   for (const auto& [before, after] : trace_.jumps) {
     if (after.time <= in_second_lap(0)) continue;
     const size_t next = std::min<size_t>(trace_.path.piece_at(after.time) + 1, pieces.size() - 1);
-    Jump& jump = jumps_.emplace_back(
-        Jump{after.time - in_second_lap(0),
-             {trace_.path.at(before.time), pieces[next].polynomial.sample(after.time, states)},
-             {}});
-    jump.outputs = {read(before.time, jump.states[0], before.parameters),
-                    read(after.time, jump.states[1], after.parameters)};
+    jumps_.push_back({after.time - in_second_lap(0),
+                      {read(before.time, trace_.path.at(before.time), before.parameters),
+                       read(after.time,
+                            {{after.state().begin(), after.state().end()},
+                             pieces[next].polynomial.sample(after.time, states).velocity},
+                            after.parameters)}});
   }
 }
 

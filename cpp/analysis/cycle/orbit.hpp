@@ -18,7 +18,6 @@ class Orbit {
   // An instant at which the solution or its equations change, with its two sides.
   struct Jump {
     double time;
-    std::array<StepPolynomial::Sample, 2> states;
     std::array<Reading, 2> outputs;
   };
   struct Peak {

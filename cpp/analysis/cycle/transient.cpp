@@ -96,11 +96,13 @@ class Transient {
       fired_by_[event] = time;
     }
     events_ = integrator_.event_history().size();
-    if (is_new) look_ahead();
+    if (!is_new) return now;
+    look_ahead();
+    outlook_.last_change = std::max(outlook_.last_change, time);
     return now;
   }
 
-  // The last change of the inputs that end.
+  // With the last change of the inputs that end, or the last first firing of an event.
   [[nodiscard]] const Outlook& outlook() const { return outlook_; }
   [[nodiscard]] bool is_waiting() const { return std::isfinite(integrator_.discontinuities().next_due()); }
 

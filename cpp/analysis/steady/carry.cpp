@@ -14,6 +14,8 @@ constexpr int kFewestTimesAfter = 2;
 // A mode that the state does not show may be this much slower than the fastest. Rounding moves a neutral mode
 // by epsilon times as much, so a run is the longer only if it has to be.
 constexpr std::array kSlowest{1e8, 1e12};
+// The longer run has only long steps to add. One that takes many more is held up by rounding.
+constexpr long kMoreSteps = 1000;
 constexpr double kSettled = 1e-6;
 constexpr double kLoosestSettled = 1e-4;
 // A derivative is measured against itself plus these shares of its peak, and of its output's over the
@@ -30,7 +32,9 @@ class Carrier {
         wanted_(wanted),
         arrays_(arrays),
         outputs_(experiment.outputs.names.size()),
-        responder_(experiment.model, experiment.outputs, settings, cancellation) {}
+        experiment_(experiment),
+        settings_(settings),
+        cancellation_(cancellation) {}
 
   RunReport run(int first, int count) {
     for (size_t k = 0; k < outputs_; ++k) {
@@ -44,7 +48,7 @@ class Carrier {
       choose_times(count > 0 ? slowest * wanted_.shortest : 0);
       if (times_.back() <= reached) break;
       try {
-        report += integrate(first, count);
+        report += integrate(first, count, is_first ? settings_.max_steps : report.counts.steps + kMoreSteps);
       } catch (const Failure& failure) {
         if (!is_first) break;
         // One column that overflows must not spoil the others.
@@ -55,7 +59,9 @@ class Carrier {
       }
       if (is_first && first == 0) take_values();
       report.unsettled = take_derivatives(first, count, report);
-      if (report.unsettled.empty()) break;
+      // A quantity that is zero switches a process on, which need not be slow to have no limit.
+      const auto is_a_switch = [&](const auto& column) { return nominal_[column.first - first] == 0; };
+      if (std::ranges::all_of(report.unsettled, is_a_switch)) break;
     }
     return report;
   }
@@ -69,7 +75,10 @@ class Carrier {
     }
   }
 
-  RunReport integrate(int first, int count) {
+  RunReport integrate(int first, int count, long max_steps) {
+    Settings limited = settings_;
+    limited.max_steps = std::min(max_steps, settings_.max_steps);
+    Responder responder(experiment_.model, experiment_.outputs, limited, cancellation_);
     const StartOf from_first = [&](int column, int columns, double nudge) {
       return start_of_(first + column, columns, nudge);
     };
@@ -78,9 +87,9 @@ class Carrier {
       values_.resize(times_.size() * outputs_);
       resolution_.resize(values_.size());
       coefficients_.resize(values_.size() * count);
-      return responder_.run_tile(from_first, 0, count, times_,
-                                 {count, values_.data(), resolution_.data(), coefficients_.data()},
-                                 Refinement());
+      return responder.run_tile(from_first, 0, count, times_,
+                                {count, values_.data(), resolution_.data(), coefficients_.data()},
+                                Refinement());
     };
     RunReport report;
     try {
@@ -139,7 +148,9 @@ class Carrier {
   const Carry& wanted_;
   const ResponseArrays& arrays_;
   size_t outputs_;
-  Responder responder_;
+  const Experiment& experiment_;
+  const Settings& settings_;
+  Cancellation& cancellation_;
   std::vector<double> times_;
   std::vector<double> nominal_;
   std::vector<double> values_;

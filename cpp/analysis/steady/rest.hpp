@@ -24,7 +24,7 @@ struct Rest {
   std::vector<double> errors;       // bounds on those of the states; may be empty
   std::vector<int> unstable;        // the states among which a mode grows
   double clock = 0;                 // a time at which the rates have their limits
-  // When the run from the start was there. It is zero if none was, or one that had to be pushed on its way.
+  // When the run from the start was there, or else a time scale of it. Zero if no run leads there unaided.
   double arrival = 0;
   bool is_regular = true;   // an isolated root of the states that are not passive, with no kink
   bool has_jumped = false;  // by events or periods, which may have changed the totals

@@ -195,6 +195,11 @@ RunReport respond_in_the_end(const Experiment& experiment, const StartOf& start_
                                         Sought::kEnd, settings, cancellation);
   RunReport report = steady_response(experiment, start_of, found.rest, true, settings, arrays, cancellation);
   report.counts += found.counts;
+  if (!found.rest.unstable.empty()) {
+    report.cautions.push_back(
+        "The steady state holds only while " + experiment.model.state_names[found.rest.unstable.front()] +
+        " is absent. To see where the least amount of it leads, give it an initial value.");
+  }
   std::ranges::move(found.cautions, std::back_inserter(report.cautions));
   return report;
 }

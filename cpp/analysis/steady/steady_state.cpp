@@ -1,8 +1,7 @@
 #include "analysis/steady/steady_state.hpp"
 
-#include "analysis/stability.hpp"
-#include "analysis/steady/newton.hpp"
-#include "analysis/steady/stillness.hpp"
+#include "analysis/steady/contraction.hpp"
+#include "analysis/steady/roots.hpp"
 #include "solver/constraints.hpp"
 
 namespace kinsens {
@@ -19,17 +18,14 @@ constexpr double kArrived = 1e-6;
 constexpr double kSlowMotion = 3e-3;
 constexpr double kSlowStart = 1e-5;
 // A long implicit step damps a mode that should grow. So a displacement from an unstable root is enlarged.
-constexpr double kOnTheRoot = 1e-13;
 constexpr double kPush = 1e-4;
 constexpr int kMostPushes = 2;
 // An oscillation that repeats its swings goes on for good: in a stage of so many steps if something explains
 // it,
 constexpr long kStepsOfAnOscillation = 2'000;
 constexpr long kStepsOfAnyOscillation = 40'000;  // and of so many in any case
-constexpr double kTrace = 1e-9;                  // of a state's peak
-// The most states in a block whose eigenvalues are computed. Those of a trajectory that has moved say less.
-constexpr size_t kMostDenseIfMoved = 100;
-constexpr size_t kMostDense = 1000;
+// In a larger network, a trace of the species that reactions link it to needs no digits of its own.
+constexpr int kManyStates = 100;
 
 class Search {
  public:
@@ -42,7 +38,7 @@ class Search {
         settings_(settings),
         cancellation_(cancellation),
         scales_(model_, start, {}),
-        newton_(long_run, *long_run.reduction(inputs, cancellation), start, scales_.state),
+        roots_(long_run, *long_run.reduction(inputs, cancellation), start, scales_.state, cancellation),
         shortest_(model_.state_count() > 0 ? shortest_time_scale(model_, start, scales_.state) : 1),
         integrator_(model_, 0, settings, cancellation),
         stillness_(long_run),
@@ -54,21 +50,35 @@ class Search {
   }
 
   SteadyState run() {
-    const bool is_plain = long_run_.timed.size() == 0 && !long_run_.has_events && newton_.held().empty();
-    if (sought_ == Sought::kFirstRoot && is_plain) found_ = root_from(start_.state());
+    if (long_run_.timed.size() == 0 && !long_run_.has_events && start_.periods.empty()) try_newton();
     if (!found_) follow();
     if (!found_ && sought_ != Sought::kEnd && !is_driven()) found_ = root_elsewhere();
     if (!found_ || (sought_ == Sought::kEnd && !result_.is_reached)) refuse();
     result_.rest = std::move(*found_);
     result_.by_newton = result_.rest.is_regular && !(sought_ == Sought::kFirstRoot && result_.is_followed);
-    result_.factorizations = newton_.factorizations();
+    result_.factorizations = roots_.factorizations();
     judge(result_.rest);
     return std::move(result_);
   }
 
  private:
+  // If that is asked for, or is sure to find the end.
+  void try_newton() {
+    const bool is_sure = sought_ != Sought::kFirstRoot;
+    if (is_sure && !is_contracting(model_, start_.point())) return;
+    found_ = roots_.from(start_.state());
+    if (!found_ && is_sure) found_ = roots_.from(scales_.state);  // a slope may vanish at zero
+    const auto is_unknown = [](const auto& passive) { return std::isnan(passive.second); };
+    if (!found_ || std::ranges::any_of(found_->unbounded, is_unknown) ||
+        (is_sure && std::ranges::any_of(found_->state, [](double amount) { return amount < 0; })))
+      return found_.reset();
+    found_->arrival = is_sure ? shortest_ : 0;
+    result_.is_followed = result_.is_reached = is_sure;
+  }
+
   void follow() {
     result_.is_followed = true;
+    stillness_.start(start_);
     try {
       resolved(scales_, [&] { attempt(); });
     } catch (const Failure& failure) {
@@ -87,10 +97,10 @@ class Search {
 
   void attempt() {
     found_.reset();
-    result_.is_reached = is_circling_ = has_jumped_ = has_moved_ = false;
+    result_.is_reached = is_circling_ = is_singular_ = has_jumped_ = has_moved_ = false;
     pushes_ = 0;
     wait_until_ = 0;
-    newton_.start_from(now_ = start_);
+    roots_.start_from(now_ = start_, false);
     begin(start_);
     double last_motion = kSlowStart;
     for (int left = kStages; left > 0 && !result_.is_reached && !is_circling_; --left) {
@@ -99,6 +109,7 @@ class Search {
       const double motion = stillness_.motion();
       const bool is_slow = motion < kSlowMotion && (motion < last_motion || motion < kTrace);
       last_motion = motion;
+      is_singular_ = is_singular_ && motion < kArrived;
       has_moved_ = has_moved_ || motion > kSlowMotion;
       if (const long taken = integrator_.counts().steps - steps; taken >= kStepsOfAnOscillation)
         watch_oscillation(taken);
@@ -109,7 +120,10 @@ class Search {
         look_for_rest(is_slow);
       }
     }
-    if (result_.is_reached) scales_.require_sizes(stillness_.peaks(), integrator_.counts().steps);
+    if (!result_.is_reached) return;
+    const std::vector<double>& peaks = stillness_.peaks();
+    scales_.require_sizes(model_.state_count() > kManyStates ? linked_peaks(model_, peaks) : peaks,
+                          integrator_.counts().steps);
   }
 
   // Returns whether an event or a period has come in it, or is due.
@@ -127,7 +141,7 @@ class Search {
     if (is_changed) {
       has_jumped_ = true;
       wait_until_ = 0;
-      newton_.start_from(now_);
+      roots_.start_from(now_, true);
     }
     return is_changed || std::isfinite(integrator_.discontinuities().next_due());
   }
@@ -148,15 +162,16 @@ class Search {
       return stillness_.disturb();
     }
     const bool is_still = stillness_.is_still(now_, integrator_.floors());
-    if (!is_still && !(is_slow && newton_.held().empty())) return;
-    newton_.set_clock(clock_ = ahead.clock);
-    newton_.set_scale(sizes());
-    std::optional<Rest> rest = root_from(now_.state(), kArrived);
+    if (!is_still && !(is_slow && roots_.held().empty() && !is_singular_)) return;
+    roots_.follow(stillness_, ahead.clock, has_moved_);
+    std::optional<Rest> rest = roots_.beside(now_.state(), kArrived);
     if (rest && distance(now_.state(), rest->state) >= kArrived) rest.reset();
-    if (!rest && !is_still) return;
-    if (!rest) rest = still_state();
+    // A large network's factors are dear, and one that is calm gets no nearer to a root.
+    is_singular_ = !rest && stillness_.motion() < kArrived;
+    if (!is_still && (!rest || turns_a_trigger(*rest))) return;
+    if (!rest) rest = roots_.as_it_is(now_.state());
     if (is_still) {
-      for (const int i : newton_.held()) {
+      for (const int i : roots_.held()) {
         if (stillness_.growth(i) != 0) rest->unbounded[i] = stillness_.growth(i) * kInfinity;
         if (stillness_.vanishes(i)) rest->state[i] = 0;
       }
@@ -165,6 +180,15 @@ class Search {
     rest->arrival = pushes_ > 0 ? 0 : is_still ? stillness_.calm_since() : now_.time;
     found_ = std::move(rest);
     result_.is_reached = true;
+  }
+
+  [[nodiscard]] bool turns_a_trigger(const Rest& rest) const {
+    if (!long_run_.has_events) return false;
+    Snapshot here = now_;
+    here.branches = branches_at(model_, here.point());
+    Snapshot there = now_;
+    rest.place(model_, there);
+    return evaluate(model_.triggers, here).values != evaluate(model_.triggers, there).values;
   }
 
   // A mode among traces shows by itself in time. One about a root has to be helped out.
@@ -206,40 +230,17 @@ class Search {
     return has_fired_ || std::ssize(integrator_.event_history()) > std::max(events_, 0L);
   }
 
-  // One that the trajectory goes around, and not one on the edge, where a species is absent that it has.
   std::optional<Rest> root_within() {
-    newton_.set_clock(clock_ = outlook().clock);
-    newton_.set_scale(sizes());
-    const Stillness::Stage& stage = stillness_.last_stage();
-    const auto inner = [&](std::optional<Rest> rest) {
-      for (int i = 0; rest && i < model_.state_count(); ++i) {
-        const double trace = kTrace * stillness_.peaks()[i];
-        if (!long_run_.is_passive[i] && stage.low[i] >= 0 && stage.high[i] > trace &&
-            rest->state[i] <= std::min(kTrace * stage.low[i], trace) && !rest->unstable.empty())
-          rest.reset();
-      }
-      return rest;
-    };
-    if (auto rest = inner(root_from(stage.mean))) return rest;
-    std::vector<double> state = stage.mean;
-    const bool has_stopped = newton_.relax(state, concentrations(state), shortest_, now_.time, cancellation_);
-    if (auto rest = inner(root_from(state))) return rest;
-    for (const std::span<const double> guess :
-         {std::span(stage.low), std::span(stage.high), std::as_const(now_).state(), start_.state()}) {
-      if (auto rest = has_stopped ? std::nullopt : inner(root_from(guess))) return rest;
-    }
-    if (!has_stopped) return {};
-    Rest rest = unreached(rest_at(std::move(state)));
-    rest.is_regular = false;
-    return inner(std::move(rest));
+    roots_.follow(stillness_, outlook().clock, has_moved_);
+    return roots_.within(now_.state(), shortest_, now_.time);
   }
 
   // The network has left an unstable root that it does not go around.
   std::optional<Rest> root_elsewhere() {
     if (auto rest = oscillates() ? root_within() : std::nullopt) return rest;
+    roots_.follow(stillness_, outlook().clock, has_moved_);
     for (const std::span<const double> guess : {std::as_const(now_).state(), start_.state()}) {
-      newton_.set_scale(scales_.state);
-      auto rest = root_from(guess);
+      auto rest = roots_.from(guess);
       if (rest && rest->unstable.empty()) return rest;
     }
     return {};
@@ -248,67 +249,6 @@ class Search {
   [[nodiscard]] bool oscillates() const {
     const bool has_run_out = failure_ && failure_->cause == Cause::kStepLimit;
     return is_circling_ || (has_run_out && stillness_.turns(stillness_.most_restless()));
-  }
-
-  [[nodiscard]] std::vector<int> concentrations(std::span<const double> state) const {
-    std::vector<int> found;
-    for (const auto [is_state, i] : model_.species) {
-      if (!is_state) continue;
-      const double lowest =
-          result_.is_followed ? stillness_.last_stage().low[i] + kTrace * stillness_.peaks()[i] : state[i];
-      if (lowest >= 0) found.push_back(i);
-    }
-    return found;
-  }
-
-  std::optional<Rest> root_from(std::span<const double> guess, double reach = kInfinity) {
-    auto root = newton_.find_root({guess.begin(), guess.end()}, concentrations(guess), reach, cancellation_);
-    if (!root) return {};
-    return std::isfinite(reach) ? rest_at(std::move(*root)) : unreached(rest_at(std::move(*root)));
-  }
-
-  // No run has shown where the passive states go.
-  Rest unreached(Rest rest) {
-    const std::vector<double> rates = newton_.rates_at(rest.state);
-    for (const int i : newton_.held()) rest.unbounded[i] = rates[i] * kInfinity;
-    return rest;
-  }
-
-  Rest still_state() {
-    std::vector<double> state(now_.state().begin(), now_.state().end());
-    std::vector<double> errors(state.size());
-    for (int i = 0; i < model_.state_count(); ++i) {
-      errors[i] = 10 * stillness_.swing(i);
-      if (stillness_.vanishes(i)) state[i] = 0;
-    }
-    Rest rest = rest_at(std::move(state), std::move(errors));
-    rest.is_regular = false;
-    return rest;
-  }
-
-  Rest rest_at(std::vector<double> state, std::vector<double> errors = {}) {
-    errors.resize(state.size());
-    for (size_t i = 0; i < state.size(); ++i) errors[i] += 10 * kOnTheRoot * std::abs(state[i]);
-    Rest rest;
-    rest.errors = std::move(errors);
-    rest.state = std::move(state);
-    rest.sizes = newton_.scale();
-    rest.clock = clock_;
-    rest.has_jumped = has_jumped_;
-    for (int k = 0; has_jumped_ && k < model_.parameter_count(); ++k) {
-      if (!same_branch(now_.parameters[k], start_.parameters[k])) rest.assigned[k] = now_.parameters[k];
-    }
-    Snapshot at = start_;
-    rest.place(model_, at);
-    rest.unstable = unstable_states(model_, std::move(at), rest.errors,
-                                    has_moved_ ? kMostDenseIfMoved : kMostDense, cancellation_);
-    return rest;
-  }
-
-  [[nodiscard]] std::vector<double> sizes() const {
-    std::vector<double> sizes = stillness_.peaks();
-    for (size_t i = 0; i < sizes.size(); ++i) sizes[i] = sizes[i] > 0 ? sizes[i] : scales_.state[i];
-    return sizes;
   }
 
   // No guess at a size comes into it, so it does not depend on units.
@@ -328,7 +268,7 @@ class Search {
       if (present != rest.unstable.end()) {
         throw Failure("The network stays on an unstable state, which the least change of " +
                       model_.state_names[*present] +
-                      " would leave. Change that initial value, or look at the " + "state with " +
+                      " would leave. Change that initial value, or look at the state with " +
                       term("kinsens.steady_state"));
       }
     }
@@ -370,12 +310,11 @@ class Search {
     }
     if (model_.state_count() == 0) throw Failure(none + "the inputs keep changing" + more, kNaN, cause);
     const int state = stillness_.most_restless();
-    const bool drifts = !oscillates();
     const std::string value = format_number(now_.data[state] / scales_.unit[state]);
     throw Failure(none + model_.state_names[state] +
-                      (drifts ? " is " + value + " at t = " + format_number(now_.time) +
-                                    " and keeps changing. Check the rates that change it"
-                              : " keeps oscillating. For its cycle, use " + cycle) +
+                      (!oscillates() ? " is " + value + " at t = " + format_number(now_.time) +
+                                           " and keeps changing. Check the rates that change it"
+                                     : " keeps oscillating. For its cycle, use " + cycle) +
                       more,
                   kNaN, cause);
   }
@@ -387,7 +326,7 @@ class Search {
   const Settings& settings_;
   Cancellation& cancellation_;
   Scales scales_;
-  SteadyNewton newton_;
+  Roots roots_;
   double shortest_;  // time scale
   Integrator integrator_;
   Stillness stillness_;
@@ -403,7 +342,7 @@ class Search {
   bool is_circling_ = false;
   int pushes_ = 0;
   double wait_until_ = 0;
-  double clock_ = 0;
+  bool is_singular_ = false;  // as far as Newton's method can tell
   std::optional<Failure> failure_;
   std::optional<Rest> found_;
   SteadyState result_;

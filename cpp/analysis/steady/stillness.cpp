@@ -21,7 +21,8 @@ constexpr double kErrorOfPassiveRate = 1e-11;
 constexpr double kShareOfFloor = 1e-6;
 constexpr double kSameSwing = 0.01;
 
-// How fast errors alone could move each state.
+}  // namespace
+
 std::vector<double> drift_bounds(const LongRun& long_run, const Snapshot& at,
                                  std::span<const double> floors) {
   const Model& model = long_run.model;
@@ -48,8 +49,6 @@ std::vector<double> drift_bounds(const LongRun& long_run, const Snapshot& at,
   }
   return bounds;
 }
-
-}  // namespace
 
 void Stillness::start(const Snapshot& at) {
   state_.assign(at.state().begin(), at.state().end());

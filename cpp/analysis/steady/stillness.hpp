@@ -7,6 +7,9 @@
 
 namespace kinsens {
 
+// How fast errors alone could move each state, where the integrator has these absolute tolerances.
+std::vector<double> drift_bounds(const LongRun& long_run, const Snapshot& at, std::span<const double> floors);
+
 // Watches a trajectory over stages, each as long as all before it, for its coming to rest.
 class Stillness {
  public:

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from kinsens import _core
 from kinsens._base.arguments import allocate, one_of, require_mapping, time_grid
-from kinsens._base.labels import Labels, Names, quoted
+from kinsens._base.labels import Names, quoted
 from kinsens._base.terms import term
 from kinsens._compiler.compiled import Outputs
 from kinsens._compiler.names import quantity
@@ -73,11 +73,6 @@ class Experiment:
             equilibrate(self.core, net, changed)
             named = {compiled.layout.settable_name(name): value for name, value in changed.items()}
             self._record = {"start": start, "changes": named}
-
-    def reduction(self) -> tuple[Labels, _core.Reduction]:
-        """The independent species and then the variables of rate rules, and the link from them to all states."""
-        reduction = self.net._compiled.conservation.reduction(self.net._inputs, self.core)
-        return self.net.structure._independent_states, reduction
 
     def labelled(self, stats: dict[str, Any]) -> dict[str, Any]:
         """The core's stats, with the columns that lack a derivative by name, and with how the run started."""

@@ -14,6 +14,7 @@ from kinsens._analyses.steady_state.result import SteadyState
 from kinsens._analyses.steady_state.steady_state import steady_state
 from kinsens._base.labels import Floats, Labels
 from kinsens._charts.select import heights, largest, peaks
+from kinsens._errors import ArgumentError, UnsupportedError
 from kinsens._report._blocks import Block, bars, by_output, curve, lines, table, text
 from kinsens._report._influence import unranked
 from kinsens._report._study import LeftOut, Study
@@ -32,14 +33,19 @@ def rest(study: Study) -> Iterator[Block]:
     if study.from_rest:
         yield from _end_of_the_run(study)
         return
-    if net._description.events:
-        raise LeftOut("The model has events. kinsens steady-state --time T finds the state with none firing.")
-    stopped = float(study.times[-1]) if net._compiled.model.rates_read_time else None
-    found = steady_state(net, outputs=study.outputs, time=stopped, **study.search(_STEPS_TO_REST))
+    options: dict[str, Any] = study.search(_STEPS_TO_REST) | {"outputs": study.outputs}
+    stopped = None
+    try:
+        found = steady_state(net, **options)
+    except UnsupportedError:  # a forcing never ends
+        if net._description.events:
+            raise
+        stopped = float(study.times[-1])
+        found = steady_state(net, time=stopped, **options)
     study.comes_to_rest = bool(found.reached) and found.stable is not False and stopped is None
     if stopped is not None:
         yield text(
-            f"Some rates depend on the time. This is the state with the clock stopped at t = {study.duration(stopped)}."
+            f"Some rates keep changing with the time. This is the state with the clock stopped at t = {study.duration(stopped)}."
         )
     yield text(_stability(found))
     yield from _state(study, found.values, lambda some: found.control(reactions=some).scaled().coefficients)
@@ -114,6 +120,11 @@ def _ranking(study: Study, ids: Labels, values: Floats, axis: str) -> list[Block
     return [bars(study.names([ids[i] for i in shown]), values[shown], axis), *undefined]
 
 
+def _repeatable(study: Study) -> Labels | None:
+    """The default outputs, if they have those of the study: of these, the search leaves out what piles up."""
+    return None if set(study.outputs) <= set(study.net._compiled.output_names(None)) else study.outputs
+
+
 def cycle(study: Study) -> Iterator[Block]:
     net = study.net
     if study.comes_to_rest:
@@ -122,24 +133,28 @@ def cycle(study: Study) -> Iterator[Block]:
         raise LeftOut(
             "The search starts from the initial values, not from rest. Run kinsens limit-cycle with the new values."
         )
-    if net._description.events:
-        raise LeftOut("The model has events.")
-    if net._compiled.model.rates_read_time:
-        raise LeftOut("Some rates depend on the time. If they repeat, run kinsens limit-cycle --period T.")
     if study.states > _MAX_CYCLE_STATES:
         raise LeftOut(f"With {study.states:,} states the search would take long. Run kinsens limit-cycle.")
     wrt = study.parameters[: study.columns()]
     options = study.search(_STEPS_TO_CYCLE)
     del options["rtol"]  # a cycle needs its own, tighter one
-    found = limit_cycle(net, wrt, outputs=study.outputs, **options).scaled()
+    try:
+        found = limit_cycle(net, wrt, outputs=_repeatable(study), **options).scaled()
+    except ArgumentError:
+        raise LeftOut("The model is forced. If that repeats, run kinsens limit-cycle --period T.") from None
+    shown = [
+        (key, values)
+        for key, values in zip(found.outputs, found.values.T, strict=True)
+        if key in study.outputs
+    ]
     moduli = ", ".join(f"{modulus:.4g}" for modulus in np.abs(found.floquet_multipliers[:_MULTIPLIERS]))
     yield text(
         f"The network settles on a cycle of period {study.duration(found.period)}. "
         f"The largest Floquet multipliers have the moduli {moduli}."
     )
     yield by_output(
-        [lines(found.times, [curve(name, values)], study.quantity(key))]
-        for key, name, values in zip(found.outputs, study.names(found.outputs), found.values.T, strict=True)
+        [lines(found.times, [curve(study.names([key])[0], values)], study.quantity(key))]
+        for key, values in shown
     )
     yield text(
         f"The change in the period, in percent, for 1% more of each of the leading among {len(wrt):,} parameters:"

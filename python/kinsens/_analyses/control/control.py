@@ -91,7 +91,7 @@ def control(
     if perturbation == "additive":
         return respond(experiment, options, method, rates, "additive control", net._origin())
     result = respond(experiment, options, method, kind="relative control", origin=net._origin())
-    warn_of_secular_growth(result)
+    warn_of_secular_growth(result, net)
     return result
 
 

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from kinsens import _core
+from kinsens._analyses.response.secular_growth import MAX_CYCLE_STATES
 from kinsens._base.arguments import allocate, count, positive
 from kinsens._base.labels import Floats, Labels, Names, chosen
 from kinsens._base.terms import term
@@ -20,7 +21,6 @@ from kinsens._errors import ArgumentError, IntegrationError, UnsupportedError
 from kinsens._network import Network
 
 _LOOSEST_RTOL = 1e-6
-_MAX_STATES = 1000
 _MAX_POINTS = 100_000
 _MAX_HARMONICS = 1000
 
@@ -55,9 +55,9 @@ class Search:
         if reference is not None and (period is not None or not isinstance(reference, str)):
             raise ArgumentError(f"{term('reference')} names one state of a cycle that is not forced.")
         states = len(long_run.reduction(net._inputs).independent)
-        if states > _MAX_STATES:
+        if states > MAX_CYCLE_STATES:
             raise UnsupportedError(
-                f"A limit cycle takes up to {_MAX_STATES:,} independent states, not {states:,}."
+                f"A limit cycle takes up to {MAX_CYCLE_STATES:,} independent states, not {states:,}."
             )
         if states < (1 if long_run.reads_time or long_run.has_events else 2):
             raise UnsupportedError(
@@ -116,7 +116,7 @@ class Search:
             if error.cause != "endless forcing":
                 raise
             raise ArgumentError(
-                f"{error} Give the period of that forcing, as in {term('period=24')}."
+                f"{error} Give the period with which that repeats, as in {term('period=24')}."
             ) from None
         if are_named and not all(repeats):
             raise UnsupportedError(

@@ -121,7 +121,7 @@ def response(
     require_network(net)
     experiment = Experiment(net, times, outputs, along_names(net, wrt), start, changes, to_rest=True)
     result = respond(experiment, Options(rtol, atol, threads, max_steps, linear_solver), method)
-    warn_of_secular_growth(result)
+    warn_of_secular_growth(result, net)
     return result
 
 

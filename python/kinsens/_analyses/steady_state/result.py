@@ -8,13 +8,12 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from kinsens import _core
-from kinsens._analyses.control.control import control
 from kinsens._analyses.response.elasticities import elasticities
 from kinsens._analyses.response.result import Kind, Response
 from kinsens._analyses.steady_state.coefficients import Coefficients
 from kinsens._analyses.steady_state.equilibrium import Equilibrium, steady_experiment
-from kinsens._base.arguments import allocate, one_of, time_grid
+from kinsens._analyses.steady_state.relaxation import by_exponential, by_integration
+from kinsens._base.arguments import one_of, time_grid
 from kinsens._base.labels import Floats, Labels, Names, position
 from kinsens._base.terms import term
 from kinsens._charts.draw import COLORS, Axes, axes, bars
@@ -22,12 +21,11 @@ from kinsens._charts.labels import with_unit, with_units
 from kinsens._charts.select import choose, heights, share
 from kinsens._compiler.lowering import sparse_rows
 from kinsens._compiler.names import quantity, wrt_names
-from kinsens._compiler.structure import to_scipy
 from kinsens._engine.directions import NO_COLUMNS, Directions
 from kinsens._engine.options import Options
 from kinsens._engine.perturbation import Perturbation, perturbed
 from kinsens._engine.run import warn_of_ties
-from kinsens._errors import ArgumentError, IntegrationError
+from kinsens._errors import ArgumentError
 from kinsens._network import Network
 from kinsens._results.fields import array, axis, unsaved
 from kinsens._results.result import Result
@@ -174,10 +172,7 @@ class SteadyState(Result):
         1.0
         """
         variant, directions = perturbed(self._equilibrium().net, perturbation, reactions)
-        kind: Kind = "relative control" if perturbation == "relative" else "additive control"
-        flux_of = dict(zip(self.reactions, self.fluxes, strict=True))
-        sizes = np.array([1.0 if perturbation == "relative" else flux_of[name] for name in directions.labels])
-        return self._coefficients(variant, directions, outputs, sizes, kind)
+        return self._coefficients(variant, directions, outputs, *self._sizes(perturbation, directions.labels))
 
     def elasticities(self, *, wrt: Names | None = None, reactions: Names | None = None) -> Coefficients:
         """Computes the partial derivatives of the rates at this state, as `kinsens.elasticities` does over time.
@@ -231,7 +226,8 @@ class SteadyState(Result):
         Returns
         -------
         Response
-            With unscaled `coefficients`, as [time, output, reaction]. Every row of `values` is the steady state.
+            With unscaled `coefficients`, as [time, output, reaction]. Every row of `values` is the steady state, but
+            for what piles up.
 
         Raises
         ------
@@ -245,47 +241,21 @@ class SteadyState(Result):
         >>> s = ks.steady_state(ks.examples.pathway())
         >>> assert np.allclose(s.relaxation([0, 50]).coefficients[-1], s.control().coefficients)
         """
-        from scipy.linalg import expm, matrix_balance
-
-        grid = time_grid(times)
-        equilibrium = self._equilibrium()
-        if not equilibrium.is_isolated:
-            integrated = control(
-                equilibrium.as_initial_values(),
-                grid,
-                perturbation=perturbation,
-                reactions=reactions,
-                outputs=self.outputs if outputs is None else outputs,
-                **equilibrium.options.arguments(),
-            )
-            return replace(integrated, origin=self.origin)
-        layout = equilibrium.net._compiled.layout
-        held = [f"amount({name})" if layout.held_as_amount(name) else name for name in self.independent]
-        final = self.control(perturbation=perturbation, reactions=reactions, outputs=outputs)
-        states = self.control(perturbation=perturbation, reactions=final.wrt, outputs=held)
-        coefficients = allocate(times=len(grid), outputs=len(final.outputs), reactions=len(final.wrt))
-        experiment = steady_experiment(equilibrium.net, final.outputs)
-        jacobian, (sizes, _) = matrix_balance(equilibrium.jacobian(experiment), permute=False, separate=True)
-        slopes = to_scipy(_core.state_slopes(experiment.core, equilibrium.rest))
-        effects = (slopes @ to_scipy(equilibrium.reduction.link)).toarray() * sizes
-        for row, time in zip(coefficients, grid, strict=True):
-            with np.errstate(all="ignore"):
-                row[:] = final.coefficients - effects @ expm(jacobian * time) @ (
-                    states.coefficients / sizes[:, None]
-                )
-            if not np.isfinite(row).all():
-                raise IntegrationError(f"The relaxation overflows at t = {time:g}. End it earlier.", time)
+        grid, equilibrium = time_grid(times), self._equilibrium()
+        if equilibrium.is_isolated:
+            layout = equilibrium.net._compiled.layout
+            held = [f"amount({name})" if layout.held_as_amount(name) else name for name in self.independent]
+            final = self.control(perturbation=perturbation, reactions=reactions, outputs=outputs)
+            of_states = self.control(perturbation=perturbation, reactions=final.wrt, outputs=held)
+            names, wrt = final.outputs, final.wrt
+            found = by_exponential(equilibrium, grid, final, of_states.coefficients)
+        else:
+            names = equilibrium.net._compiled.output_names(self.outputs if outputs is None else outputs)
+            wrt = perturbed(equilibrium.net, perturbation, reactions)[1].labels
+            found = by_integration(equilibrium, grid, perturbation, wrt, names)
+        nominal, kind = self._sizes(perturbation, wrt)
         return Response(
-            times=grid,
-            outputs=final.outputs,
-            values=np.tile(final.values, (len(grid), 1)),
-            resolution=None if final.resolution is None else np.tile(final.resolution, (len(grid), 1)),
-            wrt=final.wrt,
-            coefficients=coefficients,
-            nominal=final.nominal,
-            kind=final.kind,
-            stats={"method": "matrix exponential"},
-            origin=self.origin,
+            **found._asdict(), outputs=names, wrt=wrt, nominal=nominal, kind=kind, origin=self.origin
         )
 
     def plot(
@@ -347,6 +317,12 @@ class SteadyState(Result):
             xlabel=with_unit("real part of the eigenvalue", rate), ylabel=with_unit("imaginary part", rate)
         )
         return ax
+
+    def _sizes(self, perturbation: Perturbation, reactions: Labels) -> tuple[Floats, Kind]:
+        if perturbation == "relative":
+            return np.ones(len(reactions)), "relative control"
+        flux_of = dict(zip(self.reactions, self.fluxes, strict=True))
+        return np.array([flux_of[name] for name in reactions]), "additive control"
 
     def _equilibrium(self) -> Equilibrium:
         if self._network is None or self._state is None:

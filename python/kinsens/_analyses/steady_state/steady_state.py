@@ -146,9 +146,10 @@ def _warn_if_unfit(result: SteadyState, unstable: list[str]) -> None:
             else f"it has the eigenvalue {result.eigenvalues[0]:.4g}"
         )
         advice = (
-            "The network stays there only as long as nothing disturbs it. To see where it goes, change an initial value."
+            "The network stays there only while nothing disturbs it. To see where it goes, change an initial value."
             if result.reached
-            else f"Its coefficients do not describe where the network goes. If that oscillates, use {term('kinsens.limit_cycle')}."
+            else "Its coefficients do not describe where the network goes. If that oscillates, use "
+            f"{term('kinsens.limit_cycle')}."
         )
         warn(f"The steady state is unstable: {mode}. {advice}")
     elif result.reached is False:
