@@ -56,8 +56,8 @@ def oscillates(net: ks.Network, end: float) -> bool:
 def judge_rest(net: ks.Network, run: ks.Response) -> str:
     found = ks.steady_state(net, threads=1).response(wrt=run.wrt)
     peaks, sizes = abs(run.values).max(axis=0), np.where(run.nominal == 0, 1, run.nominal)
-    # What lies below the resolution of the run is its own rounding error.
-    floors = 1e-8 * peaks + (0 if run.resolution is None else run.resolution[-1] / 10)
+    # The simulation itself errs by some rtol of each peak, and by rounding below its resolution.
+    floors = 1e-7 * peaks + (0 if run.resolution is None else run.resolution[-1] / 10)
     is_same = agree(found.values, run.values[-1], floors, 1e-5) and agree(
         found.coefficients * sizes, run.coefficients[-1] * sizes, 100 * floors[:, None], 1e-4
     )

@@ -133,7 +133,9 @@ RegimeSpec regime_of(Graph& graph, const ModelSpec& model) {
   return spec;
 }
 
-Model::Model(Graph& graph, const ModelSpec& spec) : Model(graph, spec, regime_of(graph, spec)) {}
+Model::Model(Graph& graph, const ModelSpec& spec) : Model(graph, spec, regime_of(graph, spec)) {
+  relay_of = find_relays(*this);
+}
 
 Model::Model(Graph& graph, const ModelSpec& spec, RegimeSpec regime)
     : Regime(graph, regime, spec.stoichiometry),
@@ -147,7 +149,6 @@ Model::Model(Graph& graph, const ModelSpec& spec, RegimeSpec regime)
       species(as_targets(graph, spec.species)),
       constraint_names(spec.constraint_names),
       constraints(graph, spec.constraints) {
-  relay_of = find_relays(*this);
   const auto reads_time = [&](Node node) { return graph[node].reads_time; };
   rates_read_time = std::ranges::any_of(spec.fluxes, reads_time);
   is_autonomous = std::ranges::none_of(regime.fluxes, reads_time);

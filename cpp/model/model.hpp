@@ -71,7 +71,7 @@ struct Model : Regime {
   std::vector<int> elimination_order;
   SparseMatrix conservation;  // rows y with y N = 0; none if finding them would cost more than it saves
   // For each state, the number of its irreducible block of J if that only passes amounts on, and otherwise
-  // -1.
+  // -1. A batch leaves this to its single model.
   std::vector<int> relay_of;
   bool rates_read_time = false;
   bool is_autonomous = true;  // between switches

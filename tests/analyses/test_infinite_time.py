@@ -150,7 +150,7 @@ def test_a_store_resumes_and_merges_what_is_unsettled(tmp_path):
     )
     table = {"a": [0] + [1] * 40, "b": [1] * 40 + [0]}
     options = {"analysis": "response", "chunk": 1, "threads": 1, "store": tmp_path / "s"}
-    with pytest.warns(ks.KinsensWarning, match="by '.', '.' do not exist at the steady state"):
+    with pytest.warns(ks.KinsensWarning, match="by '.', '.' do not exist in the long run"):
         r = ks.sweep(net, [np.inf], table, **options)
     r.save(tmp_path / "r.nc")
     assert ks.load_result(tmp_path / "r.nc").stats.unsettled.keys() == {"a", "b"}

@@ -220,9 +220,9 @@ class TestTheRightRoot:
             s = ks.steady_state(net)
         assert_allclose(s.values, [0.3, 0.009 - 0.3, np.inf])
 
-    def test_the_root_that_growth_leaves_is_not_returned(self):
-        with pytest.raises(ks.IntegrationError, match="No steady state"):
-            ks.steady_state(system({"x": "x - 1"}, x=2.0))
+    def test_a_saddle_is_not_returned_where_the_steps_run_out(self):
+        with pytest.raises(ks.IntegrationError, match=r"No steady state.*max_steps"):
+            ks.steady_state(system({"x": "x*(1 - x)"}, x=1e-6), max_steps=50)
 
     @pytest.mark.parametrize(("start", "end"), [(0.0, 0), (6.0, 2)])
     def test_a_chain_that_inhibits_itself_is_followed(self, start, end):

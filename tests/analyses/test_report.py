@@ -93,8 +93,15 @@ def test_an_oscillator_has_a_period_and_a_horizon(written):
 def test_a_section_that_does_not_apply_says_why_and_the_rest_appears(written):
     dosed = decay(events={"dose": {"when": "time > 1", "set": {"A": "A + 1"}}})
     left_out, page = written(dosed)
+    assert left_out == {"Limit cycle": "The network comes to rest."}
+
+    left_out, page = written(decay(events={"dose": {"when": "sin(time) > 0.5", "set": {"A": "A + 1"}}}))
     assert left_out.keys() == {"Steady state", "Limit cycle"}
-    assert all("events" in reason for reason in left_out.values())
+    assert all("period" in reason for reason in left_out.values())
+
+    left_out, page = written(decay(events={"dose": {"when": "A < 0.2", "set": {"A": "1"}}}))
+    assert left_out.keys() == {"Steady state"}
+    assert "keeps firing" in left_out["Steady state"]
     assert all(blocks for title, blocks in page.items() if title not in left_out)
 
     left_out, page = written(

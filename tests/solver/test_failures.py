@@ -169,7 +169,7 @@ def test_a_formula_that_depends_on_itself(parts):
         ({"times": [[0, 1]]}, "shape"),
         ({"times": "soon"}, "must be numbers"),
         ({"times": [0, math.nan, 2]}, "finite"),
-        ({"times": [0, math.inf]}, "finite"),
+        ({"times": [0, math.inf, math.inf]}, "finite"),
         ({"times": [-1, 1]}, "starts at 0"),
         ({"times": [2, 1]}, "must not decrease"),
         ({"wrt": "rate_"}, "Did you mean 'rate'"),

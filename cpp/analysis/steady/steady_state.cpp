@@ -24,6 +24,7 @@ constexpr int kMostPushes = 2;
 // it,
 constexpr long kStepsOfAnOscillation = 2'000;
 constexpr long kStepsOfAnyOscillation = 40'000;  // and of so many in any case
+constexpr double kExploded = 1e100;  // of a state's first size
 // In a larger network, a trace of the species that reactions link it to needs no digits of its own.
 constexpr int kManyStates = 100;
 
@@ -235,15 +236,23 @@ class Search {
     return roots_.within(now_.state(), shortest_, now_.time);
   }
 
-  // The network has left an unstable root that it does not go around.
+  // An unstable root that the network does not go around counts only if no other state can be its end.
   std::optional<Rest> root_elsewhere() {
     if (auto rest = oscillates() ? root_within() : std::nullopt) return rest;
     roots_.follow(stillness_, outlook().clock, has_moved_);
     for (const std::span<const double> guess : {std::as_const(now_).state(), start_.state()}) {
       auto rest = roots_.from(guess);
-      if (rest && rest->unstable.empty()) return rest;
+      if (rest && (rest->unstable.empty() || has_exploded())) return rest;
     }
     return {};
+  }
+
+  [[nodiscard]] bool has_exploded() const {
+    for (int i = 0; i < model_.state_count() && !is_circling_; ++i) {
+      const bool is_huge = integrator_.peaks()[i] > kExploded * (scales_.state[i] + scales_.typical * scales_.unit[i]);
+      if (is_huge && !long_run_.is_passive[i]) return !failure_ || failure_->cause != Cause::kStepLimit;
+    }
+    return false;
   }
 
   [[nodiscard]] bool oscillates() const {
@@ -262,7 +271,10 @@ class Search {
   }
 
   void judge(const Rest& rest) {
-    if (!rest.unbounded.empty() && rest.unbounded.size() == rest.state.size()) refuse();
+    if (!rest.unbounded.empty() && rest.unbounded.size() == rest.state.size()) {
+      throw Failure("No steady state was found: " + model_.state_names.front() +
+                    " keeps changing, and no rate reads it. Check the rates that change it");
+    }
     if (sought_ == Sought::kEnd && !rest.unstable.empty()) {
       const auto present = std::ranges::find_if(rest.unstable, [&](int i) { return rest.state[i] != 0; });
       if (present != rest.unstable.end()) {

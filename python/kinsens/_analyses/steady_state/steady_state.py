@@ -19,7 +19,7 @@ from kinsens._engine.options import RTOL, Options
 from kinsens._errors import ArgumentError, IntegrationError, UnsupportedError, warn
 from kinsens._network import Network, require_network
 
-_MAX_STEPS = 100_000
+_MAX_STEPS = 300_000
 _EIGENVALUES_UP_TO = 500  # independent states, unless they are asked for
 _ON_THE_AXIS = 1e-9  # the real part of an eigenvalue, as a share of its size
 _NEUTRAL = 1e-7  # of the largest eigenvalue. The core judges those below, block by block.
