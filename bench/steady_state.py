@@ -74,6 +74,12 @@ class Copasi:
         return seconds, {(ids[row], ids[column]): value for (row, column), value in entries if column in ids}
 
 
+def difference(ours: ks.Trajectory, theirs: dict[tuple[str, str], float]) -> float:
+    """As a share of the largest coefficient, which also magnifies the error of COPASI's finite differences."""
+    gaps = [ours[key][0] - value for key, value in theirs.items()]
+    return float(np.abs(gaps).max() / np.abs(list(theirs.values())).max())
+
+
 def glycolysis(folder: Path) -> bool:
     path = folder / "teusink_glycolysis.xml"
     net, copasi = ks.load(path), Copasi(path)
@@ -87,9 +93,9 @@ def glycolysis(folder: Path) -> bool:
     runs = [copasi.run(dict(zip(names, row, strict=True))) for row in table]
     found = np.array([theirs is not None for _, theirs in runs])
     differences = [
-        max(abs(ours[key][row, 0] - value) / max(1, abs(value)) for key, value in theirs.items())
+        difference(ours.sample(row), theirs)
         for row, (_, theirs) in enumerate(runs)
-        if theirs is not None and ours.ok[row]
+        if theirs and ours.ok[row]
     ]
     residual = abs(ours.coefficients[ours.ok, 0, len(net.species) :].sum(axis=-1) - 1).max()
     theirs_in_all, theirs_if_found = (
@@ -98,12 +104,12 @@ def glycolysis(folder: Path) -> bool:
     print(
         f"{path.stem}: of {SAMPLES:,} samples, {ours.ok.sum()} come to rest; COPASI finds a stable state in "
         f"{found.sum()}, and both in {len(differences)}\n"
-        f"  the coefficients agree within {max(differences):.1e} (at most {MOST_DIFFERENCE}), in the median "
+        f"  the coefficients agree within {np.max(differences):.1e} of the largest (at most {MOST_DIFFERENCE}), in the median "
         f"{np.median(differences):.1e}; the flux rows sum to 1 within {residual:.1e}\n"
         f"  {seconds:.2f} CPU s against {theirs_in_all:.0f}, or {theirs_in_all / seconds:.0f} times the rate (at least "
         f"{LEAST_SPEEDUP}); the samples that COPASI solves take it {theirs_if_found:.0f} s"
     )
-    is_right = max(differences) <= MOST_DIFFERENCE and residual <= MOST_RESIDUAL
+    is_right = np.max(differences) <= MOST_DIFFERENCE and residual <= MOST_RESIDUAL
     return bool(is_right and theirs_in_all >= LEAST_SPEEDUP * seconds)
 
 

@@ -51,7 +51,9 @@ py::dict to_stats(const RunReport& report, const Settings& settings) {
     stats[name] = count;
   }
   if (!report.ties.empty()) stats["ties"] = report.ties;
-  if (!report.unsettled.empty()) stats["unsettled"] = report.unsettled;
+  py::dict unsettled;
+  for (const auto& [column, reason] : report.unsettled) unsettled[py::int_(column)] = spelled(reason);
+  if (!unsettled.empty()) stats["unsettled"] = unsettled;
   return stats;
 }
 

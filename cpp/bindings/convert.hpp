@@ -47,6 +47,8 @@ ResponseArrays response_arrays(const Experiment& experiment, const py::dict& arr
 // `tick` is called now and then with the GIL held, and what it raises does the same.
 void interruptible(const std::function<void(Cancellation&)>& work, const std::function<void()>& tick = {});
 
+// With each term() spelled for the interface in use.
+py::object spelled(const std::string& message);
 py::object to_error(const Failure& failure);
 // Gives a KinsensWarning.
 void warn(const std::string& message);

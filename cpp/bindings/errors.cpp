@@ -5,11 +5,6 @@ namespace {
 
 py::object from_errors(const char* name) { return py::module_::import("kinsens._errors").attr(name); }
 
-// With each term() spelled for the interface in use.
-py::object spelled(const std::string& message) {
-  return py::module_::import("kinsens._base.terms").attr("with_terms")(message);
-}
-
 const char* cause_name(Cause cause) {
   switch (cause) {
     case Cause::kStepLimit:
@@ -29,6 +24,10 @@ const char* cause_name(Cause cause) {
 }
 
 }  // namespace
+
+py::object spelled(const std::string& message) {
+  return py::module_::import("kinsens._base.terms").attr("with_terms")(message);
+}
 
 // A Failure becomes an IntegrationError, whose `_details` let the Python layer say more.
 py::object to_error(const Failure& failure) {

@@ -70,6 +70,13 @@ class TestSingular:
         assert_allclose(r.coefficients, [[np.nan, 0], [np.nan, 0], [0, 1]], atol=1e-8)
         assert list(r.stats.unsettled) == ["L"]
 
+    def test_a_run_for_derivatives_that_fails_leaves_the_state(self):
+        net = system({"a": "b - k*a", "b": "k*a - b"}, a=1.0, b=0.0, k=1.0)
+        s = ks.steady_state(net.with_values({"a": 0.5, "b": 0.5}), max_steps=40)
+        with pytest.warns(ks.KinsensWarning, match="Raise max_steps"):
+            r = s.response(wrt="k")
+        assert_allclose([*r.values, *r.coefficients[:, 0]], [0.5, 0.5, np.nan, np.nan], rtol=1e-6)
+
     def test_a_state_on_a_kink(self):
         net = network({"J": ("X ->", "k*max(X - h, 0)")}, {"X": 3.0}, {"k": 2.0, "h": 1.0})
         assert ks.steady_state(net)["X"] == pytest.approx(1, rel=1e-6)

@@ -5,11 +5,9 @@
 namespace kinsens {
 namespace {
 
-// The run is read at times that grow by this factor: a few before the arrival, which show how large the
-// derivatives have been, and a few after it.
+// The run is read at times that grow by this factor, from the arrival on.
 constexpr double kFactor = 4;
-constexpr int kMostTimesBefore = 12;
-constexpr int kTimesAfter = 4;
+constexpr int kTimesAfter = 3;
 constexpr int kFewestTimesAfter = 2;
 // A mode that the state does not show may be this much slower than the fastest. Rounding moves a neutral mode
 // by epsilon times as much, so a run is the longer only if it has to be.
@@ -18,10 +16,10 @@ constexpr std::array kSlowest{1e8, 1e12};
 constexpr long kMoreSteps = 1000;
 constexpr double kSettled = 1e-6;
 constexpr double kLoosestSettled = 1e-4;
-// A derivative is measured against itself plus these shares of its peak, and of its output's over the
-// parameter.
-constexpr double kShareOfOwnPeak = 1e-3;
+// A derivative is measured against itself plus this share of its output's size over the parameter's. A
+// parameter that is zero has the size that would change some output by its own, between 1 and the largest.
 constexpr double kShareOfOutput = 1e-3;
+constexpr double kLargestSize = 1e3;
 
 // Some columns, integrated together.
 class Carrier {
@@ -69,10 +67,8 @@ class Carrier {
  private:
   void choose_times(double end) {
     times_.clear();
-    for (int k = -kMostTimesBefore; k <= kTimesAfter || times_.back() < end; ++k) {
-      const double time = wanted_.arrival * std::pow(kFactor, k);
-      if (k >= 0 || time >= wanted_.shortest) times_.push_back(time);
-    }
+    for (int k = 0; k <= kTimesAfter || times_.back() < end; ++k)
+      times_.push_back(wanted_.arrival * std::pow(kFactor, k));
   }
 
   RunReport integrate(int first, int count, long max_steps) {
@@ -121,18 +117,21 @@ class Carrier {
     const size_t last = times_.size() - 1;
     const double tolerance = std::min(kSettled + kEpsilon * times_[last] / wanted_.shortest, kLoosestSettled);
     std::map<int, std::string> unsettled;
-    for (size_t k = 0; k < outputs_; ++k) {
-      double largest = 0;
-      for (size_t time = 0; time <= last; ++time)
-        largest = std::max(largest, finite_size(values_[time * outputs_ + k]));
-      for (int c = 0; c < count && wanted_.derivatives[k]; ++c) {
+    for (int c = 0; c < count; ++c) {
+      const auto entry = [&](size_t time, size_t k) {
+        return coefficients_[(time * outputs_ + k) * count + c];
+      };
+      const auto size_of = [&](size_t k) {
+        return std::max(wanted_.sizes[k], finite_size(values_[last * outputs_ + k]));
+      };
+      double per_size = nominal_[c] != 0 ? 1 / std::abs(nominal_[c]) : 1 / kLargestSize;
+      for (size_t k = 0; k < outputs_ && nominal_[c] == 0; ++k)
+        per_size = std::max(per_size, std::min(finite_size(entry(0, k) / size_of(k)), 1.0));
+      for (size_t k = 0; k < outputs_; ++k) {
         double& target = arrays_.coefficients[k * arrays_.columns + first + c];
-        if (!std::isnan(target)) continue;
-        const auto at = [&](size_t time) { return coefficients_[(time * outputs_ + k) * count + c]; };
-        double size = nominal_[c] != 0 ? kShareOfOutput * largest / std::abs(nominal_[c]) : 0;
-        double peak = 0;
-        for (size_t time = 0; time <= last; ++time) peak = std::max(peak, finite_size(at(time)));
-        size += std::abs(at(last)) + kShareOfOwnPeak * peak;
+        if (!wanted_.derivatives[k] || !std::isnan(target)) continue;
+        const auto at = [&](size_t time) { return entry(time, k); };
+        const double size = std::abs(at(last)) + kShareOfOutput * size_of(k) * per_size;
         if (std::abs(at(last) - at(last - 1)) <= tolerance * size &&
             std::abs(at(last) - at(last - 2)) <= kFactor * kFactor * tolerance * size) {
           target = at(last);

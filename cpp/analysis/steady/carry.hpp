@@ -13,6 +13,7 @@ struct Carry {
   double shortest;                // the network's shortest time scale
   std::vector<bool> values;       // the outputs whose values are wanted,
   std::vector<bool> derivatives;  // and those whose derivatives are
+  std::vector<double> sizes{};    // how large each output has been, roughly
 };
 
 // Writes those into the arrays, which have one time. A derivative that does not settle is NaN, and its column

@@ -146,6 +146,13 @@ class Limit {
   void respond_by_path(Carry& wanted) {
     if (rest_.arrival > 0) {
       wanted.shortest = shortest();
+      Snapshot at_peaks = at_;
+      at_peaks.time = output_time_;
+      std::ranges::copy(sizes_, at_peaks.data.begin());
+      Evaluator evaluator(outputs_);
+      evaluator.evaluate(at_peaks.point());
+      evaluator.differentiate();
+      for (int k = 0; k < outputs_.size(); ++k) wanted.sizes.push_back(finite_size(evaluator.term_size(k)));
       report_ += carry(experiment_, start_of_, wanted, settings_, arrays_, cancellation_);
       return;
     }

@@ -24,7 +24,7 @@ constexpr int kMostPushes = 2;
 // it,
 constexpr long kStepsOfAnOscillation = 2'000;
 constexpr long kStepsOfAnyOscillation = 40'000;  // and of so many in any case
-constexpr double kExploded = 1e100;  // of a state's first size
+constexpr double kExploded = 1e100;              // of a state's first size
 // In a larger network, a trace of the species that reactions link it to needs no digits of its own.
 constexpr int kManyStates = 100;
 
@@ -249,7 +249,8 @@ class Search {
 
   [[nodiscard]] bool has_exploded() const {
     for (int i = 0; i < model_.state_count() && !is_circling_; ++i) {
-      const bool is_huge = integrator_.peaks()[i] > kExploded * (scales_.state[i] + scales_.typical * scales_.unit[i]);
+      const bool is_huge =
+          integrator_.peaks()[i] > kExploded * (scales_.state[i] + scales_.typical * scales_.unit[i]);
       if (is_huge && !long_run_.is_passive[i]) return !failure_ || failure_->cause != Cause::kStepLimit;
     }
     return false;
