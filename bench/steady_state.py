@@ -52,7 +52,7 @@ class Copasi:
         self._ids |= dict(basico.get_species()["sbml_id"])
 
     def run(self, sample: dict[str, float]) -> tuple[float, dict[tuple[str, str], float] | None]:
-        """The seconds of the analysis alone, and the coefficients by output and reaction, if it finds a stable state."""
+        """The seconds of the analysis alone, and the coefficients by output and reaction at a stable state."""
         for name, value in sample.items():
             self._values[name].setInitialValue(value)
             self._model.updateInitialValues(self._values[name].getInitialValueReference())
@@ -104,8 +104,8 @@ def glycolysis(folder: Path) -> bool:
     print(
         f"{path.stem}: of {SAMPLES:,} samples, {ours.ok.sum()} come to rest; COPASI finds a stable state in "
         f"{found.sum()}, and both in {len(differences)}\n"
-        f"  the coefficients agree within {np.max(differences):.1e} of the largest (at most {MOST_DIFFERENCE}), in the median "
-        f"{np.median(differences):.1e}; the flux rows sum to 1 within {residual:.1e}\n"
+        f"  the coefficients agree within {np.max(differences):.1e} of the largest (at most {MOST_DIFFERENCE}), "
+        f"in the median {np.median(differences):.1e}; the flux rows sum to 1 within {residual:.1e}\n"
         f"  {seconds:.2f} CPU s against {theirs_in_all:.0f}, or {theirs_in_all / seconds:.0f} times the rate (at least "
         f"{LEAST_SPEEDUP}); the samples that COPASI solves take it {theirs_if_found:.0f} s"
     )

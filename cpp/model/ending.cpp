@@ -17,7 +17,7 @@ Ending& Ending::operator&=(const Ending& other) {
 Endings::Endings(const Functions& functions, const Point& point, double since)
     : functions_(functions),
       first_octave_(std::ilogb(since)),
-      present_octave_(std::ilogb(std::max(since, point.time))) {
+      present_octave_(std::ilogb(std::min(std::max(since, point.time), Ending::kFar / 8))) {
   Evaluator evaluator(functions);
   evaluator.evaluate(point);
   evaluator.differentiate();

@@ -57,6 +57,12 @@ class TestSingular:
         assert_ends(net, "B", 0.5, {"k": 0, "A(0)": 0.5})
         assert ks.steady_state(net)["A"] == 0
 
+    def test_a_slow_power_law_is_waited_for(self):
+        assert ks.steady_state(system({"x": "-x^4", "y": "1e6*(1 - y)"}, x=1.0, y=0.0)).values.tolist() == [
+            0,
+            1,
+        ]
+
     def test_a_derivative_without_a_limit_is_nan_and_the_state_stands(self):
         net = network(
             {"on": ("R -> Ra", "L*R"), "J": ("-> X", "s - X")},

@@ -9,6 +9,8 @@ namespace {
 
 // Stages double the time, from the shortest time scale on. So many may follow the last event or input.
 constexpr int kStages = 64;
+constexpr double kCalming =
+    0.85;  // a stage with less than this share of the last one's motion does not count
 constexpr double kStagesInView = 64;  // the integrator's horizon, over the end of the stage
 // Distances are relative to a state plus this share of its peak.
 constexpr double kScaleShare = 1e-3;
@@ -109,6 +111,7 @@ class Search {
       const bool is_stirred = pass_stage();
       const double motion = stillness_.motion();
       const bool is_slow = motion < kSlowMotion && (motion < last_motion || motion < kTrace);
+      if (motion < kCalming * last_motion) ++left;
       last_motion = motion;
       is_singular_ = is_singular_ && motion < kArrived;
       has_moved_ = has_moved_ || motion > kSlowMotion;
@@ -215,7 +218,10 @@ class Search {
     if (!stillness_.repeats() || has_new_parameters_) return;
     const Outlook ahead = outlook();
     if (ahead.last_change > now_.time) return;
-    if (ahead.endless < 0 && !has_fired_) found_ = root_within();
+    if (ahead.endless < 0 && !has_fired_) {
+      if (!stillness_.turns(stillness_.most_restless())) return;  // rounding holds the steps up
+      found_ = root_within();
+    }
     is_circling_ = ahead.endless >= 0 || has_fired_ || (found_ && !found_->unstable.empty()) ||
                    steps >= kStepsOfAnyOscillation;
     if (!is_circling_) found_.reset();

@@ -20,6 +20,7 @@ constexpr double kRoundingOfRate = 1e-14;
 constexpr double kErrorOfPassiveRate = 1e-11;
 constexpr double kShareOfFloor = 1e-6;
 constexpr double kSameSwing = 0.01;
+constexpr double kLeastOscillation = 1e-4;
 
 }  // namespace
 
@@ -107,7 +108,7 @@ bool Stillness::is_calm(int state, double floor) const { return swing(state) <= 
 bool Stillness::keeps_its_course(int state) const { return course_[state] >= kStagesOfACourse; }
 
 bool Stillness::turns(int state) const {
-  return swing(state) > (1 + kSameSwing) * std::abs(change_[state]) + kSameSwing * size(state);
+  return swing(state) > (1 + kSameSwing) * std::abs(change_[state]) + kLeastOscillation * size(state);
 }
 
 bool Stillness::repeats() const {

@@ -45,7 +45,8 @@ def rest(study: Study) -> Iterator[Block]:
     study.comes_to_rest = bool(found.reached) and found.stable is not False and stopped is None
     if stopped is not None:
         yield text(
-            f"Some rates keep changing with the time. This is the state with the clock stopped at t = {study.duration(stopped)}."
+            f"Some rates keep changing with the time. "
+            f"This is the state with the clock stopped at t = {study.duration(stopped)}."
         )
     yield text(_stability(found))
     yield from _state(study, found.values, lambda some: found.control(reactions=some).scaled().coefficients)

@@ -41,8 +41,8 @@ def limit_cycle(
         As in `kinsens.simulate`, but the default leaves out those with a kink or a jump of their own, and those that
         do not repeat, such as a waste product.
     period : float or str, optional
-        That of the forcing, which rates or triggers that keep changing with time need: a number, or a formula such as "2 * pi / w" if a
-        parameter changes it. By default the cycle is free.
+        That of the forcing, which rates or triggers that keep changing with time need: a number, or a formula
+        such as "2 * pi / w" if a parameter changes it. By default the cycle is free.
     reference : str, optional
         The state that rises through its mean at time 0 of a free cycle. By default the first that clearly oscillates.
     points : int, optional
