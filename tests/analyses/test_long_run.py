@@ -63,6 +63,10 @@ class TestSingular:
             1,
         ]
 
+    def test_a_power_law_that_ends_in_rounding(self):
+        net = system({"x": "x*(1 - 1000*x) - x"}, x=1e-3)
+        assert ks.steady_state(net)["x"] == 0
+
     def test_a_derivative_without_a_limit_is_nan_and_the_state_stands(self):
         net = network(
             {"on": ("R -> Ra", "L*R"), "J": ("-> X", "s - X")},

@@ -88,6 +88,7 @@ class Search {
       failure_ = failure;
       found_.reset();
       result_.is_reached = false;
+      if (failure.has_stalled() && !keeps_firing()) look_for_rest(false);
     }
     result_.counts += integrator_.take_work();
   }
@@ -165,7 +166,7 @@ class Search {
       wait_until_ = ahead.last_change;
       return stillness_.disturb();
     }
-    const bool is_still = stillness_.is_still(now_, integrator_.floors());
+    const bool is_still = stillness_.is_still(now_, integrator_.floors(), failure_.has_value());
     if (!is_still && !(is_slow && roots_.held().empty() && !is_singular_)) return;
     roots_.follow(stillness_, ahead.clock, has_moved_);
     std::optional<Rest> rest = roots_.beside(now_.state(), kArrived);
@@ -200,7 +201,7 @@ class Search {
     const auto is_trace = [&](int i) { return std::abs(rest.state[i]) <= kTrace * stillness_.peaks()[i]; };
     const auto is_absent = [&](int i) { return now_.data[i] == 0; };
     if (std::ranges::all_of(rest.unstable, is_trace)) return !std::ranges::all_of(rest.unstable, is_absent);
-    if (!rest.is_regular || pushes_ == kMostPushes) return false;
+    if (!rest.is_regular || pushes_ == kMostPushes || failure_) return false;
     const bool is_lost = distance(now_.state(), rest.state) < 100 * kOnTheRoot && !has_jumped_;
     const std::span<const double> from = (is_lost ? start_ : std::as_const(now_)).state();
     const double gap = distance(from, rest.state);

@@ -9,6 +9,7 @@ namespace {
 constexpr double kShareOfPeak = 1e-3;
 constexpr double kCalm = 1e-7;
 constexpr int kCalmStages = 8;
+constexpr int kFewestCalmStages = 4;  // if rounding lets the run go no further
 // A slow process changes a state twice as much in each stage as in the last, and a logarithm as much.
 // Rounding errors keep to no course for so long.
 constexpr double kNotShrinking = 0.98;
@@ -119,8 +120,8 @@ bool Stillness::repeats() const {
   return true;
 }
 
-bool Stillness::is_still(const Snapshot& at, std::span<const double> floors) {
-  if (calm_stages_ < kCalmStages) return false;
+bool Stillness::is_still(const Snapshot& at, std::span<const double> floors, bool has_stalled) {
+  if (calm_stages_ < (has_stalled ? kFewestCalmStages : kCalmStages)) return false;
   std::vector<double> drifts;
   for (int i = 0; i < std::ssize(state_); ++i) {
     growth_[i] = 0;

@@ -36,7 +36,7 @@ class Stillness {
   [[nodiscard]] bool repeats() const;
   // Whether they have long been calm and none is creeping, and each passive state is calm too or grows for
   // good.
-  [[nodiscard]] bool is_still(const Snapshot& at, std::span<const double> floors);
+  [[nodiscard]] bool is_still(const Snapshot& at, std::span<const double> floors, bool has_stalled);
   // The state whose last swing was largest beside its size; a passive one only if all others are calm.
   [[nodiscard]] int most_restless() const;
   // Whether it went clearly up and down in the last stage.

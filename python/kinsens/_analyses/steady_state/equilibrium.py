@@ -58,7 +58,7 @@ class Equilibrium(NamedTuple):
             stats = _core.steady_response(
                 experiment.core, self.rest, self.options.settings(), arrays._asdict()
             )
-        lacking = {name: stats[name] for name in ("ties", "unsettled") if name in stats}
+        lacking: dict[str, Any] = {name: stats[name] for name in ("ties", "unsettled") if name in stats}
         return arrays._replace(stats=experiment.labelled(lacking))
 
     def evaluate(self, formulas: Sequence[Formula]) -> Floats:
