@@ -93,7 +93,8 @@ Ending Endings::of_slot(int slot) {
     return changes_within(std::ldexp(1.0, octave), std::ldexp(2.0, octave), limit, kNegligibleChange * peak);
   };
   // A formula overflows in its parts, such as the exponentials of a sigmoid, an octave before it shows.
-  if (--last < present_octave_ || changes(last) || changes(last - 1)) return {kInfinity};
+  --last;
+  if (last < present_octave_ || changes(last) || changes(last - 1)) return {kInfinity};
   int octave = last - 2;
   while (octave >= present_octave_ && !changes(octave)) --octave;
   return {octave < present_octave_ ? 0 : std::ldexp(2.0, octave), std::ldexp(1.0, last)};

@@ -57,8 +57,8 @@ std::optional<Cycle> Shooter::consider(const Cycle& guess, double miss) {
     try {
       if (auto cycle = attempt(without_absent)) return cycle;
       if (!is_unstable_) break;
-    } catch (
-        const Failure&) {  // NOLINT(bugprone-empty-catch): a poor guess can leave the domain of the rates
+    } catch (const Failure&) {
+      continue;  // a poor guess can leave the domain of the rates
     }
   }
   flow_.settings.rtol = rtol;

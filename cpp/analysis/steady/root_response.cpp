@@ -156,7 +156,8 @@ bool RootResponse::by_outputs(int threads, const ResponseArrays& arrays, Cancell
       double sum = 0;
       for (const auto& [input, weight] : direction.inputs) sum += weight * by_parameter[input];
       for (const auto& [state, weight] : direction.states) sum += weight * by_state[state];
-      if (!std::isfinite(*next++ = sum)) is_finite = false;
+      *next++ = sum;
+      if (!std::isfinite(sum)) is_finite = false;
     }
   });
   return is_finite;
