@@ -76,16 +76,17 @@ class Locker {
   std::map<std::tuple<Op, Node, Node>, int> known_;
 };
 
-// Each flux by which a state of such a block acts within it converts or removes that state, and makes no more
-// of the others than it takes. A reversible one may also read its product.
-std::vector<int> find_relays(const Model& model) {
+// In a relay, each flux that reads a state changes the rest of its block by no more than it changes that
+// state.
+void find_relays(Model& model) {
   SparseMatrix pattern = model.jacobian_pattern;
   pattern.value.assign(pattern.index.size(), 1.0);
-  std::vector<int> block_of(model.state_count(), -1);
+  std::vector<int> block_of(model.state_count());
   const std::vector<std::vector<int>> blocks = irreducible_blocks(pattern);
   for (int block = 0; block < std::ssize(blocks); ++block) {
     for (const int state : blocks[block]) block_of[state] = block;
   }
+  model.relay_of = block_of;
   std::vector<bool> is_relay(blocks.size(), true);
   for (const FluxSlope& slope : model.state_slopes) {
     if (!is_relay[block_of[slope.leaf]]) continue;
@@ -97,10 +98,13 @@ std::vector<int> find_relays(const Model& model) {
       (state == slope.leaf ? own : others) += std::abs(coefficient);
       consumes = consumes || coefficient < 0;
     });
-    is_relay[block_of[slope.leaf]] = others <= own && (consumes || own == 0);
+    is_relay[block_of[slope.leaf]] = others <= own;
+    if (own > 0 && !consumes) model.relay_of[slope.leaf] = -1;
   }
-  for (int& block : block_of) block = block >= 0 && is_relay[block] ? block : -1;
-  return block_of;
+  for (int state = 0; state < model.state_count(); ++state) {
+    if (!is_relay[block_of[state]]) model.relay_of[state] = -1;
+  }
+  model.has_only_relays = std::ranges::count(is_relay, false) == 0;
 }
 
 Event compile_event(Graph& graph, const EventSpec& spec) {
@@ -134,7 +138,7 @@ RegimeSpec regime_of(Graph& graph, const ModelSpec& model) {
 }
 
 Model::Model(Graph& graph, const ModelSpec& spec) : Model(graph, spec, regime_of(graph, spec)) {
-  relay_of = find_relays(*this);
+  find_relays(*this);
 }
 
 Model::Model(Graph& graph, const ModelSpec& spec, RegimeSpec regime)

@@ -70,9 +70,10 @@ struct Model : Regime {
   SparseMatrix flux_effects;  // N transposed
   std::vector<int> elimination_order;
   SparseMatrix conservation;  // rows y with y N = 0; none if finding them would cost more than it saves
-  // For each state, the number of its irreducible block of J if that only passes amounts on, and otherwise
-  // -1. A batch leaves this to its single model.
+  // A relay is an irreducible block of J that only passes amounts on. This is the number of each state's, or
+  // -1 if it has none or may make itself. A batch leaves both to its single model.
   std::vector<int> relay_of;
+  bool has_only_relays = false;
   bool rates_read_time = false;
   bool is_autonomous = true;  // between switches
 

@@ -269,6 +269,52 @@ def test_a_chain_of_conversions_needs_no_trajectory(law):
     assert late.stats.repeated_tiles == 0
 
 
+def test_a_reversible_chain_with_a_reversible_inflow():
+    links = {f"J{i}": (f"S{i} <-> S{i + 1}", f"2*S{i} - S{i + 1}") for i in range(300)}
+    ends = {"in": ("<-> S0", "2 - S0"), "out": ("S300 ->", "S300")}
+    net = network(links | ends, {f"S{i}": 0.0 for i in range(301)})
+    s, late = ks.steady_state(net), ks.simulate(net, [3000])
+    assert (s.stats.steps, late.stats.repeated_tiles) == (0, 0)
+    assert_allclose([s.values, late.values[0]], 1, rtol=1e-7)
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_random_conversions_end_where_scipy_takes_them(seed):
+    """Some of the laws rise throughout, and need no trajectory. The others can have several states."""
+    from scipy.integrate import solve_ivp
+
+    random = np.random.default_rng(seed)
+    laws = [
+        "S",
+        "S/(1 + S)",
+        "S**3/(1 + S**3)",
+        "(S - P/2)/(1 + S + P)",
+        "S/(1 + P)",
+        "9*S/(1 + S**4)",
+        "S*P**2/(1 + P**2)",
+    ]
+    pairs = [random.choice(4, 2, replace=False) for _ in range(5)]
+    chosen = [f"{random.uniform(0.5, 3):.3f}*{random.choice(laws[: 5 + 2 * (seed % 2)])}" for _ in pairs]
+    reactions = {
+        f"J{j}": (f"X{a} -> X{b}", law.replace("S", f"X{a}").replace("P", f"X{b}").replace("**", "^"))
+        for j, ((a, b), law) in enumerate(zip(pairs, chosen, strict=True))
+    }
+    reactions |= {f"open{i}": (f"<-> X{i}", f"0.1*(2 - X{i})") for i in range(4)}
+    start = random.uniform(0, 6, 4)
+
+    def rates(_, x):
+        total = 0.1 * (2 - x)
+        for (a, b), law in zip(pairs, chosen, strict=True):
+            total[[a, b]] += np.array([-1, 1]) * eval(law, {"S": x[a], "P": x[b]})
+        return total
+
+    s = ks.steady_state(network(reactions, {f"X{i}": value for i, value in enumerate(start)}))
+    assert_allclose(
+        s.values, solve_ivp(rates, (0, 3000), start, "LSODA", rtol=1e-9, atol=1e-11).y[:, -1], rtol=1e-6
+    )
+    assert seed % 2 or s.stats.steps == 0
+
+
 def test_a_front_runs_down_a_long_chain():
     from scipy.stats import gamma
 

@@ -92,7 +92,7 @@ class Elasticities {
 }  // namespace
 
 bool is_contracting(const Model& model, const Point& point) {
-  if (!model.switches.empty() || std::ranges::count(model.relay_of, -1) > 0 ||
+  if (!model.switches.empty() || !model.has_only_relays ||
       std::ranges::any_of(point.state, [](double amount) { return amount < 0; }))
     return false;
   Elasticities elasticities(model.tape, point);

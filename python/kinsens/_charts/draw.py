@@ -251,9 +251,10 @@ def state_curves(
     label: str,
     top: int,
     named: Names | None,
+    kind: str = "independent states",
 ) -> Axes:
-    """Curves of y[time, state] for the `named` independent states, or the `top` largest."""
+    """Curves of y[time, state] for the `named` ones, or the `top` largest."""
     sizes = heights(y)
-    shown = leading(ids, named, sizes, top, "independent states", origin.display_names)
+    shown = leading(ids, named, sizes, top, kind, origin.display_names)
     labels, note = names(origin, [ids[i] for i in shown]), share(shown, sizes)
     return curves(ax, t, y[:, shown], labels, xlabel=time_label(origin), ylabel=label, note=note)

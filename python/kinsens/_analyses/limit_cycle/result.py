@@ -261,7 +261,7 @@ class LimitCycle(Response):
                 )
             label = f"time gained per {'relative' if self.is_scaled else 'unit'} rise and unit of time"
             return state_curves(
-                ax, self.origin, self.times, self.parameter_phase_response, self.wrt, label, top, wrt
+                ax, self.origin, self.times, self.parameter_phase_response, self.wrt, label, top, wrt, "wrt"
             )
         series, label = self.phase_response, "time gained per unit added"
         return state_curves(ax, self.origin, self.times, series, self.independent, label, top, state)
