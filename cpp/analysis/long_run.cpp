@@ -71,11 +71,8 @@ LongRun::LongRun(Graph& graph, const ModelSpec& spec, const Model& of, const Con
   std::vector<Node> nodes;
   for (int flux = 0; flux < std::ssize(spec.fluxes); ++flux) {
     if (!graph[spec.fluxes[flux]].reads_time) continue;
-    bool is_harmless = true;
-    visit_row(model.flux_effects, flux,
-              [&](int state, double /*coefficient*/) { is_harmless = is_harmless && is_passive[state]; });
     nodes.push_back(spec.fluxes[flux]);
-    timed_formulas.push_back({spec.flux_names[flux], is_harmless});
+    timed_formulas.push_back({spec.flux_names[flux], !is_felt(flux)});
   }
   for (const EventSpec& event : spec.events) {
     has_events = has_events || event.trigger != Graph::kZero;
@@ -90,6 +87,13 @@ std::shared_ptr<const Reduction> LongRun::reduction(std::span<const double> inpu
                                                     Cancellation& cancellation) const {
   if (conservation != nullptr) return conservation->reduction(inputs, {}, cancellation);
   return std::make_shared<const Reduction>(SparseMatrix(), model.state_count(), [] {});
+}
+
+bool LongRun::is_felt(int flux) const {
+  bool found = false;
+  visit_row(model.flux_effects, flux,
+            [&](int state, double /*coefficient*/) { found = found || !is_passive[state]; });
+  return found;
 }
 
 // With the passive states as the first pivots, one is tied if it is alone in its law.

@@ -37,6 +37,8 @@ struct LongRun {
   // Without a fixed N every state is independent.
   [[nodiscard]] std::shared_ptr<const Reduction> reduction(std::span<const double> inputs,
                                                            Cancellation& cancellation) const;
+  // Whether a flux changes a state that is not passive.
+  [[nodiscard]] bool is_felt(int flux) const;
   // The passive states that no conservation law ties to the active ones.
   [[nodiscard]] std::vector<int> untied_states(const Reduction& reduction) const;
   // `since` is the shortest time scale.

@@ -1,6 +1,7 @@
 #include "analysis/reduction.hpp"
 
 #include <algorithm>
+#include <numeric>
 #include <utility>
 
 #include "linalg/dependent_rows.hpp"
@@ -30,10 +31,21 @@ Reduction::Reduction(const SparseMatrix& stoichiometry, int states, const std::f
   link.columns = size();
 }
 
-std::vector<double> Reduction::restrict(const double* full) const {
-  std::vector<double> reduced(independent.size());
-  std::ranges::transform(independent, reduced.begin(), [&](int state) { return full[state]; });
-  return reduced;
+// With those states as the first pivots, the other laws have none of them.
+EchelonBasis Reduction::laws_without(const std::vector<bool>& is_left_out) const {
+  std::vector<int> preference(laws.columns);
+  std::iota(preference.rbegin(), preference.rend(), 0);
+  std::ranges::stable_partition(preference, [&](int i) { return is_left_out[i]; });
+  const EchelonBasis all = echelon_basis(laws, preference);
+  EchelonBasis kept;
+  kept.rows.columns = laws.columns;
+  for (int law = 0; law < all.rows.rows(); ++law) {
+    if (is_left_out[all.pivots[law]]) continue;
+    visit_row(all.rows, law, [&](int state, double weight) { kept.rows.add(state, weight); });
+    kept.rows.end_row();
+    kept.pivots.push_back(all.pivots[law]);
+  }
+  return kept;
 }
 
 void Reduction::add_linked(std::span<const double> reduced, double factor, double* full) const {

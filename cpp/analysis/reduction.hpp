@@ -4,6 +4,7 @@
 #include <span>
 #include <vector>
 
+#include "linalg/null_space.hpp"
 #include "solver/dynamics.hpp"
 
 namespace kinsens {
@@ -17,8 +18,9 @@ struct Reduction {
 
   [[nodiscard]] int size() const { return static_cast<int>(independent.size()); }
 
-  // The independent entries of a vector over all states.
-  [[nodiscard]] std::vector<double> restrict(const double* full) const;
+  // The laws that have none of these states, each with its last state as the pivot.
+  [[nodiscard]] EchelonBasis laws_without(const std::vector<bool>& is_left_out) const;
+
   // full += factor L reduced.
   void add_linked(std::span<const double> reduced, double factor, double* full) const;
 

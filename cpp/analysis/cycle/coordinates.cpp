@@ -1,9 +1,5 @@
 #include "analysis/cycle/coordinates.hpp"
 
-#include <numeric>
-
-#include "linalg/null_space.hpp"
-
 namespace kinsens {
 
 Coordinates::Coordinates(const LongRun& long_run, const Reduction& reduction, std::span<const int> fired) {
@@ -28,19 +24,9 @@ Coordinates::Coordinates(const LongRun& long_run, const Reduction& reduction, st
     is_free[i] = true;
     if (!assigned.states[i]) left_out.push_back(i);
   }
-  // With the free states as the first pivots, the other laws have none of them.
-  std::vector<int> preference(model.state_count());
-  std::iota(preference.rbegin(), preference.rend(), 0);
-  std::ranges::stable_partition(preference, [&](int i) { return bool{is_free[i]}; });
-  const EchelonBasis basis = echelon_basis(reduction.laws, preference);
+  laws_ = reduction.laws_without(is_free);
   std::vector<bool> is_listed(model.state_count(), true);
-  laws_.columns = model.state_count();
-  for (int law = 0; law < basis.rows.rows(); ++law) {
-    if (is_free[basis.pivots[law]]) continue;
-    visit_row(basis.rows, law, [&](int state, double weight) { laws_.add(state, weight); });
-    laws_.end_row();
-    is_listed[dependent_.emplace_back(basis.pivots[law])] = false;
-  }
+  for (const int i : laws_.pivots) is_listed[i] = false;
   for (const int i : left_out) is_listed[i] = false;
   for (int i = 0; i < model.state_count(); ++i) {
     if (is_listed[i]) list.push_back({.leaf = {true, i}, .may_count = is_free[i] && long_run.is_passive[i]});
@@ -81,10 +67,11 @@ Eigen::VectorXd Coordinates::column(const Snapshot& snapshot, int column) const 
 }
 
 std::vector<double> Coordinates::of_states(const Eigen::VectorXd& change) const {
-  std::vector<double> full(laws_.columns);
+  std::vector<double> full(laws_.rows.columns);
   for (int k = 0; k < size() && list[k].leaf.is_state; ++k)
     full[list[k].leaf.index] = change[k] * list[k].scale;
-  for (int law = 0; law < laws_.rows(); ++law) full[dependent_[law]] = -row_product(laws_, law, full);
+  for (int law = 0; law < laws_.rows.rows(); ++law)
+    full[laws_.pivots[law]] = -row_product(laws_.rows, law, full);
   return full;
 }
 

@@ -25,7 +25,7 @@ class Coordinates {
 
   [[nodiscard]] int size() const { return static_cast<int>(list.size()); }
   [[nodiscard]] bool is_in_a_law(int index) const {
-    return std::ranges::count(laws_.index, list[index].leaf.index) > 0;
+    return std::ranges::count(laws_.rows.index, list[index].leaf.index) > 0;
   }
   // Takes a counter out.
   void leave_out(int index);
@@ -44,8 +44,7 @@ class Coordinates {
  private:
   [[nodiscard]] std::vector<double> of_states(const Eigen::VectorXd& change) const;
 
-  SparseMatrix laws_;           // those that are kept
-  std::vector<int> dependent_;  // the state of each
+  EchelonBasis laws_;  // those that are kept, with the dependent states as pivots
 };
 
 }  // namespace kinsens

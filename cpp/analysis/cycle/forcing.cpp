@@ -58,12 +58,7 @@ class Formulas {
     const Model& model = flow_.model;
     const size_t others = model.fluxes.size() + model.events.size();
     if (k >= others) return is_compared_[k - others];
-    bool is_felt = k >= model.fluxes.size();
-    if (!is_felt) {
-      visit_row(model.flux_effects, static_cast<int>(k),
-                [&](int i, double /*coefficient*/) { is_felt = is_felt || !flow_.long_run.is_passive[i]; });
-    }
-    return is_felt;
+    return k >= model.fluxes.size() || flow_.long_run.is_felt(static_cast<int>(k));
   }
 
   [[nodiscard]] std::string name(size_t k) const {

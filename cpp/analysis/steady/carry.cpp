@@ -102,8 +102,8 @@ class Carrier {
 
   void take_values() const {
     const size_t last = (times_.size() - 1) * outputs_;
-    for (size_t k = 0; k < outputs_ && arrays_.values != nullptr; ++k) {
-      if (!wanted_.values[k] || arrays_.values[k] == 0 || !std::isfinite(arrays_.values[k])) continue;
+    for (size_t k = 0; k < outputs_; ++k) {
+      if (!wanted_.values[k]) continue;
       arrays_.values[k] = values_[last + k];
       if (arrays_.resolution == nullptr) continue;
       arrays_.resolution[k] =

@@ -17,7 +17,7 @@ struct Carry {
 };
 
 // Writes those into the arrays, which have one time. A derivative that does not settle is NaN, and its column
-// is among the report's unsettled ones. A value that is there already stays if it is zero or not finite.
+// is among the report's unsettled ones.
 RunReport carry(const Experiment& experiment, const StartOf& start_of, const Carry& wanted,
                 const Settings& settings, const ResponseArrays& arrays, Cancellation& cancellation);
 

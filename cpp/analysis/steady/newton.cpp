@@ -45,26 +45,15 @@ SteadyNewton::SteadyNewton(const LongRun& long_run, const Reduction& reduction, 
       held_(long_run.untied_states(reduction)),
       sizes_(scale_) {
   start_from(start);
-  if (!held_.empty()) drop_laws_of_held_states();
+  if (held_.empty()) return;
+  std::vector<bool> is_held(sizes_.size());
+  for (const int i : held_) is_held[i] = true;
+  laws_.rows = reduction.laws_without(is_held).rows;
 }
 
 void SteadyNewton::start_from(const Snapshot& start) {
   point_ = start;
   origin_.assign(start.state().begin(), start.state().end());
-}
-
-// With those as pivots, the other laws have none of them.
-void SteadyNewton::drop_laws_of_held_states() {
-  std::vector<int> states(sizes_.size());
-  std::iota(states.begin(), states.end(), 0);
-  std::ranges::stable_partition(states, [&](int i) { return std::ranges::binary_search(held_, i); });
-  const EchelonBasis all = echelon_basis(laws_.rows, states);
-  laws_.rows.clear();
-  for (int law = 0; law < all.rows.rows(); ++law) {
-    if (std::ranges::binary_search(held_, all.pivots[law])) continue;
-    visit_row(all.rows, law, [&](int state, double weight) { laws_.rows.add(state, weight); });
-    laws_.rows.end_row();
-  }
 }
 
 // They stay while none is far below another state of its law.

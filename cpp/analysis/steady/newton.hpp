@@ -60,7 +60,6 @@ class SteadyNewton {
 
  private:
   void move_to(std::span<const double> state);
-  void drop_laws_of_held_states();
   void choose_pivots();
   void assemble(double shift);
   [[nodiscard]] std::vector<double> refined(std::span<const double> right, bool is_transposed) const;

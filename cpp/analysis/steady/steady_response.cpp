@@ -50,6 +50,7 @@ class Limit {
     bool needs_root = false;
     for (int k = 0; k < outputs_.size(); ++k) {
       const bool is_wanted = is_differentiable_[k] && arrays_.columns > 0;
+      // What vanishes or has no limit is known better than a run can show.
       wanted.values[k] =
           is_path_dependent_[k] && arrays_.values != nullptr && values_[k] != 0 && std::isfinite(values_[k]);
       wanted.derivatives[k] = is_wanted && (needs_path || is_path_dependent_[k]);

@@ -10,7 +10,7 @@ from typing import Any, Literal, TypeAlias
 from numpy.typing import ArrayLike
 
 from kinsens import _core
-from kinsens._base.arguments import allocate, one_of, require_mapping, time_grid
+from kinsens._base.arguments import allocate, ends_at_rest, one_of, require_mapping, time_grid
 from kinsens._base.labels import Names, quoted
 from kinsens._base.terms import term
 from kinsens._compiler.compiled import Outputs
@@ -58,7 +58,7 @@ class Experiment:
         )
         self.times, self.wrt = time_grid(times, to_rest), directions.labels
         self.core = _core.Experiment(compiled.model, formulas, inputs, self.times)
-        if self.times[-1] == math.inf:
+        if ends_at_rest(self.times):
             self.core.set_long_run(compiled.long_run)
         if directions is not NO_COLUMNS:
             self.core.set_directions(*directions[1:])
