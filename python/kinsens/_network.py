@@ -7,22 +7,24 @@ import functools
 import math
 import os
 import weakref
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from types import MappingProxyType
 from typing import Any, ClassVar, ParamSpec
 
 from kinsens._base.arguments import number, require_mapping
 from kinsens._base.labels import Floats, listed
 from kinsens._compiler.compiled import Compiled
-from kinsens._compiler.names import quantity
+from kinsens._compiler.names import quantity, warn_of_shared_activities
 from kinsens._compiler.structure import Structure
 from kinsens._errors import ArgumentError
 from kinsens._io._formats import read
 from kinsens._model import from_reactions as _assembly
 from kinsens._model import from_stoichiometry as _mass_action
+from kinsens._model.activities import is_activity, with_factors
 from kinsens._model.description import Description, Parameter, Reaction
 from kinsens._model.origin import Origin, fingerprint
 from kinsens._model.parser import parse_formula
+from kinsens._model.printer import equations
 from kinsens._pickling import public, restore, versioned
 
 _Arguments = ParamSpec("_Arguments")
@@ -34,7 +36,8 @@ class _Shared:
     # Networks that share a model share its plain data in a pickle, and by the id of that the model again.
     by_data: ClassVar[weakref.WeakValueDictionary[int, _Shared]] = weakref.WeakValueDictionary()
 
-    def __init__(self, description: Description) -> None:
+    def __init__(self, description: Description, base: _Shared | None = None) -> None:
+        self._base = base
         self.compiled = Compiled(description)
         self.species = tuple(item.id for item in description.species)
         self.reactions = tuple(item.id for item in description.reactions)
@@ -46,6 +49,18 @@ class _Shared:
         }
         self.variants: dict[Hashable, _Shared] = {}
         self._keys: list[object] = []  # alive, so that their ids in `by_data` stay theirs
+
+    @property
+    def base(self) -> _Shared:
+        """The model without its activities, which is the one that hashes, pickles and files know."""
+        return self._base or self
+
+    def with_activities(self) -> _Shared:
+        layout = self.compiled.layout
+        if layout.lacks_activities and "activities" not in self.variants:
+            variant = _Shared(with_factors(layout.description, layout.activities), self)
+            self.variants.setdefault("activities", variant)
+        return self.variants.get("activities", self)
 
     @functools.cached_property
     def origin(self) -> Origin:
@@ -104,9 +119,11 @@ class Network:
         if not isinstance(source, Description | _Shared):
             raise ArgumentError("Make a network with kinsens.load(path) or Network.from_reactions(...).")
         self._shared = source if isinstance(source, _Shared) else _Shared(source)
+        self._values = dict(values or {})  # by id
+        if any(map(is_activity, self._values)):
+            self._shared = self._shared.with_activities()
         self._compiled = self._shared.compiled
         self._description = self._compiled.description
-        self._values = dict(values or {})  # by id
 
     @property
     def species(self) -> tuple[str, ...]:
@@ -129,6 +146,33 @@ class Network:
         ('J0', 'J1', 'J2')
         """
         return self._shared.reactions
+
+    @property
+    def display_names(self) -> Mapping[str, str]:
+        """The names that the model gives to its species, reactions, parameters and compartments, by id.
+
+        The mapping is read-only, and leaves out what has only an id.
+
+        Examples
+        --------
+        >>> lines = ["begin species", "A(b) 1", "end species", "begin reactions", "1 1 0 2", "end reactions"]
+        >>> with open("model.net", "w") as file:
+        ...     print(*lines, sep="\\n", file=file)
+        >>> ks.load("model.net").display_names["S1"]
+        'A(b)'
+        """
+        return MappingProxyType(self._shared.base.origin.display_names)
+
+    @functools.cached_property
+    def equations(self) -> Mapping[str, str]:
+        """What each reaction converts, as text, by id. The mapping is read-only.
+
+        Examples
+        --------
+        >>> ks.examples.pathway().equations["J1"]
+        'S1 -> S2'
+        """
+        return MappingProxyType(equations(self._description))
 
     @functools.cached_property
     def reaction_rules(self) -> Mapping[str, tuple[str, ...]]:
@@ -186,7 +230,7 @@ class Network:
         ----------
         values : mapping of str to float
             By parameter, `REACTION.LOCAL`, compartment for its size, or `S(0)` for a species' initial value. A
-            display name may stand for `S`.
+            display name may stand for `S`. `activity(R)` is a factor on the rate of the reaction `R`, 1 by default.
 
         Returns
         -------
@@ -209,6 +253,7 @@ class Network:
         for name, value in values.items():
             given = number(f"The value of {name!r}", value, "a number", lambda _: True)
             merged[quantity(self._compiled.layout, name)] = given
+        warn_of_shared_activities(self._compiled.layout, (name for name, _ in values.items()))
         return Network(self._shared, merged)
 
     def with_integrals(self, integrals: Mapping[str, str]) -> Network:
@@ -246,11 +291,12 @@ class Network:
             )
         }
         variables = tuple(Parameter(name, 0.0, listed=False) for name in formulas)
-        return self._variant(
-            None,
-            lambda old: dataclasses.replace(
+        old = self._model
+        return Network(
+            dataclasses.replace(
                 old, parameters=old.parameters + variables, rate_rules={**old.rate_rules, **formulas}
             ),
+            self._values,
         )
 
     def to_sbml(self, path: str | os.PathLike[str]) -> None:
@@ -278,7 +324,12 @@ class Network:
         """
         from kinsens._io._sbml_export import write_sbml
 
-        write_sbml(self._description, self._overrides, path)
+        write_sbml(self._model, self._overrides, path)
+
+    @property
+    def _model(self) -> Description:
+        """The description without activities."""
+        return self._shared.base.compiled.description
 
     @property
     def _overrides(self) -> dict[str, float]:
@@ -290,8 +341,14 @@ class Network:
         return self._compiled.inputs(self._values)
 
     def _origin(self) -> Origin:
-        origin = self._shared.origin
+        origin = self._shared.base.origin
         return dataclasses.replace(origin, values=self._overrides) if self._values else origin
+
+    def _knowing(self, names: Iterable[object]) -> Network:
+        """The same network, with inputs for the activities if one is among the names. All names keep their slots."""
+        if self._compiled.layout.lacks_activities and any(map(is_activity, names)):
+            return Network(self._shared.with_activities(), self._values)
+        return self
 
     def _variant(self, key: Hashable | None, edit: Callable[[Description], Description]) -> Network:
         """The same values in an edited description, which is kept under `key` unless that is None."""
@@ -302,7 +359,7 @@ class Network:
         return Network(shared, self._values)
 
     def __getstate__(self) -> dict[str, Any]:
-        return versioned({"model": self._shared.data, "values": self._values})
+        return versioned({"model": self._shared.base.data, "values": self._values})
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         restore(self, state, lambda model, values: Network.__init__(self, _Shared.from_data(model), values))

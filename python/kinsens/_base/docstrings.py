@@ -18,8 +18,8 @@ outputs : str or list of str, optional
     What to report: ids, glob patterns, `amount(S)`, `concentration(S)` or formulas. A reaction's id is its
     rate, and a display name may stand for a species. By default the species, and then the variables of rate rules.
 wrt : str or list of str, optional
-    What to differentiate by: parameters, compartments, `REACTION.LOCAL`, initial values as `S(0)`, or glob
-    patterns. By default `net.parameters`.
+    What to differentiate by: parameters, compartments, `REACTION.LOCAL`, initial values as `S(0)`, factors on
+    rates as `activity(R)`, or glob patterns. By default `net.parameters`.
 reactions : str or list of str, optional
     The ids of reactions, or glob patterns. By default all. Relative control also takes the rules of a BioNetGen
     network, as `rule(NAME)` or `rule(*)`.

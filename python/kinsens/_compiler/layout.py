@@ -10,6 +10,7 @@ from collections.abc import Iterator, Mapping
 from kinsens._compiler.scope import ONE, ZERO, Scope, UnknownNameError
 from kinsens._core import Graph, Operators
 from kinsens._errors import ModelError, UnsupportedError, suggestion
+from kinsens._model.activities import activities_of, is_activity
 from kinsens._model.description import Description, Formula, Species
 
 
@@ -93,6 +94,18 @@ class Layout:
             ("times", stoichiometry, species.conversion_factor)
             if species.conversion_factor
             else stoichiometry
+        )
+
+    @functools.cached_property
+    def activities(self) -> Mapping[str, tuple[str, ...]]:
+        """The reactions of each activity, whether or not those have slots here."""
+        return activities_of(self.description)
+
+    @functools.cached_property
+    def lacks_activities(self) -> bool:
+        """Whether they can still be added. A perturbation has to come after them, since it is not scaled."""
+        return (
+            bool(self.rates) and not self.description.perturbations and not any(map(is_activity, self.slots))
         )
 
     @functools.cached_property

@@ -5,12 +5,13 @@ A display name, such as BioNetGen's A(b!1).B(a!1), counts only where the text ha
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 
-from kinsens._base.labels import Labels, Names, expanded, is_pattern, matching, only
+from kinsens._base.labels import Labels, Names, abridged, expanded, is_pattern, matching, only
 from kinsens._base.terms import term
 from kinsens._compiler.layout import Layout
-from kinsens._errors import ArgumentError, suggestion
+from kinsens._errors import ArgumentError, suggestion, warn
+from kinsens._model.activities import is_activity
 
 
 def _by_id(layout: Layout, name: str) -> str:
@@ -23,12 +24,18 @@ def _by_id(layout: Layout, name: str) -> str:
 
 
 def settable_names(layout: Layout) -> Iterator[str]:
-    return map(layout.settable_name, layout.slots)
+    return map(layout.settable_name, own(layout.slots))
+
+
+def own(names: Iterable[str]) -> list[str]:
+    """Without the activities, so that a pattern means the same whether or not a network has them."""
+    return [name for name in names if not is_activity(name)]
 
 
 def output_names(layout: Layout, outputs: Names, is_formula: Callable[[str], bool]) -> Labels:
     """The ids and formulas that `outputs` stands for. What is a valid formula is no pattern."""
-    known, aliases = layout.ids, layout.description.output_aliases
+    known = layout.ids if layout.lacks_activities else dict.fromkeys(own(layout.ids))
+    aliases = layout.description.output_aliases
 
     def is_glob(text: str) -> bool:
         if not is_pattern(text) or is_formula(text):
@@ -51,13 +58,67 @@ def output_names(layout: Layout, outputs: Names, is_formula: Callable[[str], boo
 
 def headings(layout: Layout) -> set[str]:
     """The headings under which a table means a quantity of the model."""
-    return {*layout.slots, *(f"{name}(0)" for name in (*layout.slots, *layout.displayed_as))}
+    initial = (f"{name}(0)" for name in (*layout.slots, *layout.displayed_as))
+    return {*layout.slots, *initial, *layout.activities}
+
+
+def _activity(layout: Layout, name: str) -> str:
+    if name in layout.activities:
+        return name
+    inner = name.partition("(")[2].removesuffix(")").strip()
+    if f"activity(rule({inner}))" in layout.activities:
+        raise ArgumentError(f"{inner!r} is a rule. For all its reactions write 'activity(rule({inner}))'.")
+    if is_pattern(inner):
+        raise ArgumentError(
+            f"{name!r} is a pattern, but a value is for one name. Name each reaction by itself."
+        )
+    known = [key[len("activity(") : -1] for key in layout.activities]
+    named = [item.id for item in layout.description.reactions if item.name == inner]
+    hint = f" Give its id, {named[0]!r}." if named else suggestion(inner, known)
+    raise ArgumentError(
+        f"{name!r} is not the activity of a reaction.{hint or f' The reactions are {abridged(known)}.'}"
+    )
+
+
+def with_activities_expanded(layout: Layout, names: Names, what: str) -> Labels:
+    """Replaces the patterns inside activity(). Only one that starts with "rule(" matches rules."""
+
+    def matches(name: str) -> Labels:
+        if not is_activity(name) or not is_pattern(name) or name in layout.activities:
+            return (name,)
+        of_rules = name.startswith("activity(rule(")
+        known = [key for key in layout.activities if key.startswith("activity(rule(") == of_rules]
+        return expanded(name, what, lambda: known)
+
+    given = expanded(names, what, tuple, lambda _: False)  # refuses a name that comes twice
+    return tuple(dict.fromkeys(match for name in given for match in matches(name)))
+
+
+def shared_rules(chosen: Collection[str], rules: Iterable[str]) -> list[str]:
+    """Those such as rule(a,b) that are not chosen, although rule(a) or rule(b) is."""
+    return [
+        label
+        for label in rules
+        if label not in chosen and any(f"rule({name})" in chosen for name in label[5:-1].split(","))
+    ]
+
+
+def warn_of_shared_activities(layout: Layout, names: Iterable[str]) -> None:
+    if chosen := {name[len("activity(") : -1] for name in names if name.startswith("activity(rule(")}:
+        rules = (f"rule({name})" for name in layout.description.reaction_rules)
+        if left_out := [f"activity({label})" for label in shared_rules(chosen, rules)]:
+            warn(
+                "A rule's activity leaves out the reactions that it shares with another rule, since the file does "
+                f"not give their shares. Those have {abridged(left_out)}."
+            )
 
 
 def quantity(layout: Layout, name: object) -> str:
-    """The id that a name such as "k1", "J1.k" or "S1(0)" sets."""
+    """The id that a name such as "k1", "J1.k", "S1(0)" or "activity(J1)" sets."""
     if not isinstance(name, str):
         raise ArgumentError(f"A name must be text, not {name!r}.")
+    if is_activity(name):
+        return _activity(layout, name)
     name = _by_id(layout, name)
     key = name if name in layout.declared else name.removesuffix("(0)")
     if key in layout.assigned:
@@ -68,10 +129,13 @@ def quantity(layout: Layout, name: object) -> str:
         raise ArgumentError(f"{name!r} is a species. For its initial value write '{name}(0)'.")
     if key in layout.rates:
         raise ArgumentError(
-            f"{key!r} is a reaction. Name one of its parameters, or use {term('kinsens.control')}."
+            f"{key!r} is a reaction. For a factor on its rate write 'activity({key})', or name one of its parameters."
         )
     if key not in layout.slots:
-        hint = suggestion(name, settable_names(layout))
+        hint = suggestion(
+            name,
+            layout.activities if name.lower().startswith("activ") and "(" in name else settable_names(layout),
+        )
         raise ArgumentError(f"{name!r} is no parameter, compartment or initial value of the model.{hint}")
     return key
 
@@ -80,13 +144,25 @@ def wrt_names(layout: Layout, wrt: Names, also: Labels = ()) -> Labels:
     """The names that `wrt` stands for, among those that can be set and those `also` known."""
 
     def is_glob(name: str) -> bool:
-        return is_pattern(name) and name not in also and name.removesuffix("(0)") not in layout.slots
+        is_known = is_activity(name) or name in also or name.removesuffix("(0)") in layout.slots
+        return is_pattern(name) and not is_known
 
-    found = expanded(wrt, "wrt", lambda: [*settable_names(layout), *also], is_glob, layout.display_names)
+    given = with_activities_expanded(layout, wrt, "wrt")
+    found = expanded(given, "wrt", lambda: [*settable_names(layout), *also], is_glob, layout.display_names)
+    warn_of_shared_activities(layout, found)
     return tuple(dict.fromkeys(name if name in also else _by_id(layout, name) for name in found))
+
+
+def slot(layout: Layout, name: str) -> int:
+    """Where a name's value is among the inputs."""
+    if (key := quantity(layout, name)) not in layout.slots:
+        raise ArgumentError(
+            f"This analysis cannot vary {name!r}. Set it with {term('net.with_values(...)')}."
+        )
+    return layout.slots[key]
 
 
 def columns(layout: Layout, wrt: Names) -> tuple[Labels, list[int]]:
     """The names that `wrt` stands for, and their slots among the inputs."""
     names = wrt_names(layout, wrt)
-    return names, [layout.slots[quantity(layout, name)] for name in names]
+    return names, [slot(layout, name) for name in names]

@@ -12,6 +12,14 @@ from kinsens._network import Network
 Changes: TypeAlias = Mapping[str, float] | None
 
 
+def before_changes(net: Network, changes: Changes) -> Network:
+    """The network as it is, with inputs for the activities that change."""
+    if changes is None:
+        return net
+    require_mapping("changes", changes)
+    return net._knowing(name for name, _ in changes.items())
+
+
 def after_changes(net: Network, changes: Changes) -> Network:
     """The network with the values that hold from t = 0 on."""
     if changes is None:

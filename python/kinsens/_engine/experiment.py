@@ -10,12 +10,13 @@ from typing import Any, Literal, TypeAlias
 from numpy.typing import ArrayLike
 
 from kinsens import _core
-from kinsens._base.arguments import allocate, ends_at_rest, one_of, require_mapping, time_grid
+from kinsens._base.arguments import allocate, ends_at_rest, one_of, time_grid
 from kinsens._base.labels import Names, quoted
 from kinsens._base.terms import term
 from kinsens._compiler.compiled import Outputs
-from kinsens._compiler.names import quantity
-from kinsens._engine.directions import NO_COLUMNS, Directions
+from kinsens._compiler.names import quantity, slot
+from kinsens._engine.changes import before_changes
+from kinsens._engine.directions import NO_COLUMNS, Directions, widened
 from kinsens._engine.equilibration import equilibrate
 from kinsens._errors import ArgumentError, IntegrationError
 from kinsens._model.description import ids_in
@@ -28,7 +29,8 @@ Start: TypeAlias = Literal["initial", "steady_state"]
 class Experiment:
     """Checks the arguments that analyses share, and hands them to the core as `core`.
 
-    With `to_rest`, the last time may be infinite.
+    With `to_rest`, the last time may be infinite. `net` becomes the network that runs, which has the activities if
+    the directions or the changes name one.
     """
 
     def __init__(
@@ -49,9 +51,10 @@ class Experiment:
             raise ArgumentError(
                 f"{term('changes')} needs {wanted}. Otherwise use {term('net.with_values(...)')}."
             )
-        if changes is not None:
-            require_mapping("changes", changes)
+        net = before_changes(net._knowing(directions.labels), changes)
         self.net, compiled = net, net._compiled
+        for name, _ in () if changes is None else changes.items():
+            slot(compiled.layout, name)  # refuses an activity that comes after a perturbation
         inputs = net._inputs if changes is None else net.with_values(changes)._inputs
         self.outputs, formulas = (
             outputs if isinstance(outputs, Outputs) else compiled.outputs(outputs, inputs)
@@ -61,7 +64,7 @@ class Experiment:
         if ends_at_rest(self.times):
             self.core.set_long_run(compiled.long_run)
         if directions is not NO_COLUMNS:
-            self.core.set_directions(*directions[1:])
+            self.core.set_directions(*widened(directions, net)[1:])
         self._record: dict[str, Any] = {}
         if start == "steady_state":
             changed = {

@@ -10,6 +10,7 @@ from kinsens._base.arguments import one_of
 from kinsens._base.labels import Labels, Names, abridged, chosen, listed
 from kinsens._base.terms import term
 from kinsens._compiler.lowering import sparse_rows
+from kinsens._compiler.names import shared_rules
 from kinsens._engine.directions import Directions, along_slots
 from kinsens._errors import ArgumentError, warn
 from kinsens._model.description import Description, Formula, Reaction, Spline
@@ -79,12 +80,7 @@ def _columns(net: Network, reactions: Names | None, relative: bool) -> dict[str,
 
 
 def _warn_of_shared_reactions(columns: Mapping[str, Labels], rules: Mapping[str, Labels]) -> None:
-    left_out = [
-        label
-        for label in rules
-        if label not in columns and any(f"rule({name})" in columns for name in label[5:-1].split(","))
-    ]
-    if left_out:
+    if left_out := shared_rules(columns, rules):
         warn(
             "A rule's column leaves out the reactions that it shares with another rule, since the file does not "
             f"give their shares. For those, add {abridged(left_out)} to {term('reactions')}."

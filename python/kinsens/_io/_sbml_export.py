@@ -12,8 +12,18 @@ from kinsens._errors import UnsupportedError
 from kinsens._io._mathml import SBML_ID, TOO_LARGE, MathWriter, wrapped
 from kinsens._io._sbml_validity import require_valid
 from kinsens._io._xml import XHTML, number_text
+from kinsens._model.activities import activities_of, is_activity, with_factors
 from kinsens._model.arity import ARITY
-from kinsens._model.description import Constraint, Description, Event, Formula, Parameter, Reaction, Species
+from kinsens._model.description import (
+    Constraint,
+    Description,
+    Event,
+    Formula,
+    Parameter,
+    Reaction,
+    Species,
+    new_id,
+)
 
 _CORE = "http://www.sbml.org/sbml/level3/version2/core"
 _NOT_XML = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
@@ -26,7 +36,7 @@ def write_sbml(
     target = destination(path, (".xml", ".sbml"))
     root = Element("sbml", xmlns=_CORE, level="3", version="2")
     try:
-        root.append(_ModelWriter(description, overrides).model())
+        root.append(_ModelWriter(*_with_activities(description, overrides)).model())
         for element in root.iter("ci"):
             _checked_id(element.text or "")
         indent(root)
@@ -36,6 +46,17 @@ def write_sbml(
     require_valid(data)
     with replacing(target) as scratch, open(scratch, "wb") as file:
         file.write(data)
+
+
+def _with_activities(model: Description, values: Mapping[str, float]) -> tuple[Description, dict[str, float]]:
+    """Each activity that has a value becomes a parameter, such as activity_J1."""
+    factors, renamed = {}, dict(values)
+    if names := list(filter(is_activity, values)):
+        taken, reactions = {entry.id for entry in model.entries()}, activities_of(model)
+        for name in names:
+            key = new_id(re.sub(r"\W+", "_", name, flags=re.ASCII).strip("_"), taken)
+            factors[key], renamed[key] = reactions[name], renamed.pop(name)
+    return with_factors(model, factors), renamed
 
 
 def _checked_id(name: str) -> str:
@@ -128,10 +149,7 @@ class _ModelWriter:
         return [_element(tag, self._math.math(formula), **{key: name}) for name, formula in pairs]
 
     def _new_id(self, wanted: str) -> str:
-        while wanted in self._taken:
-            wanted += "_"
-        self._taken.add(wanted)
-        return wanted
+        return new_id(wanted, self._taken)
 
     def _functions(self) -> Iterator[Element]:
         for name, function in self._description.functions.items():

@@ -158,6 +158,14 @@ def _with_records(data: Mapping[str, Any], convert: Callable[[Any, Any], Any]) -
     return converted
 
 
+def new_id(wanted: str, taken: set[str]) -> str:
+    """An id like the one wanted that was not taken, and now is."""
+    while wanted in taken:
+        wanted += "_"
+    taken.add(wanted)
+    return wanted
+
+
 def ids_in(formula: Formula) -> Iterator[str]:
     """The ids whose values a formula reads directly."""
     waiting = [formula]

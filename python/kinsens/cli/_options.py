@@ -135,7 +135,7 @@ def model(function: Function) -> Function:
         multiple=True,
         metavar="NAME=NUMBER",
         callback=assignments,
-        help="Change a parameter or an initial value, as in k1=2 or 'S1(0)=3'. May come again.",
+        help="Change a value, as in k1=2, 'S1(0)=3' or 'activity(J1)=0.5'. May come again.",
     )
     @functools.wraps(function)
     def with_network(model: str, values: dict[str, float], **options: Any) -> Any:
@@ -196,7 +196,8 @@ times = functools.partial(_times, False)
 times_to_rest = functools.partial(_times, True)
 wrt = names_option(
     "--wrt",
-    "Parameters, or initial values such as 'S1(0)'; patterns such as 'k*' work. Default: all parameters.",
+    "Parameters, initial values such as 'S1(0)', or 'activity(J1)'; patterns such as 'k*' work. "
+    "Default: all parameters.",
 )
 outputs = names_option("--outputs", "Ids, patterns such as 'S*', or formulas. Default: the species.")
 

@@ -15,6 +15,7 @@ from kinsens._analyses.response.secular_growth import warn_of_secular_growth
 from kinsens._base.arguments import time_grid
 from kinsens._base.docstrings import documented
 from kinsens._base.labels import Floats, Names
+from kinsens._engine.changes import before_changes
 from kinsens._engine.experiment import Experiment, Start
 from kinsens._engine.options import MAX_STEPS, RTOL, LinearSolver, Options
 from kinsens._engine.perturbation import Perturbation, perturbed, pushed
@@ -77,7 +78,8 @@ def control(
     >>> print(c["J2", "J0"].round(6))  # in the end the inflow has all the control of the flux
     [1.]
     """
-    variant, directions = perturbed(net, perturbation, reactions)
+    require_network(net)
+    variant, directions = perturbed(before_changes(net, changes), perturbation, reactions)
     experiment = Experiment(variant, times, outputs, directions, start, changes, to_rest=True)
     options = Options(rtol, atol, threads, max_steps, linear_solver)
 

@@ -9,11 +9,12 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
-from kinsens._analyses.control.piecewise import Approximation, Interpolation, Piecewise, interpolate
+from kinsens._analyses.control.piecewise import Approximation, Interpolation, interpolate
 from kinsens._base.arguments import number, one_of
 from kinsens._base.labels import Floats, chosen
 from kinsens._errors import ArgumentError
 from kinsens._model.description import TIME, Formula, Spline
+from kinsens._model.interpolation import Piecewise
 from kinsens._network import Network
 
 if TYPE_CHECKING:

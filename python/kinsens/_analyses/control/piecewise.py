@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import itertools
 import math
 from collections.abc import Callable
 from typing import Literal, NamedTuple, TypeAlias
@@ -14,7 +13,7 @@ from kinsens._analyses.control.branches import branch_times
 from kinsens._base.labels import Floats
 from kinsens._base.tabular import real_numbers
 from kinsens._errors import ArgumentError
-from kinsens._model.description import Spline
+from kinsens._model.interpolation import Piecewise, joined
 
 Interpolation: TypeAlias = Literal["linear", "cubic"]
 
@@ -28,30 +27,10 @@ _POLE_WIDTH = 1e-10  # of the run; a peak that only narrower pieces come near is
 _SHORTEST_PIECE = 1e-30  # of the run
 
 
-class Piecewise:
-    """Polynomials in t - knots[i] with `coefficients[i, power, ...]`, for an array of functions."""
-
-    def __init__(self, knots: Floats, coefficients: Floats) -> None:
-        self._knots = tuple(knots.tolist())
-        self._coefficients = coefficients
-        self.shape = coefficients.shape[2:]
-
-    def entry(self, place: tuple[int, ...]) -> float | Spline:
-        """One of the functions: a number if it is constant."""
-        index: tuple[slice | int, ...] = (slice(None), slice(None), *place)
-        pieces = self._coefficients[index]
-        degree = np.flatnonzero(pieces.any(axis=0)).max(initial=0)
-        if degree == 0 and (pieces[:, 0] == pieces[0, 0]).all():
-            return float(pieces[0, 0])
-        return Spline(self._knots, tuple(map(tuple, pieces[:, : degree + 1].tolist())))
-
-
 def interpolate(
     grid: ArrayLike, samples: ArrayLike, end: float, kind: Interpolation, where: str
 ) -> Piecewise:
     """Joins `samples[time, ...]`, which have to cover 0 to `end`. A time that comes twice is a jump."""
-    from scipy.interpolate import CubicSpline
-
     times = real_numbers(grid, f"The times of {where}", finite=True)
     values = real_numbers(samples, f"The samples of {where}", finite=True)
     if values.shape[:1] != times.shape or len(times) < 2:
@@ -67,18 +46,7 @@ def interpolate(
             f"The samples of {where} reach from {times[0]:g} to {times[-1]:g}, but the run from 0 to {end:g}. "
             "Add samples, of zero where there is no push."
         )
-    knots, blocks = [], []
-    for first, last in itertools.pairwise([0, *(np.flatnonzero(gaps == 0) + 1), len(times)]):
-        t, y = times[first:last], values[first:last]
-        block = np.zeros((max(len(t) - 1, 1), 4, *y.shape[1:]))
-        block[:, 0] = y[: len(block)]
-        if kind == "cubic" and len(t) > 2:
-            block[:] = CubicSpline(t, y).c[::-1].swapaxes(0, 1)
-        elif len(t) > 1:
-            block[:, 1] = (np.diff(y, axis=0).T / np.diff(t)).T
-        knots.append(t[: len(block)])
-        blocks.append(block)
-    return Piecewise(np.concatenate(knots), np.concatenate(blocks))
+    return joined(times, values, kind)
 
 
 class _Samples(NamedTuple):

@@ -86,5 +86,6 @@ def limit_cycle(
         "harmonics": harmonics,
     }
     request |= {"rtol": rtol, "atol": atol, "threads": threads, "max_steps": max_steps}
-    fields = Search(net, **request).fields(outputs, along_names(net, wrt))
+    directions = along_names(net, wrt)
+    fields = Search(net._knowing(directions.labels), **request).fields(outputs, directions)
     return LimitCycle(**fields, origin=net._origin(), _network=net, _request=request)

@@ -2,16 +2,20 @@
 
 from __future__ import annotations
 
+import itertools
+
 import numpy as np
 from numpy.typing import ArrayLike
 
 from kinsens._analyses.response.result import Response
 from kinsens._base.arguments import allocate, time_grid
 from kinsens._base.docstrings import documented
-from kinsens._base.labels import Names, chosen
+from kinsens._base.labels import Labels, Names, chosen
+from kinsens._compiler.names import own, quantity, with_activities_expanded
 from kinsens._engine.experiment import Experiment
 from kinsens._engine.options import MAX_STEPS, RTOL, Options
 from kinsens._engine.run import Arrays, run, warn_of_ties
+from kinsens._model.activities import is_activity
 from kinsens._network import Network, require_network
 
 
@@ -64,11 +68,8 @@ def elasticities(
     require_network(net)
     layout = net._compiled.layout
     rates = chosen(reactions, "reactions", net.reactions)
-    labels = (
-        layout.states
-        if wrt is None
-        else chosen(wrt, "species and parameters", layout.slots, net._origin().display_names)
-    )
+    labels = layout.states if wrt is None else _variables(net, wrt)
+    net = net._knowing(labels)
     grid = time_grid(times)
     coefficients = allocate(times=len(grid), reactions=len(rates), wrt=len(labels))
     outputs, places, tied_places = net._compiled.slopes(rates, labels, net._inputs)
@@ -102,3 +103,15 @@ def elasticities(
     result = run(Experiment(net, grid, outputs), Options(rtol, atol, threads, max_steps), finish)
     warn_of_ties(result.stats)
     return result
+
+
+def _variables(net: Network, wrt: Names) -> Labels:
+    layout, what = net._compiled.layout, "species and parameters"
+    given, known = with_activities_expanded(layout, wrt, what), own(layout.slots)
+    labels: dict[str, None] = {}
+    for are_activities, names in itertools.groupby(given, is_activity):
+        if are_activities:
+            labels |= dict.fromkeys(quantity(layout, name) for name in names)
+        else:
+            labels |= dict.fromkeys(chosen(names, what, known, net.display_names))
+    return tuple(labels)

@@ -122,9 +122,9 @@ class SteadyState(Result):
         -1.0
         """
         net = self._equilibrium().net
-        layout = net._compiled.layout
-        labels = wrt_names(layout, net.parameters if wrt is None else wrt, self.laws)
-        values = net._compiled.nominal(net._inputs)
+        labels = wrt_names(net._compiled.layout, net.parameters if wrt is None else wrt, self.laws)
+        net = net._knowing(labels)
+        layout, values = net._compiled.layout, net._compiled.nominal(net._inputs)
         inputs: list[dict[int, float]] = [{} for _ in labels]
         states: list[dict[int, float]] = [{} for _ in labels]
         nominal = np.empty(len(labels))

@@ -14,7 +14,7 @@ from kinsens._base.arguments import allocate
 from kinsens._base.labels import Floats, Labels
 from kinsens._base.terms import term
 from kinsens._compiler.names import quantity
-from kinsens._engine.changes import Changes, changed_as, with_values
+from kinsens._engine.changes import Changes, before_changes, changed_as, with_values
 from kinsens._engine.directions import along_names
 from kinsens._engine.experiment import Experiment, Start
 from kinsens._engine.options import Options
@@ -62,7 +62,7 @@ class Job:
             directions = along_names(net, self.wrt)
         else:
             perturbation: Perturbation = "additive" if self.kind == "additive control" else "relative"
-            net, directions = perturbed(net, perturbation, self.wrt)
+            net, directions = perturbed(before_changes(net, self.changes), perturbation, self.wrt)
         return Experiment(net, self.times, self.outputs, directions, self.start, self.changes, to_rest=True)
 
     @property

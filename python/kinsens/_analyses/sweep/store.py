@@ -248,7 +248,7 @@ class Store(Sink):
 
 
 def _earlier_fingerprints(job: Job, version: int) -> list[str]:
-    model = job.net._description
+    model = job.net._model
     earlier = fixed_volume_fingerprints(model, [*job.swept, *job.wrt, *job.net._values])
     return earlier + (format_1_fingerprints(model) if version == 1 else [])
 

@@ -15,7 +15,8 @@ from kinsens._base.arguments import allocate, number
 from kinsens._base.labels import Floats, Labels, Names, abridged
 from kinsens._base.tabular import Tabular, labelled_table, positions, real_numbers, square_table
 from kinsens._base.terms import term
-from kinsens._compiler.names import columns, headings
+from kinsens._compiler.names import headings, quantity, wrt_names
+from kinsens._engine.directions import along_names, nominal_values
 from kinsens._errors import ArgumentError, warn
 from kinsens._network import Network
 
@@ -139,20 +140,21 @@ def warn_of_zeros(names: Labels, nominal: Floats, relative: Floats) -> None:
 
 def _names(net: Network, wrt: Names | None, labels: Iterable[str] | None) -> Labels:
     default = net.parameters if labels is None else labels
-    names, slots = columns(net._compiled.layout, default if wrt is None else wrt)
+    names = wrt_names(net._compiled.layout, default if wrt is None else wrt)
+    keys = [quantity(net._compiled.layout, name) for name in names]
     if not names:
         raise ArgumentError(
             f"Nothing is uncertain. Name a parameter, or an initial value such as 'S1(0)', in {term('wrt')}."
         )
-    [(slot, uses)] = collections.Counter(slots).most_common(1)
+    [(key, uses)] = collections.Counter(keys).most_common(1)
     if uses > 1:
-        twins = [name for name, own in zip(names, slots, strict=True) if own == slot]
+        twins = [name for name, own in zip(names, keys, strict=True) if own == key]
         raise ArgumentError(f"{twins[0]!r} and {twins[1]!r} are the same quantity. Name it once.")
     return names
 
 
 def _nominal(net: Network, names: Labels) -> Floats:
-    values = net._compiled.nominal(net._inputs)[columns(net._compiled.layout, names)[1]]
+    _, values = nominal_values(net, names)
     for j in np.flatnonzero(~np.isfinite(values))[:1]:
         raise ArgumentError(
             f"{names[j]!r} has no finite value to vary. Give it one, or leave it out of {term('wrt')}."
@@ -172,7 +174,7 @@ def _sizes(net: Network, wrt: Names | None, sizes: Any, what: str) -> tuple[Labe
     by_name: dict[str, float] = {}
     for key, size in sizes.items():
         size = number(f"The {what} of {key!r}", size, "a number", lambda _: True)
-        by_name |= dict.fromkeys(columns(net._compiled.layout, [key])[0], size)
+        by_name |= dict.fromkeys(along_names(net, [key]).labels, size)
     names = _names(net, wrt, by_name)
     return names, np.array([*by_name.values()])[positions(names, tuple(by_name), what)]
 
