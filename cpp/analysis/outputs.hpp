@@ -1,11 +1,14 @@
 #pragma once
 
+#include <memory>
 #include <string>
 #include <vector>
 
 #include "solver/snapshot.hpp"
 
 namespace kinsens {
+
+struct Features;
 
 // Some outputs in a graph of their own, for Windows.
 struct OutputFormulas {
@@ -28,6 +31,7 @@ struct Outputs {
   int judged;                              // a run has to resolve the first so many
   Kinks kinks;                             // of those
   std::optional<OutputFormulas> formulas;  // if they compare the time often enough for a ladder
+  std::shared_ptr<const Features> features;  // if any: those outputs that are read off a formula's whole course
 };
 
 // Those of a batch, lane after lane. `graph` is that which the single ones were made of.

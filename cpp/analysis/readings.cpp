@@ -70,6 +70,11 @@ void Readings::read(const Snapshot& snapshot) {
   }
 }
 
+void Readings::replace(size_t place, double value, double resolution) {
+  values_[place] = value;
+  if (resolution_ != nullptr) resolution_[place] = resolution;
+}
+
 // Slopes do not show a condition that the errors of the small states could turn.
 void Readings::add_jumps(const Snapshot& snapshot, std::span<double> blur) {
   const std::vector<int>& read = outputs().kinks.arguments.tape().states_read();

@@ -22,6 +22,9 @@ class Readings {
   // becomes NaN.
   void require_digits(const Scales& scales, const Integrator& integrator);
 
+  // Gives another value at values[time, output].
+  void replace(size_t place, double value, double resolution);
+
   // As they are at the time last read.
   [[nodiscard]] const Outputs& outputs() const { return window_ ? *window_ : outputs_; }
   [[nodiscard]] const Evaluator& evaluator() const { return evaluator_; }

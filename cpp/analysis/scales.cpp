@@ -14,7 +14,6 @@ constexpr double kStateShare = 1e-2;
 constexpr double kRoundingShare = 1e-14;
 // A guess is far too large if the peak stays below this share of it.
 constexpr double kUnresolvedState = 1e-9;
-constexpr double kLowestRtol = 1e-13;
 // A tighter run aims at this share of the allowed global error, within this share of max_steps. At order 5,
 // rtol goes as error^(6/5) and as steps^-6.
 constexpr double kAimedShare = 0.1;

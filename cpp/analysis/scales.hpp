@@ -9,6 +9,8 @@
 
 namespace kinsens {
 
+constexpr double kLowestRtol = 1e-13;
+
 // The magnitudes that tolerances are measured against, so that no default depends on a model's units.
 struct Scales {
   // `nominal` is the size of each column's parameter: zero if it has none.

@@ -74,6 +74,7 @@ struct Model : Regime {
   // -1 if it has none or may make itself. A batch leaves both to its single model.
   std::vector<int> relay_of;
   bool has_only_relays = false;
+  long thresholds = 0;  // one for each switch, or for each knot of its table
   bool rates_read_time = false;
   bool is_autonomous = true;  // between switches
 

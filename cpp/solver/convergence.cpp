@@ -42,11 +42,7 @@ void Convergence::start(const Snapshot& snapshot, double horizon, bool is_wanted
   if (!is_wanted_) return;
   estimate_.start();
   horizon_ = horizon;
-  if (start_.data.empty()) start_ = Snapshot(model_, 0);
-  start_.time = snapshot.time;
-  start_.parameters = snapshot.parameters;
-  start_.periods = snapshot.periods;
-  std::ranges::copy(snapshot.state(), start_.data.begin());
+  start_ = with_columns(model_, snapshot, 0);
 }
 
 void Convergence::restart(const Snapshot& snapshot) {

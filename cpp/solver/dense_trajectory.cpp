@@ -14,7 +14,7 @@ void DenseTrajectory::append(double from, double to, Stepper& stepper, const Int
     bytes_ += sizeof(double) * (held.branches.size() + held.parameters.size());
   }
   states_ = held.shape.states;
-  pieces_.push_back({from, to, static_cast<int>(segments_.size()) - 1, integrator.has_dormant_input(), {}});
+  pieces_.push_back({from, to, static_cast<int>(segments_.size()) - 1, {}});
   stepper.polynomial(pieces_.back().polynomial,
                      with_columns_ ? held.shape.size() : held.shape.panel_offset());
   bytes_ += sizeof(double) * pieces_.back().polynomial.coefficients.size();

@@ -21,7 +21,6 @@ class DenseTrajectory {
     double from;
     double to;
     int segment;
-    bool has_dormant_input;  // see Integrator
     StepPolynomial polynomial;
   };
 

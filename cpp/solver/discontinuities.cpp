@@ -38,7 +38,7 @@ void Discontinuities::enter(const Regime& regime) {
 
 void Discontinuities::start(double horizon, bool fire_initial_events) {
   horizon_ = horizon;
-  moving_with_.clear();
+  moving_with_ = {};
   pending_.clear();
   history_.clear();
   caution_.clear();
@@ -77,7 +77,7 @@ void Discontinuities::make_changes() {
   const Assignment& changes = snapshot_.periods.front().changes;
   snapshot_.periods = snapshot_.periods.subspan(1);
   find_ties(changes.kinks, snapshot_, snapshot_.ties);
-  write(changes, evaluate(changes.values, snapshot_), snapshot_);
+  put(changes, compute(changes.values));
 }
 
 // Like an event at a fixed time, which comes after the others of its instant.
@@ -96,7 +96,7 @@ void Discontinuities::begin_period() {
 void Discontinuities::forget_columns() {
   for (Pending& pending : pending_) {
     pending.timing = {};
-    std::ranges::fill(pending.values.tangents, 0.0);
+    std::ranges::fill(pending.values.numbers.tangents, 0.0);
   }
 }
 
@@ -125,12 +125,13 @@ std::vector<double> Discontinuities::current_rates() {
 }
 
 void Discontinuities::move_with(const Timing& timing) {
-  if (timing.rates == moving_with_) return;
+  if (timing.rates == moving_with_.rates) return;
   std::vector<double> change = timing.rates;
   change.resize(snapshot_.shape.columns);
-  for (size_t column = 0; column < moving_with_.size(); ++column) change[column] -= moving_with_[column];
-  moving_with_ = timing.rates;
+  for (size_t column = 0; column < moving_with_.rates.size(); ++column) change[column] -= moving_with_.rates[column];
   const std::vector<double> rates = current_rates();
+  if (journal_ != nullptr) journal_->add(Journal::Shift{rates, moving_with_.variable, timing.variable});
+  moving_with_ = timing;
   for (int state = 0; state < model_.state_count(); ++state) {
     for (size_t column = 0; column < change.size(); ++column)
       snapshot_.row(state)[column] += rates[state] * change[column];
@@ -161,6 +162,8 @@ Discontinuities::Timing Discontinuities::timing_of(int index, std::span<const do
     return {{}, index};
   }
   for (double& rate : timing.rates) rate /= -speed;
+  if (journal_ != nullptr)
+ timing.variable = journal_->derive(regime_->switch_arguments, index, arguments_, snapshot_, -1 / speed);
   return timing;
 }
 
@@ -266,9 +269,30 @@ void Discontinuities::notice_triggers(const std::function<const Timing&(int)>& t
   }
 }
 
-Evaluated Discontinuities::take_values(const Event& event) {
-  find_ties(event.values.kinks, snapshot_, snapshot_.ties, moving_with_);
-  return evaluate(event.values.values, snapshot_, moving_with_);
+// At the moving instant. With `plus_timing`, the rows are those of the time plus each value.
+Discontinuities::Values Discontinuities::compute(const Functions& functions, bool plus_timing) {
+  Values values{evaluate(functions, snapshot_, moving_with_.rates), {}};
+  for (size_t column = 0; column < moving_with_.rates.size() && plus_timing; ++column)
+    values.numbers.tangents[column] += moving_with_.rates[column];
+  if (journal_ == nullptr) return values;
+  Evaluator at(functions);
+  at.evaluate(snapshot_.point());
+  at.differentiate();
+  values.variables.resize(functions.size());
+  for (int k = 0; k < functions.size(); ++k)
+    values.variables[k] = journal_->derive(functions, k, at, snapshot_, 1, moving_with_.variable, plus_timing);
+  return values;
+}
+
+void Discontinuities::put(const Assignment& assignment, const Values& values) {
+  write(assignment, values.numbers, snapshot_);
+  for (size_t k = 0; k < values.variables.size(); ++k)
+    journal_->add(Journal::Write{assignment.targets[k], values.variables[k]});
+}
+
+Discontinuities::Values Discontinuities::take_values(const Event& event) {
+  find_ties(event.values.kinks, snapshot_, snapshot_.ties, moving_with_.rates);
+  return compute(event.values.values);
 }
 
 void Discontinuities::schedule(int event, const Timing& timing) {
@@ -277,16 +301,15 @@ void Discontinuities::schedule(int event, const Timing& timing) {
   Pending pending{event, snapshot_.time, timing, {}};
   if (which.spec.values_from_trigger_time) pending.values = take_values(which);
   if (which.delay) {
-    Evaluated delay = evaluate(*which.delay, snapshot_, timing.rates);
+    auto [delay, variables] = compute(*which.delay, true);
     if (!(delay.values[0] >= 0)) {
       throw Failure("the delay of " + which.spec.name + " is " + format_number(delay.values[0]) +
                         ", but cannot be negative",
                     snapshot_.time);
     }
     pending.time += delay.values[0];
-    for (size_t column = 0; column < timing.rates.size(); ++column)
-      delay.tangents[column] += timing.rates[column];
     if (is_zero(delay.tangents)) delay.tangents.clear();
+    pending.timing.variable = variables.empty() || delay.tangents.empty() ? Journal::kZero : variables.front();
     pending.timing.rates = std::move(delay.tangents);
   }
   pending_.push_back(std::move(pending));
@@ -315,9 +338,9 @@ std::vector<Discontinuities::Pending>::iterator Discontinuities::most_urgent() {
 void Discontinuities::assign(const Pending& pending) {
   const Event& event = model_.events[pending.event];
   move_with(pending.timing);
-  write(event.values, event.spec.values_from_trigger_time ? pending.values : take_values(event), snapshot_);
+  put(event.values, event.spec.values_from_trigger_time ? pending.values : take_values(event));
   for (const Assignment& step : event.steps)
-    write(step, evaluate(step.values, snapshot_, moving_with_), snapshot_);
+    put(step, compute(step.values));
   settle_branches();
 }
 
@@ -329,7 +352,7 @@ void Discontinuities::execute(const Pending& pending) {
   last_event_time_ = snapshot_.time;
   assign(pending);
   for (const Kinks* kinks : {&regime_->rate_kinks, &regime_->trigger_kinks})
-    find_ties(*kinks, snapshot_, snapshot_.ties, moving_with_);
+    find_ties(*kinks, snapshot_, snapshot_.ties, moving_with_.rates);
   history_.push_back(pending.event);
   lanes_changed_.set(pending.event % model_.lanes());
   watch_for_zeno(pending.event);
@@ -356,7 +379,7 @@ bool Discontinuities::run_due_events() {
 void Discontinuities::watch_timing(const Timing& timing, const std::string& owner) {
   if (timing.grazing_switch >= 0) return;
   const double time = snapshot_.time;
-  const bool shares_instant = time - std::exchange(last_time_, time) <= kSameInstant * time;
+  const bool shares_instant = is_one_instant(std::exchange(last_time_, time), time);
   for (int c = 0; c < snapshot_.shape.columns; ++c) {
     const double rate = timing.rates.empty() ? 0 : timing.rates[c];
     const double before = std::exchange(last_timing_[c], rate);

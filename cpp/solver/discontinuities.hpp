@@ -5,12 +5,15 @@
 
 #include "linalg/lanes.hpp"
 #include "solver/dynamics.hpp"
+#include "solver/journal.hpp"
 #include "solver/switch_locator.hpp"
 
 namespace kinsens {
 
 // Times that differ by no more than this share, as 0.1 + 0.2 and 0.3 do, are one instant.
 constexpr double kSameInstant = 8 * kEpsilon;
+
+inline bool is_one_instant(double earlier, double later) { return later - earlier <= kSameInstant * later; }
 
 // What happens at an instant: switches move, events are triggered and executed, and the sensitivities jump.
 //
@@ -27,6 +30,7 @@ class Discontinuities {
   // Sets the branches. Triggers that hold either fire, as at t = 0, or count as having held before.
   void start(double horizon, bool fire_initial_events);
   void extend(double horizon) { horizon_ = horizon; }
+  void write_to(Journal* journal) { journal_ = journal; }
 
   // When the next delayed event or period is due.
   [[nodiscard]] double next_due() const;
@@ -53,12 +57,17 @@ class Discontinuities {
   struct Timing {
     std::vector<double> rates;  // empty if all are zero
     int grazing_switch = -1;    // if set, there is no timing
+    Journal::Variable variable = Journal::kZero;
+  };
+  struct Values {
+    Evaluated numbers;
+    std::vector<Journal::Variable> variables;
   };
   struct Pending {
     int event;
     double time;
     Timing timing;
-    Evaluated values;
+    Values values;
   };
   // The times at which one event has fired, as far as they close in on a limit.
   struct ZenoWatch {
@@ -77,7 +86,9 @@ class Discontinuities {
   void flip(int index, const Timing& timing, std::span<const double> accuracy);
   void settle_branches();
   void notice_triggers(const std::function<const Timing&(int)>& timing_of_trigger);
-  Evaluated take_values(const Event& event);
+  Values compute(const Functions& functions, bool plus_timing = false);
+  void put(const Assignment& assignment, const Values& values);
+  Values take_values(const Event& event);
   void schedule(int event, const Timing& timing);
   std::vector<Pending>::iterator most_urgent();
   [[nodiscard]] bool is_due(const Pending& pending) const {
@@ -104,8 +115,9 @@ class Discontinuities {
   Evaluator arguments_;
   Evaluator triggers_;
   double horizon_ = 0;
+  Journal* journal_ = nullptr;
 
-  std::vector<double> moving_with_;  // the timing that the panel holds at present
+  Timing moving_with_;  // the timing that the panel holds at present
   // Of the last switch or event that changed anything. The start counts as one.
   double last_time_ = 0;
   std::vector<double> last_timing_;

@@ -15,10 +15,9 @@ constexpr double kSharpExponent = 5;
 void InputGuard::enter(const Regime& regime) {
   inputs_ = &regime.inputs;
   watched_.clear();
-  has_dormant_input_ = false;
 }
 
-void InputGuard::set_parameters(const Snapshot& snapshot, const std::vector<bool>& moved, double horizon) {
+void InputGuard::set_parameters(const Snapshot& snapshot, double horizon) {
   safe_until_ = kInfinity;
   if (inputs_->list.empty()) return;
   steps_ahead_ = kStepsAhead;
@@ -32,8 +31,7 @@ void InputGuard::set_parameters(const Snapshot& snapshot, const std::vector<bool
   nearby_.resize(snapshot.parameters.size());
   for (const size_t k : tape.parameters_read()) {
     nearby_[k] = snapshot.parameters[k];
-    if ((k < moved.size() && moved[k]) ||
-        (snapshot.shape.columns > 0 && !snapshot.parameter_tangents[k].empty()))
+    if (snapshot.shape.columns > 0 && !snapshot.parameter_tangents[k].empty())
       nearby_[k] += (1e-9 * nearby_[k] + 1e-30) * (1 + 1 / static_cast<double>(k + 2));
   }
   point.parameters = nearby_;
@@ -46,11 +44,6 @@ void InputGuard::set_parameters(const Snapshot& snapshot, const std::vector<bool
     return in_use[input.reader] &&
            (input.exponent < 0 || std::abs(registers[input.exponent]) >= kSharpExponent);
   });
-  if (!moved.empty()) {
-    const std::vector<bool> acts = tape.in_use(registers, registers, inputs_->formulas);
-    has_dormant_input_ =
-        std::ranges::any_of(used_, [&](const Inputs::Input& input) { return !acts[input.reader]; });
-  }
   bounds_ = std::vector<Interval>(registers.begin(), registers.end());
   lowest_.clear();
   for (const int i : tape.states_read())

@@ -16,12 +16,10 @@ class InputGuard {
 
   // Guards the inputs of this regime, once it has been given parameters.
   void enter(const Regime& regime);
-  // An input is passed over if its factor is zero, unless that moves with a column or a parameter in `moved`.
+  // An input is passed over if its factor is zero, unless that moves with a column.
   // It keeps a reference to the snapshot.
-  void set_parameters(const Snapshot& snapshot, const std::vector<bool>& moved, double horizon);
+  void set_parameters(const Snapshot& snapshot, double horizon);
   [[nodiscard]] bool needs_state() const { return !watched_.empty(); }
-  // Whether an input is in use only because its factor moves. The state then shows no trace of it.
-  [[nodiscard]] bool has_dormant_input() const { return has_dormant_input_; }
   // The time that a step from `time` must not pass. `step` is a guess at its length, and `recent` the last
   // step, which predicts the state.
   double limit(double time, double step, const StepPolynomial& recent);
@@ -42,7 +40,6 @@ class InputGuard {
   std::vector<int> watched_;                     // those among them that the inputs in `allowed_` read
   std::vector<int> program_;                     // the slots of the results that those inputs need
   double steps_ahead_ = 0;
-  bool has_dormant_input_ = false;
   double safe_until_ = 0;
 };
 

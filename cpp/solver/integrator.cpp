@@ -15,6 +15,11 @@ std::string either_tolerance() { return term("rtol") + " or " + term("atol"); }
 
 }  // namespace
 
+long step_limit(const Model& model, const Settings& settings) {
+  const long multiple = 1 + model.single().thresholds / kSwitchesForMoreSteps;
+  return std::min(settings.max_steps, std::numeric_limits<long>::max() / multiple) * multiple;
+}
+
 Integrator::Integrator(const Model& model, int columns, const Settings& settings, Cancellation& cancellation,
                        Surrogate* surrogate)
     : model_(model),
@@ -58,7 +63,7 @@ void Integrator::start(Snapshot snapshot, const Tolerances& tolerances, double h
   convergence_.start(snapshot_, horizon, by_consequence_ && measures_convergence_);
   sharing_.start(sharing_.live(), snapshot_.shape.columns);
   if (sharing_.take_departure()) fill_vacant_lanes(snapshot_, sharing_.live(), sharing_.twin());
-  rounding_.start(!moved_.empty());
+  rounding_.start(journal_ != nullptr);
   if (model_.formulas) enter(model_);
   discontinuities_.start(horizon, snapshot_.time == 0);
   start_windows();
@@ -75,13 +80,12 @@ void Integrator::extend(double horizon) {
   consequences_.extend(horizon);
   discontinuities_.extend(horizon);
   progress_.start(horizon, step_limit(), relative_);
-  if (!must_restart_) guard_.set_parameters(snapshot_, moved_, horizon);
+  if (!must_restart_) guard_.set_parameters(snapshot_, horizon);
 }
 
-// Each switch of a table takes some tens of steps, which are no sign of trouble.
-long Integrator::step_limit() const {
-  const long multiple = 1 + std::ssize(model_.single().switches) / kSwitchesForMoreSteps;
-  return std::min(settings_.max_steps, std::numeric_limits<long>::max() / multiple) * multiple;
+void Integrator::write_to(Journal& journal) {
+  journal_ = &journal;
+  discontinuities_.write_to(journal_);
 }
 
 void Integrator::enter(const Regime& regime) {
@@ -208,9 +212,10 @@ void Integrator::replace_columns(const Snapshot& source, double nudge) {
 }
 
 void Integrator::load(double time) {
-  if (!must_restart_ && model_.state_count() > 0)
-    stepper_.interpolate(time, snapshot_.data.data(), snapshot_.data.size());
   snapshot_.time = time;
+  if (must_restart_ || model_.state_count() == 0) return;
+  stepper_.interpolate(time, snapshot_.data.data(), snapshot_.data.size());
+  if (journal_ != nullptr) journal_->load(time);
 }
 
 void Integrator::record_until(double time) {
@@ -260,7 +265,7 @@ void Integrator::pass_instant(double time, bool crossed) {
     return;
   }
   locator_.set_parameters(snapshot_);
-  guard_.set_parameters(snapshot_, moved_, horizon_);
+  guard_.set_parameters(snapshot_, horizon_);
   dynamics_.set_parameters(snapshot_);
   scan(time);
 }
@@ -283,7 +288,7 @@ void Integrator::restart() {
   require_finite();
   dynamics_.set_directions(snapshot_);
   locator_.set_parameters(snapshot_);
-  guard_.set_parameters(snapshot_, moved_, horizon_);
+  guard_.set_parameters(snapshot_, horizon_);
   if (by_consequence_) {
     consequences_.restart();
     convergence_.restart(snapshot_);
@@ -294,6 +299,7 @@ void Integrator::restart() {
   may_rest_on_kink_ = snapshot_.shape.columns > 0;
   if (!stepper_.start(reached_, snapshot_.data.data(), horizon_ - reached_))
     return fail(Cause::kStepSize, "the rates overflow", "");
+  if (journal_ != nullptr) journal_->restart(snapshot_);
   counts_.restarts += counts_.steps > 0 ? 1 : 0;
   must_restart_ = false;
 }
@@ -351,7 +357,8 @@ void Integrator::step() {
     signs_.follow(stepper_.corrector().state());
     if (by_consequence_) consequences_.after_step(reached_);
     convergence_.after_step();
-    if (snapshot_.shape.columns > 0 || !moved_.empty()) rounding_.after_step(reached_);
+    if (snapshot_.shape.columns > 0) rounding_.after_step(reached_);
+    if (journal_ != nullptr) journal_->step(stepper_);
   }
   const bool needs_state = locator_.needs_state() || guard_.needs_state();
   if (needs_state || !model_.switches.empty())

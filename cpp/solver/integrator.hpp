@@ -25,6 +25,9 @@ struct Settings {
   const Kernels* kernels = &widest_kernels();
 };
 
+// Each switch or knot of a table takes some tens of steps, which are no sign of trouble.
+long step_limit(const Model& model, const Settings& settings);
+
 // The one integrator: a model's state and a panel of sensitivities, through its switches and events.
 // It throws Failure, Refinement and Cancelled. It can be started any number of times, and keeps only memory
 // in between.
@@ -48,11 +51,6 @@ class Integrator {
   // Replaces the columns, at the time last asked for, by those of `source`, and moves the state by `nudge`
   // times the first.
   void replace_columns(const Snapshot& source, double nudge);
-  // The run has no columns, but is for derivatives by these parameters.
-  void serve_derivatives_by(std::vector<bool> moved) { moved_ = std::move(moved); }
-  // Whether one of those turns on an input that is off during the step in hand, which the state does not
-  // show.
-  [[nodiscard]] bool has_dormant_input() const { return guard_.has_dormant_input(); }
   // Unless atol is fixed, the global error is measured at the times asked for.
   void measure_convergence() { measures_convergence_ = true; }
   // The model is a batch with samples in these lanes. Those that hold the others up leave it, for the later
@@ -62,6 +60,7 @@ class Integrator {
   void keep_lanes(LaneSet lanes);
   void record_with(Recorder recorder) { recorder_ = std::move(recorder); }
   void watch_jumps(JumpWatcher watcher) { jump_watcher_ = std::move(watcher); }
+  void write_to(Journal& journal);
   // The threads of its steps, which are idle between two calls.
   [[nodiscard]] Crew& crew() { return crew_; }
 
@@ -69,7 +68,7 @@ class Integrator {
   [[nodiscard]] const Snapshot& snapshot() const { return snapshot_; }
   [[nodiscard]] const Regime& regime() const { return dynamics_.regime(); }
   [[nodiscard]] const StepCounts& counts() const { return counts_; }
-  [[nodiscard]] long step_limit() const;
+  [[nodiscard]] long step_limit() const { return kinsens::step_limit(model_, settings_); }
   // The counts of all runs since this was last called.
   StepCounts take_work();
   [[nodiscard]] const std::vector<int>& event_history() const { return discontinuities_.history(); }
@@ -137,7 +136,7 @@ class Integrator {
   Sharing sharing_;
   Recorder recorder_;
   JumpWatcher jump_watcher_;
-  std::vector<bool> moved_;
+  Journal* journal_ = nullptr;
 
   long instants_ = 0;
   double horizon_ = 0;

@@ -11,6 +11,15 @@ Snapshot::Snapshot(const Model& model, int columns)
       parameter_tangents(columns > 0 ? model.parameter_count() : 0),
       branches(model.switches.size()) {}
 
+Snapshot with_columns(const Model& model, const Snapshot& start, int columns) {
+  Snapshot result(model, columns);
+  result.time = start.time;
+  result.parameters = start.parameters;
+  result.periods = start.periods;
+  std::ranges::copy(start.state(), result.data.begin());
+  return result;
+}
+
 void put_start(const Snapshot& single, int lane, Snapshot& batch) {
   put_lane(single.state(), lane, batch.data);
   put_lane(single.parameters, lane, batch.parameters);

@@ -64,6 +64,9 @@ struct Snapshot {
   }
 };
 
+// A start with the same values, and so many columns of zeros.
+Snapshot with_columns(const Model& model, const Snapshot& start, int columns);
+
 // Makes a start one lane of that of a batch.
 void put_start(const Snapshot& single, int lane, Snapshot& batch);
 // Makes the lanes of a batch that are not `live` repeat that of the `twin`.

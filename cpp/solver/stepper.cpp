@@ -133,6 +133,12 @@ class Stepper::Cvodes {
     return step;
   }
 
+  [[nodiscard]] int last_order() const {
+    int order = 0;
+    CVodeGetLastOrder(memory_.get(), &order);
+    return order;
+  }
+
   void polynomial(StepPolynomial& result, size_t size) {
     result.end = time_;
     result.stride = size;
@@ -143,7 +149,7 @@ class Stepper::Cvodes {
       result.coefficients.insert(result.coefficients.end(), slope_.data(), slope_.data() + size);
       return;
     }
-    CVodeGetLastOrder(memory_.get(), &result.order);
+    result.order = last_order();
     result.length = last_step();
     result.coefficients.resize((result.order + 1) * size);
     // Taylor's coefficients at the end of the step are the history itself.
@@ -248,6 +254,7 @@ Corrector& Stepper::corrector() { return cvodes_->corrector_; }
 const Corrector& Stepper::corrector() const { return cvodes_->corrector_; }
 PanelShape Stepper::shape() const { return cvodes_->shape_; }
 double Stepper::last_step() const { return cvodes_->last_step(); }
+int Stepper::last_order() const { return cvodes_->last_order(); }
 const ImplicitStep& Stepper::last_attempt() const { return cvodes_->attempt_; }
 bool Stepper::start(double time, const double* solution, double span) {
   return cvodes_->start(time, solution, span);

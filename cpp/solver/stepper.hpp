@@ -29,6 +29,7 @@ class Stepper {
   [[nodiscard]] double time() const;
   [[nodiscard]] double next_step() const;
   [[nodiscard]] double last_step() const;
+  [[nodiscard]] int last_order() const;
   // After step() has succeeded, that of the step.
   [[nodiscard]] const ImplicitStep& last_attempt() const;
   // The first `size` numbers of the solution, at a time within the last step.

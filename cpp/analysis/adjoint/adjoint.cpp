@@ -2,159 +2,148 @@
 
 #include <mutex>
 
-#include "analysis/adjoint/backward_solve.hpp"
-#include "analysis/parallel.hpp"
+#include "analysis/adjoint/kernel_solve.hpp"
+#include "analysis/adjoint/transposed_steps.hpp"
+#include "analysis/response/response.hpp"
 
 namespace kinsens {
 namespace {
 
-constexpr int kOutputsInATile = 16;
-
-// The derivatives of some outputs at one time, by the states and by the parameters, a column an output.
-struct Gradients {
-  Gradients(const Experiment& experiment, const ForwardPass& forward, const Snapshot& at, int first,
-            int count)
-      : shape{0, experiment.model.state_count(), count},
-        by_state(shape.size()),
-        by_parameter(static_cast<size_t>(experiment.model.parameter_count()) * shape.width()),
-        scales(count),
-        is_undefined(count) {
-    Evaluator evaluator(experiment.outputs.functions);
-    evaluator.evaluate(at.point());
-    evaluator.differentiate();
-    for (int column = 0; column < count; ++column) {
-      for (const auto& slope : experiment.outputs.functions.slopes(first + column)) {
-        const size_t place = static_cast<size_t>(slope.index) * shape.width() + column;
-        const double value = evaluator.slope(slope);
-        if (slope.kind == Op::kParameter) by_parameter[place] = value;
-        if (slope.kind != Op::kState) continue;
-        by_state[place] = value;
-        const double size = std::abs(at.data[slope.index]) + kSafety * kThreeDigits * at.errors[slope.index];
-        scales[column] += std::abs(value) * (size > 0 ? size : forward.floors[slope.index] / forward.rtol);
-      }
-      is_undefined[column] = at.has_diverged || !std::isfinite(evaluator.value(first + column));
-      if (is_undefined[column]) {
-        for (int i = 0; i < shape.rows; ++i) by_state[static_cast<size_t>(i) * shape.width() + column] = 0;
-      } else if (!std::isfinite(scales[column])) {
-        throw Failure("the output '" + experiment.outputs.names[first + column] +
-                          "' has an infinite slope here. Use " + term("method='forward'"),
-                      at.time);
-      }
-      if (is_undefined[column] || scales[column] == 0) scales[column] = 1;
-    }
+// Each output at each of so many times by itself, or else each output's sum.
+std::vector<Readout> readouts_of(const Experiment& experiment, size_t times, std::span<const double> weights) {
+  const size_t outputs = experiment.outputs.names.size();
+  std::vector<Readout> readouts(weights.empty() ? times * outputs : outputs);
+  for (size_t place = 0; place < times * outputs; ++place) {
+    const double weight = weights.empty() ? 1 : weights[place];
+    if (weight != 0) readouts[place % readouts.size()].push_back({static_cast<int>(place), weight});
   }
+  return readouts;
+}
 
-  void write(const Experiment& experiment, size_t time_index, int first, const ResponseArrays& arrays) const {
-    double* next =
-        arrays.coefficients + (time_index * experiment.outputs.functions.size() + first) * arrays.columns;
-    for (int column = 0; column < shape.columns; ++column) {
-      for (const Direction& direction : experiment.directions) {
-        const auto along = [&](const SparseVector& weights, const double* rows) {
-          double sum = 0;
-          for (const auto& [row, weight] : weights)
-            sum += weight * rows[static_cast<size_t>(row) * shape.width() + column];
-          return sum;
-        };
-        *next = is_undefined[column]
-                    ? kNaN
-                    : along(direction.inputs, by_parameter.data()) + along(direction.states, by_state.data());
-        if (!std::isfinite(*next++) && !is_undefined[column]) {
-          throw Failure("the output '" + experiment.outputs.names[first + column] +
-                            "' has no derivative by " +
-                            (direction.inputs.empty()
-                                 ? "an initial state"
-                                 : experiment.model.parameter_names[direction.inputs.front().index]),
-                        experiment.times[time_index]);
-        }
-      }
-    }
-  }
+bool is_defined(const ForwardPass& forward, const Readout& readout) {
+  return std::ranges::all_of(readout, [&](SparseEntry term) { return forward.gradients[term.index].is_defined; });
+}
 
-  PanelShape shape;
-  AlignedVector by_state;
-  std::vector<double> by_parameter;
-  std::vector<double> scales;
-  std::vector<bool> is_undefined;
-};
-
-// Calls work(gradients, solve, end, first output) for each of the last `ends` snapshots and each tile of
-// outputs.
+// Calls work(first, count) for each tile of readouts, and adds the counts that it returns to the report.
 template <typename Work>
-RunReport for_each_tile(const Experiment& experiment, const ForwardPass& forward, int ends,
-                        const Settings& settings, Cancellation& cancellation, Work work) {
-  const int outputs = experiment.outputs.functions.size();
-  const int tiles = (outputs + kOutputsInATile - 1) / kOutputsInATile;
-  RunReport report = forward.report;
-  report.tiles = ends * tiles;
+void for_each_tile(size_t readouts, const Settings& settings, Cancellation& cancellation, RunReport& report,
+                   Work work) {
+  const Tiling tiling(static_cast<int>(readouts));
+  report.tiles = readouts > 0 ? tiling.tiles : 0;
   std::mutex mutex;
-  parallel_for(report.tiles, settings.threads, cancellation, [&](int task, int /*worker*/) {
-    const size_t end = forward.snapshots.size() - 1 - task / tiles;
-    const int first = task % tiles * kOutputsInATile;
-    const int count = std::min(kOutputsInATile, outputs - first);
-    Gradients gradients(experiment, forward, forward.snapshots[end], first, count);
-    BackwardSolve solve(experiment.model, forward, count, settings);
-    work(gradients, solve, end, first);
+  parallel_for(report.tiles, settings.threads, cancellation, [&](int tile, int /*worker*/) {
+    const StepCounts counts = work(tiling.first(tile), tiling.count(tile));
     const std::scoped_lock lock(mutex);
-    report.counts += solve.counts();
+    report.counts += counts;
   });
-  return report;
+}
+
+[[noreturn]] void refuse_slope(const Experiment& experiment, size_t readout, size_t direction, double time) {
+  const auto& outputs = experiment.outputs.names;
+  throw Failure("the output '" + outputs[readout % outputs.size()] + "' has no derivative by " +
+                    experiment.model.parameter_names[experiment.directions[direction].inputs.front().index],
+                time);
+}
+
+// The forward method takes them from both sides.
+void respond_to_tied(const Starter& starter, std::span<const int> tied, std::span<const Readout> readouts,
+                     const Settings& settings, const ResponseArrays& arrays, RunReport& report,
+                     Cancellation& cancellation) {
+  const Experiment& experiment = starter.experiment();
+  const std::span<const double> times = experiment.finite_times();
+  std::vector<RunReport> reports(tied.size());
+  parallel_for(static_cast<int>(tied.size()), settings.threads, cancellation, [&](int k, int /*worker*/) {
+    std::vector<double> column(times.size() * experiment.outputs.names.size());
+    const StartOf start_of = [&](int /*first*/, int count, double nudge) { return starter(tied[k], count, nudge); };
+    reports[k] = Responder(experiment.model, experiment.outputs, settings, cancellation)
+                     .run_tile(start_of, 0, 1, times, {1, nullptr, nullptr, column.data()}, Refinement());
+    for (size_t row = 0; row < readouts.size(); ++row) {
+      double& sum = arrays.coefficients[row * arrays.columns + tied[k]] = 0;
+      for (const auto& [place, weight] : readouts[row]) sum += weight * column[place];
+    }
+  });
+  for (size_t k = 0; k < tied.size(); ++k) {
+    report.counts += reports[k].counts;
+    for (const auto& [column, place] : reports[k].ties) report.ties[tied[k]] = place;
+  }
 }
 
 }  // namespace
 
 std::string adjoint_obstacle(const Experiment& experiment) {
-  const Model& model = experiment.model;
-  if (experiment.equilibration) return "the run starts from a steady state";
-  if (experiment.ends_at_rest()) return "the last time is infinite";
-  if (!experiment.periods.empty() || experiment.displaced_at) return "values change during the run";
-  if (model.state_count() == 0) return "the model has no states";
-  if (!model.events.empty()) return "the model has events";
-  if (model.switches.empty()) return "";
-  const std::vector<bool> moved = moved_parameters(model, experiment.directions);
-  for (int k = 0; k < std::ssize(model.switches); ++k) {
-    for (const auto& slope : model.switch_arguments.slopes(k)) {
-      if (slope.kind == Op::kState || (slope.kind == Op::kParameter && moved[slope.index])) {
-        return "the time of a switch in " + model.switches[k].owner + " depends on " +
-               (slope.kind == Op::kState ? model.state_names : model.parameter_names)[slope.index];
-      }
-    }
-  }
+  if (experiment.outputs.features) return "an output is a peak, a trough, or the time or the width of one";
+  if (experiment.finite_times().empty()) return "the only time is infinite";
+  if (!std::ranges::all_of(experiment.directions, &SparseVector::empty, &Direction::states))
+    return "the states are displaced";
   return "";
 }
 
-RunReport respond_backward(const Experiment& experiment, const Settings& settings,
-                           const ResponseArrays& arrays, Cancellation& cancellation) {
-  const ForwardPass forward(experiment, experiment.times, arrays, settings, cancellation);
-  const auto work = [&](Gradients& gradients, BackwardSolve& solve, size_t end, int first) {
-    const auto integrate = [&](double later, double earlier) {
-      solve.add_integral(later, earlier, gradients.by_parameter.data());
-    };
-    solve.run(experiment.times[end], gradients.by_state, gradients.scales, integrate, cancellation);
-    pull_back(experiment.model, experiment.inputs, gradients.shape.width(), gradients.by_state,
-              gradients.by_parameter);
-    gradients.write(experiment, end, first, arrays);
-  };
-  return for_each_tile(experiment, forward, static_cast<int>(experiment.times.size()), settings, cancellation,
-                       work);
+RunReport respond_backward(const Experiment& experiment, std::span<const double> weights,
+                           const Settings& settings, const ResponseArrays& arrays, Cancellation& cancellation) {
+  const Starter starter(experiment, settings, cancellation);
+  const std::span<const double> times = experiment.finite_times();
+  ForwardPass forward(starter, times, arrays, settings, cancellation);
+  const std::vector<int> tied = forward.tied_directions();
+  const std::vector<Readout> readouts = readouts_of(experiment, times.size(), weights);
+  RunReport report = forward.report;
+  const size_t columns = arrays.columns;
+  for_each_tile(readouts.size(), settings, cancellation, report, [&](size_t first, size_t count) {
+    TransposedSteps pass(forward, std::span(readouts).subspan(first, count), settings);
+    pass.run(cancellation);
+    const std::vector<double> found = starter.pulled_back(pass.shape, pass.by_state, std::move(pass.by_parameter));
+    for (size_t row = first; row < first + count; ++row) {
+      const bool has_value = is_defined(forward, readouts[row]);
+      for (size_t c = 0; c < columns; ++c) {
+        const double coefficient = found[(row - first) * columns + c];
+        if (has_value && !std::isfinite(coefficient) && std::ranges::count(tied, c) == 0)
+          refuse_slope(experiment, row, c, times[readouts[row].back().index / experiment.outputs.names.size()]);
+        arrays.coefficients[row * columns + c] = has_value ? coefficient : kNaN;
+      }
+    }
+    return pass.counts;
+  });
+  respond_to_tied(starter, tied, readouts, settings, arrays, report, cancellation);
+  respond_at_rest(starter, settings, arrays, report, cancellation);
+  starter.annotate(weights.empty() ? experiment.times.size() : 1, arrays, report);
+  return report;
 }
 
 RunReport adjoint_kernel(const Experiment& experiment, double end, const Settings& settings,
                          const ResponseArrays& arrays, Cancellation& cancellation) {
-  std::vector<double> times(experiment.times.begin(), experiment.times.end());
-  times.push_back(end);
-  const ForwardPass forward(experiment, times, {0, nullptr, nullptr, nullptr}, settings, cancellation);
-  const auto work = [&](Gradients& gradients, BackwardSolve& solve, size_t /*end*/, int first) {
-    size_t left = experiment.times.size();
-    const auto sample = [&](double /*later*/, double earlier) {
-      for (; left > 0 && times[left - 1] >= earlier; --left) {
-        std::ranges::fill(gradients.by_parameter, 0.0);
-        solve.add_integrand(times[left - 1], 1, gradients.by_parameter.data());
-        gradients.write(experiment, left - 1, first, arrays);
+  const Starter starter(experiment, settings, cancellation);
+  const ForwardPass forward(starter, {&end, 1}, {}, settings, cancellation);
+  if (!forward.ties.empty()) {
+    throw Failure("A push has one effect and its opposite another, so there is no kernel: " +
+                  describe(forward.ties.front()) + ". Change a value slightly, or leave out the " + term("reactions") +
+                  " that move it.");
+  }
+  const std::vector<Readout> readouts = readouts_of(experiment, 1, {});
+  RunReport report = forward.report;
+  const auto row_of = [&](size_t time, size_t output) {
+    return arrays.coefficients + (time * readouts.size() + output) * arrays.columns;
+  };
+  for (size_t time = 0; time < experiment.times.size(); ++time) {
+    for (size_t k = 0; k < readouts.size(); ++k)
+      std::fill_n(row_of(time, k), arrays.columns, is_defined(forward, readouts[k]) ? 0 : kNaN);
+  }
+  for_each_tile(readouts.size(), settings, cancellation, report, [&](size_t first, int count) {
+    const size_t width = PanelShape{0, 0, count}.width();
+    const auto write = [&](size_t time, std::span<const double> by_parameter) {
+      for (int k = 0; k < count; ++k) {
+        for (size_t c = 0; c < experiment.directions.size(); ++c) {
+          for (const auto& [input, weight] : experiment.directions[c].inputs) {
+            if (!std::isfinite(by_parameter[input * width + k]))
+              refuse_slope(experiment, first + k, c, experiment.times[time]);
+            row_of(time, first + k)[c] += weight * by_parameter[input * width + k];
+          }
+        }
       }
     };
-    solve.run(end, gradients.by_state, gradients.scales, sample, cancellation);
-  };
-  return for_each_tile(experiment, forward, 1, settings, cancellation, work);
+    KernelSolve pass(forward, std::span(readouts).subspan(first, count), experiment.times, write, settings, cancellation);
+    pass.run(cancellation);
+    return pass.counts;
+  });
+  return report;
 }
 
 }  // namespace kinsens

@@ -1,7 +1,8 @@
 #pragma once
 
-// The derivatives of a few values y(T) by any number of inputs. With dm/dt = -J' m and m(T) = dy/dx,
-//   dy/dp = (direct part) + m(0)' dx(0)/dp + the integral of m' N dv/dp from 0 to T.
+// The derivatives of a few readouts by any number of inputs. A run's Journal has all that it did to its
+// columns, which is linear. The transposes of its entries, from the last to the first, take the gradient of a
+// readout back to the inputs.
 
 #include <span>
 #include <string>
@@ -14,12 +15,13 @@ namespace kinsens {
 // Why the adjoint would not be right for this experiment; empty if it is.
 std::string adjoint_obstacle(const Experiment& experiment);
 
-// What respond() gives, with a backward solve for each time and tile of outputs.
-RunReport respond_backward(const Experiment& experiment, const Settings& settings,
-                           const ResponseArrays& arrays, Cancellation& cancellation);
+// What respond() gives. With weights[time, output], the coefficients have one row: those of each output's
+// weighted sum over the times, which must be finite.
+RunReport respond_backward(const Experiment& experiment, std::span<const double> weights,
+                           const Settings& settings, const ResponseArrays& arrays, Cancellation& cancellation);
 
-// The integrand above at each of the times, for the outputs at `end`, in place of the coefficients.
-// It leaves the values alone.
+// In place of the coefficients, m' N dv/dp at each of the times, where m is the gradient of an output at
+// `end` by the state at that time. It leaves the values alone.
 RunReport adjoint_kernel(const Experiment& experiment, double end, const Settings& settings,
                          const ResponseArrays& arrays, Cancellation& cancellation);
 

@@ -51,11 +51,7 @@ Settings Flow::transient_settings() const {
 }
 
 Snapshot Flow::with_columns(const Snapshot& point, int columns) const {
-  Snapshot result(model, columns);
-  result.time = point.time;
-  result.parameters = point.parameters;
-  std::ranges::copy(point.state(), result.data.begin());
-  return result;
+  return kinsens::with_columns(model, point, columns);
 }
 
 void Flow::run(Snapshot from, std::span<const double> nominal, std::span<const double> times,

@@ -3,6 +3,8 @@
 #include <optional>
 #include <utility>
 
+#include "analysis/features/mark_reader.hpp"
+
 namespace kinsens {
 namespace {
 
@@ -15,6 +17,10 @@ constexpr int kStatesWorthAScout = 100;
 // A repeat is for the sake of a few lanes, as a rule.
 constexpr int kMostRepeatsOfABatch = 2;
 constexpr size_t kWorkOfACoefficient = 16;  // in multiply-adds: its memory is new
+
+double tightening_for_features(const Settings& settings) {
+  return std::clamp(kLowestRtol / settings.rtol, kTighteningForFeatures, 1.0);
+}
 
 void coarsen(std::span<double> resolution, std::span<const double> other) {
   for (size_t k = 0; k < other.size(); ++k) resolution[k] = std::max(resolution[k], other[k]);
@@ -33,8 +39,9 @@ Responder::Responder(const Model& model, const Outputs& outputs, const Settings&
 void Responder::report_at(const Snapshot& snapshot, size_t time_index, const Scales& scales,
                           const Tile& tile) {
   readings_.read(snapshot);
+  if (tile.witness != nullptr) tile.witness->read(snapshot);
   if (columns_ == 0) return;
-  const int count = outputs_.functions.size();
+  const int count = tile.arrays.coefficients != nullptr ? outputs_.functions.size() : 0;
   const Tangents tangents = snapshot.tangents();
   const auto fill = [&](size_t begin, size_t end) {
     for (size_t k = begin; k < end; ++k) {
@@ -46,7 +53,7 @@ void Responder::report_at(const Snapshot& snapshot, size_t time_index, const Sca
   integrator_->crew().share(count, kWorkOfACoefficient * count * columns_, fill);
   // An output at an event's time is that just after it, wherever a column moves the event.
   is_on_event_[time_index] =
-      snapshot.time - integrator_->discontinuities().last_event_time() <= kSameInstant * snapshot.time;
+      is_one_instant(integrator_->discontinuities().last_event_time(), snapshot.time);
   if (!is_on_event_[time_index]) find_ties(integrator_->regime().rate_kinks, snapshot, ties_);
   find_ties(readings_.outputs().kinks, snapshot, ties_);
   if (time_index + 1 == tile.times.size()) {
@@ -83,7 +90,9 @@ void Responder::integrate(const Start& start, double nudge, const Scales& scales
   ties_.clear();
   size_t done = 0;
   try {
+    if (tile.witness != nullptr) tile.witness->begin(*integrator_);
     integrator_->start(start.snapshot, scales.tolerances(settings_), tile.times.back());
+    if (tile.witness != nullptr) tile.witness->started(integrator_->snapshot());
     if (start.later_columns) {
       integrator_->advance_to(start.later_columns->time);
       integrator_->replace_columns(*start.later_columns, nudge);
@@ -93,7 +102,7 @@ void Responder::integrate(const Start& start, double nudge, const Scales& scales
       if (done % 16 == 15) cancellation_.check();
     }
   } catch (Failure& failure) {
-    failure.times_done = static_cast<int>(done);
+    failure.times_done = outputs_.features ? 0 : static_cast<int>(done);
     throw;
   }
 }
@@ -110,18 +119,19 @@ void Responder::attempt(const Start& start, double nudge, const Scales& scales, 
   prepare(start.snapshot.shape.columns);
   integrate(start, nudge, scales, tile);
   require_column_sizes(scales);
+  if (tile.witness != nullptr) tile.witness->judge(scales, *integrator_);
   readings_.require_digits(scales, *integrator_);
 }
 
 // Once a run has to be repeated, the state alone finds what else it needs, at a fraction of the cost.
-RunReport Responder::run(const Start& start, double nudge, Scales& scales, const Tile& tile,
+RunReport Responder::resolve(const Start& start, double nudge, Scales& scales, const Tile& tile,
                          const Refinement& known) {
   if (integrator_) integrator_->take_work();  // that of a run that failed
   std::optional<Responder> scout;
   resolved(scales, [&] {
     const int foreseen = known.lowers_tolerances() ? 1 : 0;
     if (scales.repeats < foreseen) throw Refinement(known);
-    if (scales.repeats > foreseen && !scales.is_final &&
+    if (scales.repeats > foreseen && !scales.is_final && tile.start_of != nullptr &&
         start.snapshot.shape.columns >= kColumnsWorthAScout) {
       if (!scout) scout.emplace(model_, outputs_, settings_, cancellation_);
       scout->attempt((*tile.start_of)(0, 0, 0), 0, scales, {tile.start_of, 0, tile.times, {}});
@@ -131,6 +141,50 @@ RunReport Responder::run(const Start& start, double nudge, Scales& scales, const
   RunReport report(*integrator_, scales, settings_);
   if (scout) report.counts += scout->integrator_->take_work();
   return report;
+}
+
+// A run of the state alone locates them. It is the same for every tile, so that these agree on every place.
+RunReport Responder::run_with_features(const Start& start, double nudge, Scales& scales, Tile tile,
+                                       const Refinement& known) {
+  const Features& features = *outputs_.features;
+  const int columns = start.snapshot.shape.columns;
+  scales.tightening = std::min(scales.tightening, tightening_for_features(settings_));
+  Courses courses(features, settings_);
+  tile.witness = &courses;
+  RunReport report;
+  if (columns == 0) {
+    report = resolve(start, nudge, scales, tile, known);
+  } else {
+    const Start alone{with_columns(model_, start.snapshot, 0), {}};
+    report = Responder(model_, outputs_, settings_, cancellation_).run_once(alone, tile.times, {}, &courses);
+  }
+  const Located located(features, courses, tile.times, outputs_.names.size(), cancellation_);
+  courses.pieces = {};
+  if (columns > 0) {
+    MarkReader reader(model_, features, located, columns);
+    tile.witness = &reader;
+    const StepCounts locating = report.counts;
+    report = resolve(start, nudge, scales, tile, known);
+    report.counts += locating;
+    reader.write(tile.arrays, tile.first, report);
+  }
+  for (const Located::Feature& feature : located.list)
+    readings_.replace(feature.place, feature.value, feature.resolution);
+  if (!located.caution.empty()) report.cautions.push_back(located.caution);
+  return report;
+}
+
+RunReport Responder::run(const Start& start, double nudge, Scales& scales, const Tile& tile,
+                         const Refinement& known) {
+  return outputs_.features ? run_with_features(start, nudge, scales, tile, known)
+                           : resolve(start, nudge, scales, tile, known);
+}
+
+RunReport Responder::run_once(const Start& start, std::span<const double> times, const ResponseArrays& arrays,
+                              Witness* witness) {
+  Scales scales(model_, start.snapshot, start.nominal);
+  if (outputs_.features) scales.tightening = tightening_for_features(settings_);
+  return resolve(start, 0, scales, {nullptr, 0, times, arrays, witness}, Refinement());
 }
 
 std::vector<double> Responder::break_tie(const Tie& tie, const Start& start, const Scales& scales,
@@ -222,7 +276,7 @@ RunReport Responder::run_batch(const Start& start, LaneSet& live, Scales& scales
 
 Refinement Responder::foresee(const StartOf& start_of, const Tiling& tiling, std::span<const double> times) {
   Refinement needed;
-  if (settings_.atol || tiling.tiles < kTilesWorthAScout || model_.state_count() < kStatesWorthAScout)
+  if (settings_.atol || outputs_.features || tiling.tiles < kTilesWorthAScout || model_.state_count() < kStatesWorthAScout)
     return needed;
   const Start start = start_of(0, 0, 0);
   Scales scales(model_, start.snapshot, {});

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "analysis/experiment.hpp"
+#include "analysis/features/located.hpp"
 #include "analysis/parallel.hpp"
 #include "analysis/readings.hpp"
 #include "analysis/report.hpp"
@@ -27,6 +28,10 @@ class Responder {
   // end. It throws a Parting in place of any caution or tie.
   RunReport run_batch(const Start& start, LaneSet& live, Scales& scales, std::span<const double> times,
                       const ResponseArrays& arrays);
+  // One run, which leaves its ties() as they are. It needs no room for coefficients.
+  RunReport run_once(const Start& start, std::span<const double> times, const ResponseArrays& arrays,
+                     Witness* witness);
+  [[nodiscard]] const std::vector<Tie>& ties() const { return ties_; }
   // The lower floors that every tile will need, if the job is large enough to find them out beforehand.
   Refinement foresee(const StartOf& start_of, const Tiling& tiling, std::span<const double> times);
   // The events that the last tile executed.
@@ -40,9 +45,12 @@ class Responder {
     int first;
     std::span<const double> times;
     const ResponseArrays& arrays;
+    Witness* witness = nullptr;
   };
 
   RunReport run(const Start& start, double nudge, Scales& scales, const Tile& tile, const Refinement& known);
+  RunReport run_with_features(const Start& start, double nudge, Scales& scales, Tile tile, const Refinement& known);
+  RunReport resolve(const Start& start, double nudge, Scales& scales, const Tile& tile, const Refinement& known);
   void prepare(int columns);
   void attempt(const Start& start, double nudge, const Scales& scales, const Tile& tile);
   void integrate(const Start& start, double nudge, const Scales& scales, const Tile& tile);

@@ -23,34 +23,12 @@ void require_same_events(const Model& model, const std::vector<int>& one, const 
                 ", or change the values slightly");
 }
 
-std::span<const double> finite_times(const Experiment& experiment) {
-  return std::span(experiment.times).first(experiment.times.size() - (experiment.ends_at_rest() ? 1 : 0));
-}
-
-// Fills the row of an infinite time, if there is one.
-void respond_at_rest(const Starter& starter, const Settings& settings, const ResponseArrays& arrays,
-                     RunReport& report, Cancellation& cancellation) {
-  const Experiment& experiment = starter.experiment();
-  if (!experiment.ends_at_rest()) return;
-  const size_t before = finite_times(experiment).size();
-  RunReport own;
-  try {
-    own = respond_in_the_end(experiment, std::cref(starter), settings,
-                             arrays.from(before * experiment.outputs.names.size()), cancellation);
-  } catch (Failure& failure) {
-    failure.times_done = static_cast<int>(before);
-    throw;
-  }
-  std::ranges::move(std::exchange(own.cautions, {}), std::back_inserter(report.cautions));
-  report += own;
-}
-
 RunReport respond_on_threads(const Starter& starter, const Settings& settings, const ResponseArrays& arrays,
                              Cancellation& cancellation) {
   const Experiment& experiment = starter.experiment();
   const Model& model = experiment.model;
   const Outputs& outputs = experiment.outputs;
-  const std::span<const double> times = finite_times(experiment);
+  const std::span<const double> times = experiment.finite_times();
   const StartOf start_of = std::cref(starter);
   RunReport total;
   const Tiling tiling(arrays.columns);
@@ -101,9 +79,26 @@ RunReport respond_on_threads(const Starter& starter, const Settings& settings, c
 
 }  // namespace
 
+void respond_at_rest(const Starter& starter, const Settings& settings, const ResponseArrays& arrays,
+                     RunReport& report, Cancellation& cancellation) {
+  const Experiment& experiment = starter.experiment();
+  if (!experiment.ends_at_rest()) return;
+  const size_t before = experiment.finite_times().size();
+  RunReport own;
+  try {
+    own = respond_in_the_end(experiment, std::cref(starter), settings,
+                             arrays.from(before * experiment.outputs.names.size()), cancellation);
+  } catch (Failure& failure) {
+    failure.times_done = static_cast<int>(before);
+    throw;
+  }
+  std::ranges::move(std::exchange(own.cautions, {}), std::back_inserter(report.cautions));
+  report += own;
+}
+
 RunReport respond(Responder& responder, const Starter& starter, const ResponseArrays& arrays) {
   const Model& model = starter.experiment().model;
-  const std::span<const double> times = finite_times(starter.experiment());
+  const std::span<const double> times = starter.experiment().finite_times();
   const StartOf start_of = std::cref(starter);
   const Tiling tiling(arrays.columns);
   RunReport report;
@@ -125,7 +120,7 @@ RunReport respond(const Experiment& experiment, const Settings& settings, const 
   const Starter starter(experiment, settings, cancellation);
   RunReport report;
   try {
-    if (!finite_times(experiment).empty())
+    if (!experiment.finite_times().empty())
       report = respond_on_threads(starter, settings, arrays, cancellation);
     respond_at_rest(starter, settings, arrays, report, cancellation);
   } catch (const Failure& failure) {

@@ -11,5 +11,8 @@ RunReport respond(const Experiment& experiment, const Settings& settings, const 
                   Cancellation& cancellation);
 // The same on the calling thread, with a Responder that is reused, and with no partial result.
 RunReport respond(Responder& responder, const Starter& starter, const ResponseArrays& arrays);
+// Fills the row of an infinite time, if there is one.
+void respond_at_rest(const Starter& starter, const Settings& settings, const ResponseArrays& arrays,
+                     RunReport& report, Cancellation& cancellation);
 
 }  // namespace kinsens

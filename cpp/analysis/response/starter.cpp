@@ -95,6 +95,50 @@ Start Starter::operator()(int first, int count, double nudge) const {
   return start;
 }
 
+Start Starter::combined(std::span<const SparseVector> sums) const {
+  const std::vector<double> nominal = nominal_sizes(experiment_);
+  Experiment probed{experiment_.model, experiment_.outputs, experiment_.inputs, {}};
+  for (const SparseVector& sum : sums) {
+    Direction& direction = probed.directions.emplace_back();
+    for (const auto& [column, weight] : sum) {
+      const Direction& term = experiment_.directions[column];
+      for (const auto& [input, value] : term.inputs) direction.inputs.push_back({input, weight * value});
+      if (finite_size(nominal[column]) > 0) direction.size = 1;
+    }
+  }
+  Start start = initial_start(probed, 0, probed.columns());
+  start.snapshot.periods = experiment_.periods;
+  for (const int i : kept_) {
+    start.snapshot.data[i] = state_[i];
+    for (size_t c = 0; c < sums.size(); ++c) {
+      double& entry = start.snapshot.row(i)[c] = 0;
+      for (const auto& [column, weight] : sums[c]) entry += weight * derivatives_[i * nominal.size() + column];
+    }
+  }
+  return start;
+}
+
+std::vector<double> Starter::pulled_back(PanelShape shape, const AlignedVector& by_state,
+                                         std::vector<double> by_parameter) const {
+  const size_t width = shape.width();
+  const size_t count = experiment_.directions.size();
+  std::vector<double> found(shape.columns * count);
+  AlignedVector by_initial_state = by_state;
+  for (const int i : kept_) {
+    for (int c = 0; c < shape.columns; ++c) {
+      const double weight = std::exchange(by_initial_state[i * width + c], 0);
+      for (size_t k = 0; k < count && weight != 0; ++k) found[c * count + k] += weight * derivatives_[i * count + k];
+    }
+  }
+  pull_back(experiment_.model, experiment_.inputs, width, by_initial_state, by_parameter);
+  for (size_t k = 0; k < count; ++k) {
+    for (const auto& [input, weight] : experiment_.directions[k].inputs) {
+      for (int c = 0; c < shape.columns; ++c) found[c * count + k] += weight * by_parameter[input * width + c];
+    }
+  }
+  return found;
+}
+
 void Starter::annotate(size_t times, const ResponseArrays& arrays, RunReport& report) const {
   report.cautions.insert(report.cautions.begin(), at_rest_.cautions.begin(), at_rest_.cautions.end());
   const auto clear = [&](int column) {

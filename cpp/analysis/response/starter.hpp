@@ -15,6 +15,13 @@ class Starter {
 
   // As initial_start(), but from the steady state if there is one.
   Start operator()(int first, int count, double nudge) const;
+  // One whose columns are these sums of the experiment's. Their sizes are 1, or unknown if those of all their
+  // terms are.
+  [[nodiscard]] Start combined(std::span<const SparseVector> sums) const;
+  // From derivatives by the state and the parameters at the start, as rows of a panel, those along the
+  // directions: [column of the panel, direction].
+  [[nodiscard]] std::vector<double> pulled_back(PanelShape shape, const AlignedVector& by_state,
+                                                std::vector<double> by_parameter) const;
   [[nodiscard]] bool is_plain() const {
     return at_rest_.cautions.empty() && at_rest_.ties.empty() && at_rest_.unsettled.empty();
   }

@@ -1,0 +1,138 @@
+#include "analysis/adjoint/transposed_steps.hpp"
+
+#include <cstdlib>
+
+namespace kinsens {
+namespace {
+
+double env(const char* name, double otherwise) { const char* text = std::getenv(name); return text ? std::atof(text) : otherwise; }
+// A residual e changes a readout's derivative by e' S. It may be this multiple of rtol, relative to the readout.
+const double kRtolsOfAResidual = env("K_RES", 10);
+const double kFirstThreshold = env("K_THR", 1e-3);
+constexpr int kFewestRowsForAThreshold = 48;
+constexpr double kLeastThreshold = 1e-7;
+const int kMostIterationsOfASolve = env("K_IT", 12);
+constexpr double kSlowestContraction = 0.5;
+const double kMostChangeOfGamma = env("K_GAM", 0.1);
+const double kMostChangeForAPattern = env("K_PAT", 4);
+const int kSpare = env("K_SPARE", 1);
+// A gradient that has faded to this share of the allowed residual is dropped, before it underflows.
+constexpr double kFaded = 1e-30;
+
+}  // namespace
+
+TransposedSteps::TransposedSteps(const ForwardPass& forward, std::span<const Readout> readouts,
+                                 const Settings& settings)
+    : BackwardPass(forward, readouts, settings),
+      solution_(shape.size()),
+      residual_(shape.size()),
+      work_(shape.size()),
+      inverse_sizes_(shape.rows),
+      allowed_(scales_),
+      lu_(model_.elimination_order),
+      threshold_(settings.exact_lu || shape.rows < kFewestRowsForAThreshold ? 0 : kFirstThreshold) {
+  by_node_.fill(solution_);
+  for (double& allowed : allowed_) allowed *= kRtolsOfAResidual * forward.rtol;
+}
+
+void TransposedSteps::add(double weight, const AlignedVector& panel, AlignedVector& sum) const {
+  settings_.kernels->apply({weight, panel.data(), 1, sum.data(), sum.data()}, sum.size());
+}
+
+void TransposedSteps::undo(const Journal::Load& load) {
+  const Journal::Weights weights = load.step->weights_of_value(load.time);
+  for (int j = 0; j <= load.step->order; ++j) add(weights[j], by_state, by_node(load.step->number - j));
+  std::ranges::fill(by_state, 0.0);
+}
+
+void TransposedSteps::undo_restart(double /*time*/) {
+  add(1, by_node(0), by_state);
+  std::ranges::fill(by_node(0), 0.0);
+}
+
+void TransposedSteps::undo(const Journal::Step& step) {
+  const double* state = step.end.data();
+  const double* probes = state + shape.rows;
+  for (int i = 0; i < shape.rows; ++i)
+    inverse_sizes_[i] = 1 / (std::abs(state[i]) + probes[i] + forward_.least_sizes[i]);
+  AlignedVector& right = by_node(step.number);
+  if (!(excess(right) < kFaded)) {
+    const Journal::Weights slope = step.weights_of_slope();
+    const double gamma = 1 / slope[0];
+    if (!linearize(step.time, state, probes) || !solve(right, gamma)) {
+      throw trouble().value_or(Failure(
+          "the adjoint's equations have no solution here. Use " + term("method='forward'"), step.time));
+    }
+    for (int j = 1; j <= step.order; ++j) add(-gamma * slope[j], solution_, by_node(step.number - j));
+    add_drive(step.time, state, solution_.data(), gamma, by_parameter.data());
+  }
+  std::ranges::fill(right, 0.0);
+}
+
+// Over the allowed residual. The terms of e' S have random signs, so they add in squares.
+double TransposedSteps::excess(const AlignedVector& residual) const {
+  return std::sqrt(shape.rows) *
+         kernels_.norm({residual.data()}, {shape.rows, 0, residual.data(), inverse_sizes_.data(), allowed_.data()});
+}
+
+bool TransposedSteps::factor(double gamma, bool keeps_pattern) {
+  ++counts.factorizations;
+  factored_gamma_ = 0;
+  if (!keeps_pattern || !lu_.refactor(transposed_, gamma, inverse_sizes_)) {
+    pattern_gamma_ = 0;
+    if (!lu_.factor({transposed_, gamma}, inverse_sizes_, threshold_)) return false;
+    pattern_gamma_ = gamma;
+  }
+  factored_gamma_ = gamma;
+  if (!lu_.exact()) ++counts.threshold_factorizations;
+  return true;
+}
+
+// Factors for another gamma are right for slow components, and off by the ratio for stiff ones.
+void TransposedSteps::correct(const AlignedVector& residual, double gamma, bool is_first) {
+  ++counts.panel_iterations;
+  const Iteration iteration{lu_.factors(), {}, nullptr, residual.data(), residual.data(), 1, 0,
+                            2 / (1 + gamma / factored_gamma_), true,
+                            is_first ? solution_.data() : residual_.data(), work_.data()};
+  kernels_.iterate(iteration, {shape.rows, 0, residual.data(), inverse_sizes_.data(), allowed_.data()});
+  if (!is_first) add(1, residual_, solution_);
+}
+
+// Exact factors of this very matrix leave only rounding.
+bool TransposedSteps::iterate(const AlignedVector& right, double gamma, bool is_fresh) {
+  correct(right, gamma, true);
+  double before = kInfinity;
+  for (iterations_ = 1; iterations_ < kMostIterationsOfASolve; ++iterations_) {
+    kernels_.multiply(shape.rows, view(transposed_), solution_.data(), nullptr, residual_.data());
+    const std::array weights{gamma, -1.0, 1.0};
+    const std::array<const double*, 3> terms{residual_.data(), solution_.data(), right.data()};
+    settings_.kernels->combine(3, weights.data(), terms.data(), residual_.data(), 0, residual_.size());
+    const double now = excess(residual_);
+    if (now <= 1) return true;
+    if (!(now < kSlowestContraction * before)) return is_fresh && lu_.exact() && std::isfinite(now);
+    correct(residual_, gamma, false);
+    before = now;
+  }
+  return false;
+}
+
+// Tries the factors in hand, then new ones, and then ever more exact ones.
+bool TransposedSteps::solve(const AlignedVector& right, double gamma) {
+  const bool is_usable = threshold_ > 0 && iterations_ <= fresh_iterations_ + kSpare &&
+                         std::abs(gamma - factored_gamma_) <= kMostChangeOfGamma * factored_gamma_;
+  if (is_usable && iterate(right, gamma, false)) return true;
+  bool keeps_pattern = pattern_gamma_ > 0 && (threshold_ == 0 || (gamma < kMostChangeForAPattern * pattern_gamma_ &&
+                                                                  pattern_gamma_ < kMostChangeForAPattern * gamma));
+  while (factor(gamma, keeps_pattern)) {
+    if (iterate(right, gamma, true)) {
+      fresh_iterations_ = iterations_;
+      return true;
+    }
+    if (std::exchange(keeps_pattern, false)) continue;
+    if (lu_.exact()) return false;
+    threshold_ = threshold_ > kLeastThreshold ? threshold_ / 10 : 0;
+  }
+  return false;
+}
+
+}  // namespace kinsens

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <vector>
+
+#include "analysis/features/features.hpp"
+#include "analysis/witness.hpp"
+
+namespace kinsens {
+
+// The signals along a run of the state alone, as a polynomial for each step.
+class Courses final : public Witness {
+ public:
+  struct Piece {
+    double from;
+    double to;
+    StepPolynomial polynomial;  // after its coefficients comes a row with the error of each signal
+
+    [[nodiscard]] double error(int signal) const { return polynomial.coefficient(polynomial.order + 1, signal); }
+  };
+  // The start, or a switch or an event, with the signals after it.
+  struct Jump {
+    double time;
+    size_t next_piece;
+    std::vector<double> values;
+  };
+
+  Courses(const Features& features, const Settings& settings);
+
+  void begin(Integrator& integrator) override;
+  void started(const Snapshot& snapshot) override { add_jump(snapshot); }
+  void read(const Snapshot& snapshot) override;
+  void judge(const Scales& scales, const Integrator& integrator) override;
+
+  std::vector<Piece> pieces;
+  std::vector<Jump> jumps;
+  double diverged_at = kInfinity;  // the first of the times that the run no longer holds
+
+ private:
+  void add_jump(const Snapshot& after);
+  void add_piece(double from, double to, Stepper& stepper, const Snapshot& held);
+  void map_linearly(StepPolynomial& signals, double to) const;
+  void interpolate(StepPolynomial& signals, Point point);
+
+  const Features& features_;
+  const Settings& settings_;
+  Evaluator evaluator_;
+  StepPolynomial step_;
+  AlignedVector state_;
+  size_t bytes_ = 0;
+};
+
+}  // namespace kinsens

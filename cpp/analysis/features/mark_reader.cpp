@@ -1,0 +1,175 @@
+#include "analysis/features/mark_reader.hpp"
+
+#include "analysis/outputs.hpp"
+
+namespace kinsens {
+namespace {
+
+constexpr double kShareOfAStep = 1e-2;  // of a central difference
+// Above so many of its time scales in a step, a state's rate has fewer digits than its polynomial's slope.
+constexpr double kStiffStep = 3;
+constexpr int kLeastOrderForCurvature = 3;
+constexpr double kSameJumpShare = 1e-3;  // of its time
+constexpr double kSameChangeShare = 1e-4;
+
+}  // namespace
+
+MarkReader::MarkReader(const Model& model, const Features& features, const Located& located, int columns)
+    : features_(features),
+      located_(located),
+      columns_(columns),
+      evaluator_(features.signals),
+      dynamics_(model),
+      rates_(model.state_count()) {
+  for (const Numbered numbered : located.marks) {
+    const Mark& mark = numbered.first;
+    if (mark.kind == Mark::Kind::kFixed || mark.kind == Mark::Kind::kTurn) {
+      within_steps_.push_back(numbered);
+      continue;
+    }
+    if (instants_.empty() || instants_.back().time != mark.time) instants_.push_back({mark.time, {}});
+    instants_.back().marks.push_back(numbered);
+  }
+}
+
+void MarkReader::begin(Integrator& integrator) {
+  done_ = 0;
+  for (Instant& instant : instants_) instant.matched = kNaN;
+  heights_.assign(located_.marks.size() * columns_, kNaN);
+  motions_ = heights_;
+  integrator.record_with([this, &integrator](double /*from*/, double to, Stepper& stepper) {
+    read_step(to, stepper, integrator.snapshot());
+  });
+  integrator.watch_jumps([this](const Snapshot& before, const Snapshot& after, std::span<const double> timing) {
+    read_jump(before, after, timing);
+  });
+}
+
+void MarkReader::started(const Snapshot& snapshot) {
+  at_ = snapshot;
+  read_jump(snapshot, snapshot, std::vector<double>(columns_));
+}
+
+void MarkReader::read_jump(const Snapshot& before, const Snapshot& after, std::span<const double> timing) {
+  const auto later = std::ranges::lower_bound(instants_, after.time, {}, &Instant::time);
+  for (Instant& instant : std::span(later - (later != instants_.begin() ? 1 : 0),
+                                    later + (later != instants_.end() ? 1 : 0))) {
+    const double distance = std::abs(after.time - instant.time);
+    if (!is_one_instant(instant.matched, after.time)) {
+      if ((instant.time == 0) != (after.time == 0) || distance > kSameJumpShare * instant.time + kEpsilon * located_.end || distance >= std::abs(instant.matched - instant.time))
+        continue;
+      instant.matched = after.time;
+      read_side(instant, Mark::Kind::kBefore, before, timing);
+    }
+    read_side(instant, Mark::Kind::kAfter, after, timing);
+  }
+}
+
+// The jump takes the mark along, which adds the signal's rate times the timing.
+void MarkReader::read_side(const Instant& instant, Mark::Kind side, const Snapshot& at,
+                           std::span<const double> timing) {
+  evaluator_.evaluate(at.point());
+  evaluator_.differentiate();
+  if (std::ranges::count(timing, 0.0) < columns_) {
+    dynamics_.set_parameters(at);
+    if (!dynamics_.rates(at.time, at.data.data(), rates_.data())) std::ranges::fill(rates_, kNaN);
+  }
+  for (const auto& [mark, number] : instant.marks) {
+    if (mark.kind != side) continue;
+    evaluator_.tangent(mark.signal, at.tangents(), height(number));
+    std::ranges::copy(timing, motion(number));
+    for (int c = 0; c < columns_; ++c) {
+      if (timing[c] != 0) height(number)[c] += evaluator_.rate(mark.signal, rates_.data()) * timing[c];
+    }
+  }
+}
+
+void MarkReader::read_step(double to, Stepper& stepper, const Snapshot& held) {
+  const auto is_due = [&] { return done_ < within_steps_.size() && within_steps_[done_].first.time <= to; };
+  if (!is_due()) return;
+  at_ = held;
+  stepper.polynomial(step_, held.shape.size());
+  evaluator_.evaluate(at_.point());
+  for (; is_due(); ++done_) {
+    const auto& [mark, number] = within_steps_[done_];
+    tangent_at(mark.time, mark.signal, height(number));
+    std::fill_n(motion(number), columns_, 0.0);
+    if (mark.kind == Mark::Kind::kTurn) read_turn(within_steps_[done_]);
+  }
+}
+
+// It leaves the state of that time in at_, and only those rows of the panel that the signal reads.
+void MarkReader::tangent_at(double time, int signal, double* row) {
+  at_.time = time;
+  for (int i = 0; i < at_.shape.states; ++i) at_.data[i] = step_.at(time, i);
+  for (const auto& slope : features_.signals.slopes(signal)) {
+    for (int c = 0; c < columns_ && slope.kind == Op::kState; ++c) {
+      double& entry = at_.row(slope.index)[c];
+      entry = step_.at(time, static_cast<int>(&entry - at_.data.data()));
+    }
+  }
+  evaluator_.move_to(at_.point());
+  evaluator_.differentiate();
+  evaluator_.tangent(signal, at_.tangents(), row);
+}
+
+bool MarkReader::is_stiff(int signal) {
+  if (!dynamics_.linearize(at_.time, at_.data.data(), nullptr)) return true;
+  double size = 0;
+  double turnover = 0;
+  for (const auto& slope : features_.signals.slopes(signal)) {
+    if (slope.kind != Op::kState) continue;
+    const double term = std::abs(evaluator_.slope(slope) * at_.data[slope.index]);
+    const int diagonal = dynamics_.jacobian().find(slope.index, slope.index);
+    size += term;
+    if (diagonal >= 0) turnover += term * std::abs(dynamics_.jacobian().value[diagonal]);
+  }
+  return turnover * step_.length > kStiffStep * size;
+}
+
+// The rate stays zero at a turn, which therefore moves by -(d/dt of the change in y) / (d2y/dt2).
+void MarkReader::read_turn(const Numbered& turn) {
+  const auto& [mark, number] = turn;
+  dynamics_.set_parameters(at_);
+  const bool stiff = is_stiff(mark.signal);
+  const double reach = std::max(kShareOfAStep * step_.length, 1e6 * kEpsilon * mark.time);
+  std::vector<double> row(columns_);
+  double change_of_rate = stiff && step_.order < kLeastOrderForCurvature ? kNaN : 0;
+  for (const double side : {-1.0, 1.0}) {
+    const double time = mark.time + side * reach;
+    tangent_at(time, mark.signal, row.data());
+    if (stiff || !dynamics_.rates(time, at_.data.data(), rates_.data()))
+      rates_ = step_.sample(time, at_.shape.states).velocity;
+    change_of_rate += side * evaluator_.rate(mark.signal, rates_.data());
+    for (int c = 0; c < columns_; ++c) motion(number)[c] -= side * row[c];
+  }
+  for (double& entry : std::span(motion(number), columns_)) entry = entry == 0 ? 0 : entry / change_of_rate;
+}
+
+bool MarkReader::agree(const Located::Tied& tied, int column) const {
+  const auto change_at = [&](size_t mark) { return heights_[mark * columns_ + column]; };
+  const double own = change_at(tied.marks.back());
+  const double noise = kSameChangeShare * std::abs(own) + kThreeDigits * tied.error * at_.column_noise[column];
+  return std::ranges::all_of(tied.marks, [&](int mark) { return std::abs(change_at(mark) - own) <= noise; });
+}
+
+void MarkReader::write(const ResponseArrays& arrays, int first, RunReport& report) const {
+  for (const Located::Feature& feature : located_.list) {
+    for (int c = 0; c < columns_; ++c) {
+      double sum = 0;
+      for (const auto [mark, of_height, of_time] : feature.terms) {
+        const size_t place = static_cast<size_t>(mark) * columns_ + c;
+        sum += (of_height != 0 ? of_height * heights_[place] : 0) + (of_time != 0 ? of_time * motions_[place] : 0);
+      }
+      const bool is_defined = std::isfinite(feature.resolution);
+      const bool has_sides = !std::isfinite(sum) || !agree(located_.ties[feature.tied], c);
+      arrays.coefficients[feature.place * arrays.columns + first + c] = is_defined && !has_sides ? sum : kNaN;
+      if (is_defined && has_sides) {
+        report.ties.try_emplace(first + c, "the output '" + features_.names[feature.signal] +
+                                               "' is at an extreme, or at half its peak, for a while or by a tie");
+      }
+    }
+  }
+}
+
+}  // namespace kinsens
