@@ -17,11 +17,15 @@ from kinsens._compiler.compiled import Compiled
 from kinsens._compiler.names import quantity, warn_of_shared_activities
 from kinsens._compiler.structure import Structure
 from kinsens._errors import ArgumentError
+from kinsens._io._dose_table import DoseTable, read_doses, require_fixed
 from kinsens._io._formats import read
+from kinsens._io._input_table import Inputs, Joining, read_inputs, warn_of_initial_readers
 from kinsens._model import from_reactions as _assembly
 from kinsens._model import from_stoichiometry as _mass_action
 from kinsens._model.activities import is_activity, with_factors
 from kinsens._model.description import Description, Parameter, Reaction
+from kinsens._model.doses import dosed
+from kinsens._model.inputs import following
 from kinsens._model.origin import Origin, fingerprint
 from kinsens._model.parser import parse_formula
 from kinsens._model.printer import equations
@@ -298,6 +302,83 @@ class Network:
             ),
             self._values,
         )
+
+    def with_doses(self, table: DoseTable) -> Network:
+        """A copy that receives boluses and infusions, besides any that it already does.
+
+        Parameters
+        ----------
+        table : mapping, DataFrame, str or path-like
+            The columns `time`, `species`, `amount` and optionally `duration`, or a CSV or .xlsx file of them. A cell
+            is a number or a formula of parameters, and in a mapping one value stands for a whole column. An amount is
+            an amount, whatever the species' unit. A dose with no duration, or one of 0, is a bolus.
+
+        Returns
+        -------
+        Network
+            A bolus is an event, and the infusions into a species `X` are the reaction `infusion_X`.
+
+        Raises
+        ------
+        ArgumentError
+            If a column or a cell is at fault, a time or a duration is negative or varies, or a rule sets the species.
+
+        Examples
+        --------
+        >>> body = ks.Network.from_reactions({"clear": ("X ->", "k*X")}, species={"X": 0}, parameters={"k": 0, "D": 5})
+        >>> net = body.with_doses({"time": [0, 2], "species": "X", "amount": ["D", 4], "duration": [0, 2]})
+        >>> print(ks.simulate(net, [0, 3, 5])["X"].round(6))
+        [5. 7. 9.]
+        """
+        doses = read_doses(table, self._shared.base.compiled)
+        net = Network(dosed(self._model, doses), self._values) if doses else self
+        require_fixed(net._compiled, doses)
+        return net
+
+    def with_inputs(self, inputs: Inputs, interpolation: Joining = "linear") -> Network:
+        """A copy in which some species or parameters follow a measured course, a formula or a number.
+
+        An input replaces whatever set its quantity: reactions, rules, initial assignments, events, doses and values.
+
+        Parameters
+        ----------
+        inputs : mapping, DataFrame, Series, str or path-like
+            For each id, a tuple `(times, values)`, a Series over time, a formula or a number. Or a table with a
+            column `time` and a column for each id, or a CSV or .xlsx file of that.
+        interpolation : {"linear", "step", "cubic"}, optional
+            Whether samples are joined by lines, the default, each holds until the next, or they lie on a spline. The
+            first and the last value hold beyond the samples. A time that comes twice is a jump.
+
+        Returns
+        -------
+        Network
+            Each input has an assignment rule, so it is not among the `parameters`.
+
+        Raises
+        ------
+        ArgumentError
+            If a name is unknown, a value is missing, the times decrease, or a spline through samples that are not
+            negative falls below zero.
+        ModelError
+            If a formula reads its own input.
+
+        Warns
+        -----
+        KinsensWarning
+            If an initial assignment reads an input, and so misses its course, or the samples look like replicates.
+
+        Examples
+        --------
+        >>> net = ks.examples.pathway().with_inputs({"v0": ([0, 10], [4, 8])})
+        >>> print(ks.simulate(net, [5, 50], outputs=["v0", "S2"]).values[-1].round(6))  # S2 settles at v0 / 2
+        [8. 4.]
+        """
+        courses = read_inputs(inputs, interpolation, self._shared.base.compiled)
+        values = {name: value for name, value in self._values.items() if name not in courses}
+        net = Network(following(self._model, courses), values) if courses else self
+        require_fixed(net._compiled)
+        warn_of_initial_readers(net._compiled, courses)
+        return net
 
     def to_sbml(self, path: str | os.PathLike[str]) -> None:
         """Writes the network, with its present values, as SBML level 3 version 2.

@@ -6,27 +6,42 @@ import collections
 import itertools
 import os
 import re
-from collections.abc import Container, Sequence
-from typing import NamedTuple
+from collections.abc import Container, Iterable, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from kinsens._base.header import ROW_HEADING, Block, find_block
 from kinsens._base.labels import Floats, Labels
 from kinsens._base.sheets.files import opened
-from kinsens._base.sheets.rows import NUMBER, Date, Row, Stored, count_numbers, damage
+from kinsens._base.sheets.rows import NUMBER, Date, Row, Sheet, Stored, count_numbers, damage, uncommented
 
 _GROUPED = re.compile(r"[-+−]?[1-9]\d{0,2}[.,]\d{3}")  # 1,234 may be a thousand and more
 _SUMMARY = re.compile(r"((grand |sub)?totals?|sum|summe|gesamt|mean|average):?", re.IGNORECASE)
 _MISSING = re.compile(r"n[./]?[ad]\.?|nan|inf(inity)?|null|none|true|false", re.IGNORECASE)
 _WORD = re.compile(r"[^\W\d]|#\d|\ufffd")
-_NOTE_HEADING = re.compile(r"(note|comment|remark)s?|date", re.IGNORECASE)
+NOTE_HEADING = re.compile(r"(note|comment|remark)s?|date", re.IGNORECASE)
 
 
 class Table(NamedTuple):
     columns: Labels
     values: Floats  # [row, column]
     row_labels: Labels | None
+
+
+class Cells(NamedTuple):
+    columns: dict[str, Any]  # by heading, a list of numbers and text
+    places: list[str]  # of the rows, for messages
+
+
+class AnyCase(Container[str]):
+    """Headings in any letter case."""
+
+    def __init__(self, headings: Iterable[str]) -> None:
+        self._headings = {heading.casefold() for heading in headings}
+
+    def __contains__(self, cell: object) -> bool:
+        return isinstance(cell, str) and cell.casefold() in self._headings
 
 
 class _Column(NamedTuple):
@@ -54,6 +69,64 @@ def read_table(path: str | os.PathLike[str], numeric: Container[str] = (), *, un
         raise ValueError(
             "it needs a row of names with rows of numbers below it, separated by commas, semicolons, tabs or spaces"
         )
+
+
+def read_cells(path: str | os.PathLike[str], known: Container[str]) -> Cells:
+    """A table whose `known` columns may mix numbers, text and empty cells. A header alone gives no rows."""
+    with opened(path, known) as sheets:
+        block = find_block(sheets, known)
+        if not block or not block.header or not any(cell in known for cell in block.header.cells):
+            block = _header_alone(sheets, known) or block
+        if not block or not block.header:
+            raise ValueError(
+                "it needs a row of names with rows below it, separated by commas, semicolons, tabs or spaces"
+            )
+        _check_above(block, block.header, known)
+        columns = _columns(block, block.header)
+        named = [column for column in columns if column.heading or column is not columns[0]]
+        _check_names(block, block.header, named)
+        marks: dict[str, list[_Column]] = {",": [], ".": []}
+        cells = {
+            str(column.heading): _mixed(block, column, marks) if column.heading in known else column.cells
+            for column in named
+        }
+        _check_decimal_mark(block, marks)
+        return Cells(cells, [block.sheet.place(row) for row in block.body])
+
+
+def _header_alone(sheets: list[Sheet], known: Container[str]) -> Block | None:
+    filled = [sheet for sheet in sheets if sheet.rows]
+    if len(filled) == 1 and any(cell in known for cell in uncommented(filled[0].rows[-1]).cells):
+        return Block(filled[0], uncommented(filled[0].rows[-1]), [])
+    return None
+
+
+def _check_above(block: Block, header: Row, known: Container[str]) -> None:
+    """A row of formulas has too few numbers for `find_block` to tell it from a title."""
+    places = [j for j, cell in enumerate(header.cells) if cell in known]
+    for row in itertools.takewhile(lambda row: row.line < header.line, block.sheet.rows):
+        cells = [row.cells[j] for j in places if j < len(row.cells) and row.cells[j]]
+        is_prose = block.sheet.separator == " " and len(row.cells) != len(header.cells)
+        if not row.hashed and not is_prose and count_numbers(cells) and len(cells) >= max(3, len(places) - 1):
+            raise ValueError(
+                f"{block.sheet.place(row)} looks like data, but is above the names on {block.sheet.place(header)}. "
+                "Move it below them, or start it with '# '"
+            )
+
+
+def _mixed(block: Block, column: _Column, marks: dict[str, list[_Column]]) -> list[float | str]:
+    """Also adds the column's numbers to `marks`."""
+    numbers = [cell if NUMBER.fullmatch(cell) else "" for cell in column.cells]
+    for row, cell in zip(block.body, column.cells, strict=True):
+        if cause := damage(cell):
+            place = block.sheet.place(row, column.position)
+            raise ValueError(f"on {place}, {column.heading!r} is {cell[:40]!r}, {cause}")
+    for having in marks.values():
+        having.append(column._replace(cells=numbers))
+    return [
+        float(number.replace(",", ".").replace("−", "-")) if number else str(cell)
+        for number, cell in zip(numbers, column.cells, strict=True)
+    ]
 
 
 def _is_bare(rows: list[Row]) -> bool:
@@ -106,7 +179,7 @@ def _holds_text(column: _Column, numeric: Container[str]) -> bool:
     _, heading, cells = column
     if heading in numeric:
         return False
-    if numeric and (ROW_HEADING.fullmatch(heading) or _NOTE_HEADING.fullmatch(heading) or not any(cells)):
+    if numeric and (ROW_HEADING.fullmatch(heading) or NOTE_HEADING.fullmatch(heading) or not any(cells)):
         return True
     if any(map(NUMBER.fullmatch, cells)):
         return False

@@ -176,6 +176,19 @@ class Compiled:
         with self._lock:
             return Reads(*self._graph.reads(self._nodes(formulas)))
 
+    def varies(self, *formulas: Formula) -> bool:
+        """Whether any of them can change during a run."""
+        read = self.reads(*formulas)
+        jumping = {*map(self.layout.slots.get, self.layout.event_targets)}
+        jumping |= set(map(self.layout.amount_slots.get, self.layout.event_targets))
+        return read.time or bool(read.states) or not jumping.isdisjoint(read.slots)
+
+    def is_read(self, name: str) -> bool:
+        """Whether a quantity that varies reaches the rates or the events."""
+        with self._lock:
+            cone = self._graph.cone([*self._lowered.fluxes, *self._lowered.event_nodes])
+            return self._nodes([name])[0] in cone
+
     def output_reads(self, name: str) -> Reads:
         return self.reads(self.parse(name, f"the output {name!r}"))
 

@@ -153,6 +153,20 @@ def wrt_names(layout: Layout, wrt: Names, also: Labels = ()) -> Labels:
     return tuple(dict.fromkeys(name if name in also else _by_id(layout, name) for name in found))
 
 
+def changeable(layout: Layout, name: object) -> str:
+    """The id of a species, a parameter or a compartment, which a dose or an input changes during a run."""
+    if not isinstance(name, str):
+        raise ArgumentError(f"A name must be text, not {name!r}.")
+    if (key := _by_id(layout, name)) in layout.declared:
+        return str(key)
+    if is_activity(name):
+        raise ArgumentError(
+            f"{name!r} is constant during a run. Name a parameter or a species of the rate instead."
+        )
+    hint = suggestion(name, [*layout.declared, *layout.displayed_as])
+    raise ArgumentError(f"{name!r} is no species, parameter or compartment of the model.{hint}")
+
+
 def slot(layout: Layout, name: str) -> int:
     """Where a name's value is among the inputs."""
     if (key := quantity(layout, name)) not in layout.slots:

@@ -9,6 +9,7 @@ from kinsens import _core
 from kinsens._base.terms import term
 from kinsens._errors import ArgumentError, UnsupportedError
 from kinsens._model.description import Description
+from kinsens._model.interpolation import before_jump
 from kinsens._network import Network
 
 
@@ -26,11 +27,20 @@ def with_stopped_clock(net: Network, time: float) -> Network:
     return net._variant("stopped" if time == 0 else None, edit)
 
 
+def _at_rest(net: Network) -> Network:
+    """The network before t = 0. An input that jumps there has not yet done so."""
+    still = with_stopped_clock(net, 0.0) if depends_on_time(net) else net
+    splines = {name: before_jump(spline) for name, spline in still._description.splines.items()}
+    if all(spline is still._description.splines[name] for name, spline in splines.items()):
+        return still
+    return still._variant("before jumps", lambda model: dataclasses.replace(model, splines=splines))
+
+
 def equilibrate(experiment: _core.Experiment, net: Network, changed: Mapping[str, float]) -> None:
     """Lets an experiment start from the steady state of `net`, from which it differs in the ids that are `changed`."""
     _require_effect(net, changed)
     layout = net._compiled.layout
-    still = (with_stopped_clock(net, 0.0) if depends_on_time(net) else net)._compiled
+    still = _at_rest(net)._compiled
     still.require_values(net._inputs)  # refuses a value that only the changes give
     slots = [table[name] for name in changed for table in (layout.slots, layout.gates) if name in table]
     before = _core.SparseMatrix(

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping
 from xml.etree.ElementTree import Element, SubElement
 
 from kinsens._errors import UnsupportedError
-from kinsens._model.description import TIME, Description, Formula, Function, Spline
+from kinsens._model.description import TIME, Description, Formula, Function
 
 SBML_ID = re.compile(r"[A-Za-z_]\w*", re.ASCII)
 
@@ -28,10 +28,17 @@ Names = Mapping[str, Formula]
 
 
 class MathWriter:
-    def __init__(self, description: Description, function_ids: Mapping[str, str]) -> None:
-        """`function_ids` holds the id that each function has in the file."""
+    def __init__(
+        self,
+        description: Description,
+        function_ids: Mapping[str, str],
+        table_ids: Mapping[str, str],
+        renamed: Mapping[str, str],
+    ) -> None:
+        """The mappings hold the ids in the file: of each function, of each spline, and of some quantities."""
         self._function_ids = function_ids
-        self._splines = description.splines
+        self._table_ids = table_ids
+        self._renamed = renamed
         self._written_out = 0
         self._species = {species.id: species for species in description.species}
         self._functions = description.functions
@@ -89,10 +96,14 @@ class MathWriter:
     def _expanded(self, formula: Formula, names: Names) -> Formula:
         self._count()
         if not isinstance(formula, tuple):
-            return names.get(formula, formula) if isinstance(formula, str) else formula
+            return (
+                names.get(formula, self._renamed.get(formula, formula))
+                if isinstance(formula, str)
+                else formula
+            )
         operator = formula[0]
         if operator == "spline":
-            return _as_piecewise(self._splines[formula[1]], self._expanded(formula[2], names))
+            return ("call", self._table_ids[formula[1]], self._expanded(formula[2], names))
         head = formula[:2] if operator == "call" else formula[:1]
         arguments = [self._expanded(argument, names) for argument in formula[len(head) :]]
         if operator == "call" and not self._takes(formula[1], len(arguments)):
@@ -122,16 +133,6 @@ def nodes(formula: Formula) -> Iterator[Formula]:
         yield (item := waiting.pop())
         if isinstance(item, tuple):
             waiting += item[2:] if item[0] == "call" else item[1:]
-
-
-def _as_piecewise(spline: Spline, x: Formula) -> Formula:
-    arguments: list[Formula] = [0.0]
-    for knot, coefficients in zip(spline.knots, spline.pieces, strict=True):
-        value: Formula = coefficients[-1]
-        for coefficient in coefficients[-2::-1]:
-            value = ("plus", coefficient, ("times", ("minus", x, knot), value))
-        arguments += [("lt", x, knot), value]
-    return ("piecewise", *arguments)
 
 
 def wrapped(tag: str, *children: Element, **attributes: str) -> Element:

@@ -11,6 +11,7 @@ from kinsens._io._sbml_constraints import read_constraints
 from kinsens._io._sbml_defaults import with_defaults
 from kinsens._io._sbml_document import read_document
 from kinsens._io._sbml_math import TreeReader
+from kinsens._io._sbml_tables import with_splines, without_tables
 from kinsens._io._sbml_units import UnitLabels
 from kinsens._io._source import Source
 from kinsens._model.arity import apply
@@ -27,8 +28,9 @@ from kinsens._model.description import (
 
 
 def read_sbml(source: Source) -> Description:
-    document = read_document(source)  # owns the model, so it has to outlive the walk
-    return _ModelReader(document.getModel()).describe()
+    data, splines = without_tables(source.data)
+    document = read_document(source._replace(data=data))  # owns the model, so it has to outlive the walk
+    return with_splines(_ModelReader(document.getModel()).describe(), splines)
 
 
 class _ModelReader:

@@ -10,7 +10,9 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 from kinsens._base.files import destination, replacing
 from kinsens._errors import UnsupportedError
 from kinsens._io._mathml import SBML_ID, TOO_LARGE, MathWriter, wrapped
+from kinsens._io._sbml_tables import stand_in, with_tables
 from kinsens._io._sbml_validity import require_valid
+from kinsens._io._source import MAX_FILE_BYTES
 from kinsens._io._xml import XHTML, number_text
 from kinsens._model.activities import activities_of, is_activity, with_factors
 from kinsens._model.arity import ARITY
@@ -44,6 +46,12 @@ def write_sbml(
     except RecursionError:
         raise UnsupportedError(TOO_LARGE) from None
     require_valid(data)
+    data = with_tables(data, list(description.splines.values()))
+    if description.splines and len(data) > MAX_FILE_BYTES:
+        raise UnsupportedError(
+            f"With its inputs the file would be larger than the limit of {MAX_FILE_BYTES >> 20} MiB, and not load "
+            "again. Give them fewer samples."
+        )
     with replacing(target) as scratch, open(scratch, "wb") as file:
         file.write(data)
 
@@ -110,14 +118,18 @@ class _ModelWriter:
             else self._new_id(re.sub(r"\W", "_", f"{name}_function", flags=re.ASCII))
             for name in description.functions
         }
-        self._math = MathWriter(description, self._function_ids)
-        self._rules = dict(description.assignment_rules)
+        self._table_ids = {name: self._id_like(name) for name in description.splines}
+        # A local parameter that has become an input has to be a global one.
+        renamed = {name: self._id_like(name) for name in description.assignment_rules if "." in name}
+        parameters = [item._replace(id=renamed.get(item.id, item.id)) for item in description.parameters]
+        self._math = MathWriter(description, self._function_ids, self._table_ids, renamed)
+        self._rules = {renamed.get(name, name): rule for name, rule in description.assignment_rules.items()}
         self._varying = {*self._rules, *description.rate_rules}
         self._varying |= {target for event in description.events for target, _ in event.assignments}
         self._default_compartment = self._new_id("compartment")
-        self._unplaced = {entry.id: entry for entry in description.parameters if "." not in entry.id}
+        self._unplaced = {entry.id: entry for entry in parameters if "." not in entry.id}
         self._locals: dict[str, list[Parameter]] = {}
-        for entry in description.parameters:
+        for entry in parameters:
             if "." in entry.id:
                 self._locals.setdefault(entry.id.partition(".")[0], []).append(entry)
 
@@ -151,7 +163,12 @@ class _ModelWriter:
     def _new_id(self, wanted: str) -> str:
         return new_id(wanted, self._taken)
 
+    def _id_like(self, name: str) -> str:
+        return self._new_id(re.sub(r"\W", "_", name, flags=re.ASCII))
+
     def _functions(self) -> Iterator[Element]:
+        for index, name in enumerate(self._table_ids.values()):
+            yield _element("functionDefinition", self._math.definition(stand_in(index)), id=name)
         for name, function in self._description.functions.items():
             if self._math.is_closed(name):
                 yield _element(

@@ -82,6 +82,8 @@ def fingerprint(model: Description) -> str:
         list(map(attrgetter("id", "stoichiometry", "rate"), model.reactions)),
         *(model.functions, model.initial_assignments, model.assignment_rules, model.rate_rules, model.events),
     ]
+    if model.splines:  # so that other models keep their hashes
+        content.append(model.splines)
     return hashlib.sha256(json.dumps(content, check_circular=False).encode()).hexdigest()
 
 

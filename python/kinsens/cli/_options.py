@@ -18,7 +18,8 @@ import click
 import numpy as np
 
 from kinsens._base.files import destination, same_file
-from kinsens._network import load
+from kinsens._io._input_table import Joining
+from kinsens._network import Network, load
 
 Function: TypeAlias = Callable[..., Any]
 Decorator: TypeAlias = Callable[[Function], Function]
@@ -70,6 +71,16 @@ def assignments(
     return values
 
 
+def _formulas(_context: click.Context, _option: click.Parameter, texts: tuple[str, ...]) -> dict[str, str]:
+    formulas = {}
+    for item in _split(texts):
+        name, _, formula = map(str.strip, item.partition("="))
+        if not name or not formula:
+            raise click.BadParameter(f"{item!r} is not NAME=FORMULA. For a table, use --inputs.")
+        formulas[name] = formula
+    return formulas
+
+
 def _positive(_context: click.Context, _option: click.Parameter, number: float | None) -> float | None:
     if number is not None and not 0 < number < math.inf:
         raise click.BadParameter(f"{number:g} is not a positive, finite number.")
@@ -111,12 +122,14 @@ def file_option(flag: str, suffixes: tuple[str, ...], description: str, **settin
 def _require_separate_files() -> None:
     """No output may take the place of the other, or of a file that the command is given in any other way."""
     context = click.get_current_context()
-    paths = {
-        parameter: path
-        for parameter in context.command.params
-        if isinstance(path := context.params.get(str(parameter.name)), str | Path) and path
-    }
-    for (output, written), (other, path) in itertools.permutations(paths.items(), 2):
+    given = [(parameter, context.params.get(str(parameter.name))) for parameter in context.command.params]
+    paths = [
+        (parameter, path)
+        for parameter, value in given
+        for path in (value if isinstance(value, tuple) else [value])
+        if isinstance(path, str | Path) and path
+    ]
+    for (output, written), (other, path) in itertools.permutations(paths, 2):
         is_file = other.name in _WRITTEN or os.path.isfile(os.path.expanduser(path))
         if output.name in _WRITTEN and is_file and same_file(written, path):
             role = other.opts[0] if isinstance(other, click.Option) else other.human_readable_name
@@ -126,7 +139,7 @@ def _require_separate_files() -> None:
 
 
 def model(function: Function) -> Function:
-    """MODEL and --set, which the function receives as `net`. Also leaves out the options that were not set."""
+    """MODEL and what changes it, which the function receives as `net`. Also leaves out options that were not set."""
 
     @click.argument("model")
     @click.option(
@@ -137,11 +150,50 @@ def model(function: Function) -> Function:
         callback=assignments,
         help="Change a value, as in k1=2, 'S1(0)=3' or 'activity(J1)=0.5'. May come again.",
     )
+    @click.option(
+        "--doses",
+        multiple=True,
+        metavar="FILE",
+        help="A table with the columns time, species, amount and, for infusions, duration. May come again.",
+    )
+    @click.option(
+        "--inputs",
+        "courses",
+        multiple=True,
+        metavar="FILE",
+        help="A table with a column time, and one for each species or parameter that follows it. May come again.",
+    )
+    @choice_option(
+        "--interpolation", ["linear", "step", "cubic"], "Between the rows of --inputs. Default: linear."
+    )
+    @click.option(
+        "--input",
+        "formulas",
+        multiple=True,
+        metavar="NAME=FORMULA",
+        callback=_formulas,
+        help="Let a species or a parameter follow a formula or a number, as in 'EGF=2*(time>5)'. May come again.",
+    )
     @functools.wraps(function)
-    def with_network(model: str, values: dict[str, float], **options: Any) -> Any:
+    def with_network(
+        model: str,
+        values: dict[str, float],
+        doses: tuple[str, ...],
+        courses: tuple[str, ...],
+        interpolation: Joining | None,
+        formulas: dict[str, str],
+        **options: Any,
+    ) -> Any:
         _require_separate_files()
+        if interpolation and not courses:
+            raise click.UsageError("--interpolation needs --inputs.")
+        # The inputs come first, so that a dose or a value which one would replace is an error.
+        net = load(model)
+        for inputs in (*courses, formulas):
+            net = net.with_inputs(inputs, interpolation or "linear")
+        net = functools.reduce(Network.with_doses, doses, net)
         given = {name: value for name, value in options.items() if value is not None}
-        return function(net=load(model).with_values(values), **given)
+        return function(net=net.with_values(values), **given)
 
     return with_network
 
