@@ -97,6 +97,8 @@ def test_no_duration_loses_the_dose(start):
     durations = [0, 1e-300, 1e-20, 1e-13, 1e-10, 1e-8, 1e-5, 0.5]
     want = [exact([3], [start], [3], [duration if duration > 1e-9 else 0])[0] for duration in durations]
     close(ks.sweep(ONE.with_values({"T": start}), [3], {"D": durations})["X"][:, 0], want)
+    late = BODY.with_doses({"time": f"T - 5 + {start}", "species": "X", "amount": 3, "duration": "D"})
+    close(ks.sweep(late.with_values({"T": 5}), [3], {"D": durations})["X"][:, 0], want)
     tables = ({"time": start, "species": "X", "amount": 3, "duration": duration} for duration in durations)
     close([ks.simulate(BODY.with_doses(table), [3])["X"][0] for table in tables], want)
 
@@ -244,6 +246,23 @@ def test_a_parameter_makes_no_time_negative(name, what):
             ks.simulate(ONE.with_values({name: -1}), [3], start=start)
     with pytest.warns(ks.KinsensWarning, match=message):
         assert ks.sweep(ONE, [3], {name: [1, -1] + [2] * 6}).failures.keys() == {1}
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_one_negative_time_among_many_is_found(seed):
+    rng = np.random.default_rng(seed)
+    offsets, counts, (lag, period) = rng.integers(0, 4, 30), rng.integers(0, 4, 30), rng.normal(size=2)
+    net = BODY.with_doses(
+        {
+            "time": [f"T + {i} + {n}*D" for i, n in zip(offsets, counts, strict=True)],
+            "species": "X",
+            "amount": 1,
+        }
+    )
+    least = (lag + offsets + counts * period).min()
+    with pytest.warns(ks.KinsensWarning, match="cannot be negative"):
+        r = ks.sweep(net.with_values({"D": period}), [30], {"T": lag - least + np.array([0.01, -0.01])})
+    assert r.ok.tolist() == [True, False]
 
 
 def test_a_schedule_stays_fixed():

@@ -4,14 +4,16 @@ from __future__ import annotations
 
 import dataclasses
 import re
-from collections.abc import Iterable, Iterator
-from typing import NamedTuple
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
 
 from kinsens._model.description import TIME, Description, Event, Formula, Parameter, Reaction, new_id
+from kinsens._model.families import coarse, extremes
 
-# An infusion is a bolus if it is too brief for the clock: up to this share of its time, plus the floor.
-# The share exceeds the core's nudge at a tie, since rounding spoils the derivative by so short a duration.
-_BRIEF, _BRIEF_FLOOR = 3e-7, 1e-12
+# An infusion is a bolus if it is too brief for the clock: up to about this share of its time, plus the floor.
+_BRIEF, _BRIEF_FLOOR = 1e-9, 1e-12
+# More than a tie moves a duration of 0. Rounding would spoil the derivative by so short a duration.
+_BRIEF_FORMULA = 3e-7
 _TERMS_IN_A_SUM = 100  # readers of SBML recurse over a sum
 _CHECK = re.compile(r"(time|duration)_of_dose_(\d+)_*")
 
@@ -23,8 +25,8 @@ class Dose(NamedTuple):
     duration: Formula
 
 
-def dosed(model: Description, doses: Iterable[Dose]) -> Description:
-    builder = _Builder(model)
+def dosed(model: Description, doses: Sequence[Dose]) -> Description:
+    builder = _Builder(model, doses)
     for number, dose in enumerate(doses, 1):
         builder.add(number, dose)
     return builder.description()
@@ -38,8 +40,10 @@ def schedule(model: Description) -> Iterator[tuple[str, Formula]]:
 
 
 class _Builder:
-    def __init__(self, model: Description) -> None:
+    def __init__(self, model: Description, doses: Sequence[Dose]) -> None:
         self._model = model
+        cells = (cell for dose in doses for cell in (dose.time, dose.duration))
+        self._extremes = extremes(cell for cell in cells if not isinstance(cell, float))
         self._species = {item.id: item for item in model.species}
         self._taken = {item.id for item in (*model.entries(), *model.events)} | set(model.functions)
         self._checks: dict[Formula, Event] = {}
@@ -48,40 +52,39 @@ class _Builder:
         self._parts: dict[str, Formula] = {}
 
     def add(self, number: int, dose: Dose) -> None:
-        time, _, _, duration = dose
+        time, target, amount, duration = dose
         self._check(f"time_of_dose_{number}", time)
         self._check(f"duration_of_dose_{number}", duration)
-        briefest = _linear(_BRIEF_FLOOR, _BRIEF, time)
-        # In the middle of a brief infusion, a bolus has the same derivative by the duration.
-        due = ("geq", TIME, time if duration == 0 else _linear(time, 0.5, duration))
-        if isinstance(duration, float) and duration <= (briefest if isinstance(briefest, float) else 0):
-            self._bolus(number, dose, due)
-        elif isinstance(duration, float) and isinstance(briefest, float):
-            self._infusion(dose)
-        else:
-            self._bolus(number, dose, ("and", due, ("leq", duration, briefest)))
-            self._infusion(dose, ("gt", duration, briefest))
+        is_brief = _is_brief(time, duration)
+        if is_brief is not True:
+            self._infusion(dose, *([] if is_brief is False else [("not", is_brief)]))
+        if is_brief is not False:
+            # In the middle of a brief infusion, a bolus has the same derivative by the duration.
+            middle = time if duration == 0 else _linear(time, 0.5, duration)
+            self._bolus(
+                number, middle, target, amount if is_brief is True else ("piecewise", amount, is_brief, 0.0)
+            )
 
     def _check(self, name: str, formula: Formula) -> None:
         """A negative delay stops a run, for any values that a sweep may bring."""
-        if not isinstance(formula, float) and formula not in self._checks:
+        if formula in self._extremes and formula not in self._checks:
             is_negative = ("not", ("geq", formula, 0.0))
             self._checks[formula] = Event(
                 new_id(name, self._taken), is_negative, (), formula, initial_value=False
             )
 
-    def _bolus(self, number: int, dose: Dose, trigger: Formula) -> None:
+    def _bolus(self, number: int, time: Formula, target: str, amount: Formula) -> None:
         """It reads its target as it executes, so that doses at one time add up."""
-        added = (dose.target, ("plus", dose.target, self._in_own_unit(dose.target, dose.amount)))
+        added = (target, ("plus", target, self._in_own_unit(target, amount)))
         name = new_id(f"dose_{number}", self._taken)
         self._boluses.append(
-            Event(name, trigger, (added,), initial_value=False, values_from_trigger_time=False)
+            Event(name, ("geq", TIME, time), (added,), initial_value=False, values_from_trigger_time=False)
         )
 
     def _infusion(self, dose: Dose, *conditions: Formula) -> None:
         """It is off at its own time, so that one from t = 0 has no part in the rest before."""
         time, target, amount, duration = dose
-        start = time if isinstance(time, float) else ("abs", time)  # off at rest on both sides of a time of 0
+        start = ("abs", time) if time in self._extremes else time  # off at rest on both sides of a time of 0
         is_on = ("and", *conditions, ("gt", TIME, start), ("leq", TIME, _linear(time, 1.0, duration)))
         self._pulses.setdefault(target, []).append(("piecewise", ("divide", amount, duration), is_on, 0.0))
 
@@ -130,6 +133,15 @@ class _Builder:
             events=(*model.events, *self._checks.values(), *self._boluses),
             reaction_rules=rules,
         )
+
+
+def _is_brief(time: Formula, duration: Formula) -> bool | tuple[Any, ...]:
+    """Whether a dose is a bolus, or the condition for that."""
+    size = coarse(time) if isinstance(time, float) else ("abs", coarse(time))
+    briefest = _linear(_BRIEF_FLOOR, _BRIEF if isinstance(duration, float) else _BRIEF_FORMULA, size)
+    if isinstance(duration, float) and isinstance(briefest, float):
+        return duration <= briefest
+    return duration == 0 or ("leq", duration, briefest)
 
 
 def _linear(offset: Formula, slope: float, x: Formula) -> Formula:
