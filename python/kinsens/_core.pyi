@@ -154,8 +154,21 @@ def find_secular_growth(
 # cpp/analysis/adjoint
 def adjoint_obstacle(experiment: Experiment) -> str: ...
 def respond_adjoint(
-    experiment: Experiment, settings: Settings, arrays: _Arrays, kernel_end: float | None
+    experiment: Experiment,
+    settings: Settings,
+    arrays: _Arrays,
+    kernel_end: float | None,
+    weights: _Floats | None,
 ) -> _Stats: ...
+
+# cpp/analysis/features
+def add_features(
+    outputs: Outputs,
+    graph: Graph,
+    spec: ModelSpec,
+    signals: Sequence[str],
+    requests: Sequence[tuple[int, int, int]],
+) -> None: ...
 
 # cpp/analysis/sweep
 BATCH: int

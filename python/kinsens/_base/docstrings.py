@@ -30,6 +30,9 @@ start : {"initial", "steady_state"}, optional
 changes : mapping of str to float, optional
     With `start="steady_state"`, the values that change at t = 0, by the names that `Network.with_values`
     takes. By default none do.
+weights : array_like, optional
+    One for all, or as [time] or [time, output]. The result is then each output's weighted sum over the times,
+    named `sum(OUTPUT)`, at the last time. The adjoint takes all the times in one pass. By default there is no sum.
 method : {"auto", "forward", "adjoint"}, optional
     The adjoint is cheaper for a few outputs at a few times with many columns. The default, "auto", chooses.
 rtol : float, optional

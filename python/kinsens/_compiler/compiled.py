@@ -7,13 +7,14 @@ import functools
 import math
 import threading
 from collections.abc import Iterable, Mapping, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
 from kinsens import _core
 from kinsens._base.labels import Floats, Labels, Names
 from kinsens._base.terms import term
+from kinsens._compiler.features import CALL, Feature, as_feature, lower_features
 from kinsens._compiler.lowering import Lowered, assignment
 from kinsens._compiler.names import output_names
 from kinsens._compiler.slopes import Slopes
@@ -27,6 +28,7 @@ _OUTPUT_SETS_KEPT = 16
 class Outputs(NamedTuple):
     names: Labels
     core: _core.Outputs
+    model: _core.Model | None = None  # their own, which features need
 
 
 class Reads(NamedTuple):
@@ -46,7 +48,9 @@ class Compiled:
         self.description, self.layout, self.flux_formulas = description, lowered.layout, lowered.flux_formulas
         self._graph, self._scope = lowered.graph, lowered.scope
         self._lock = threading.RLock()  # for whoever reads the graph or adds to it
-        self._outputs: dict[Labels | None, tuple[Outputs, tuple[int, ...]]] = {}  # with their nodes
+        self._outputs: dict[
+            tuple[Feature | str, ...] | None, tuple[Outputs, tuple[int, ...]]
+        ] = {}  # with their nodes
 
     @functools.cached_property
     def model(self) -> _core.Model:
@@ -115,6 +119,13 @@ class Compiled:
         try:
             return self._parsed(text, where)
         except ModelError as error:
+            call = CALL.search(text)
+            if call and call[1] not in self.description.functions:
+                analyses = ", ".join(map(term, ("kinsens.simulate", "kinsens.response", "kinsens.control")))
+                raise ArgumentError(
+                    f"In {where}: a feature such as {call[1]}(X) is no part of a formula. It is an output by itself, "
+                    f"of {analyses}, {term('kinsens.sweep')} and {term('kinsens.propagate')}."
+                ) from None
             raise ArgumentError(str(error)) from None
 
     def output_names(self, outputs: Names | None) -> Labels:
@@ -123,18 +134,16 @@ class Compiled:
             return tuple(dict.fromkeys([*self.layout.species, *self.layout.states]))
         return output_names(self.layout, outputs, self._is_formula)
 
-    def outputs(self, outputs: Names | None, inputs: Floats) -> Outputs:
+    def outputs(
+        self, outputs: Names | Sequence[Feature] | None, inputs: Floats, features: bool = False
+    ) -> Outputs:
         """Those that a user has named. Refuses a run that would read a quantity which has no value."""
-        key = None if outputs is None else self.output_names(outputs)
+        key = None if outputs is None else self._parts(outputs, features)
         with self._lock:
             if key not in self._outputs:
                 if len(self._outputs) == _OUTPUT_SETS_KEPT:
                     del self._outputs[next(iter(self._outputs))]
-                names, known = self.output_names(None) if key is None else key, self.layout.ids
-                nodes = self._nodes(
-                    [name if name in known else self.parse(name, f"the output {name!r}") for name in names]
-                )
-                self._outputs[key] = Outputs(names, _core.Outputs(self._graph, nodes, names)), nodes
+                self._outputs[key] = self._lower_outputs(self.output_names(None) if key is None else key)
             found, nodes = self._outputs[key]
         self.require_values(inputs, nodes)
         return found
@@ -216,6 +225,23 @@ class Compiled:
             if layout.slots[name] in needed:
                 setting = term(f"with_values({{{layout.settable_name(name)!r}: ...}})")
                 raise ModelError(f"{name!r} has no value. Give it one in the model, or {setting}.")
+
+    def _parts(self, outputs: Names | Sequence[Feature], features: bool) -> tuple[Feature | str, ...]:
+        if isinstance(outputs, list) and outputs and isinstance(outputs[0], Feature):
+            return tuple(outputs)
+        names = self.output_names(cast(Names, outputs))
+        return tuple(as_feature(self.layout, name) or name for name in names) if features else names
+
+    def _lower_outputs(self, parts: Sequence[Feature | str]) -> tuple[Outputs, tuple[int, ...]]:
+        names = tuple(part if isinstance(part, str) else part.name for part in parts)
+        texts, known = [part if isinstance(part, str) else part.signal for part in parts], self.layout.ids
+        nodes = self._nodes(
+            [text if text in known else self.parse(text, f"the output {text!r}") for text in texts]
+        )
+        if all(isinstance(part, str) for part in parts):
+            return Outputs(names, _core.Outputs(self._graph, nodes, names)), nodes
+        model, core = lower_features(self._lowered, parts, dict(zip(texts, nodes, strict=True)))
+        return Outputs(names, core, model), nodes
 
     def _is_formula(self, text: str) -> bool:
         try:

@@ -45,15 +45,18 @@ class Lowered:
         ]
         self._constraints = self._lower_constraints()
 
-    def spec(self) -> _core.ModelSpec:
-        layout = self.layout
+    def spec(self, integrands: Mapping[str, int] | None = None) -> _core.ModelSpec:
+        """After its own states, the model has the integral of each of these outputs."""
+        layout, integrands = self.layout, integrands or {}
+        fluxes = [*self.fluxes, *integrands.values()]
+        rows = self._rows + [{flux: 1.0} for flux in range(len(self.fluxes), len(fluxes))]
         return _core.ModelSpec(
-            state_names=[repr(name) for name in layout.states],
-            flux_names=self.flux_names,
+            state_names=[*map(repr, layout.states), *(f"the area of {name!r}" for name in integrands)],
+            flux_names=[*self.flux_names, *(f"the output {name!r}" for name in integrands)],
             parameter_names=layout.slot_names,
-            stoichiometry=sparse_rows(self._rows, len(self.fluxes)),
-            fluxes=self.fluxes,
-            state_units=self._units,
+            stoichiometry=sparse_rows(rows, len(fluxes)),
+            fluxes=fluxes,
+            state_units=self._units + [ONE] * len(integrands),
             initial=assignment(self.initial),
             events=self._events,
             species=[self.scope.leaf(name) for name in layout.species if name in layout.slots],

@@ -9,6 +9,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 
 from kinsens._base.labels import Labels, Names, abridged, expanded, is_pattern, matching, only
 from kinsens._base.terms import term
+from kinsens._compiler.features import as_feature
 from kinsens._compiler.layout import Layout
 from kinsens._errors import ArgumentError, suggestion, warn
 from kinsens._model.activities import is_activity
@@ -38,22 +39,26 @@ def output_names(layout: Layout, outputs: Names, is_formula: Callable[[str], boo
     aliases = layout.description.output_aliases
 
     def is_glob(text: str) -> bool:
-        if not is_pattern(text) or is_formula(text):
+        if not is_pattern(text) or is_formula(text) or as_feature(layout, text):
             return False
         if text in layout.displayed_as:
             return bool(matching(text, known))
         return text.endswith(("*", "*)")) or bool(matching(text, known, layout.display_names))
 
-    def resolved(text: str) -> str:
-        if text in layout.displayed_as and text not in known and not is_formula(text):
-            return _by_id(layout, text)
-        return aliases.get(text, text)
-
-    return tuple(
-        dict.fromkeys(
-            map(resolved, expanded(outputs, "outputs", lambda: known, is_glob, layout.display_names))
+    def resolved(text: str) -> Labels:
+        if text in known:
+            return (aliases.get(text, text),)
+        if feature := as_feature(layout, text):
+            signals = output_names(layout, feature.signal, is_formula)
+            return tuple(feature._replace(signal=signal).name for signal in signals)
+        return (
+            _by_id(layout, text)
+            if text in layout.displayed_as and not is_formula(text)
+            else aliases.get(text, text),
         )
-    )
+
+    texts = expanded(outputs, "outputs", lambda: known, is_glob, layout.display_names)
+    return tuple(dict.fromkeys(name for text in texts for name in resolved(text)))
 
 
 def headings(layout: Layout) -> set[str]:

@@ -14,6 +14,7 @@ from kinsens._base.arguments import allocate, ends_at_rest, one_of, time_grid
 from kinsens._base.labels import Names, quoted
 from kinsens._base.terms import term
 from kinsens._compiler.compiled import Outputs
+from kinsens._compiler.features import Feature
 from kinsens._compiler.names import quantity, slot
 from kinsens._engine.changes import before_changes
 from kinsens._engine.directions import NO_COLUMNS, Directions, widened
@@ -29,7 +30,8 @@ Start: TypeAlias = Literal["initial", "steady_state"]
 class Experiment:
     """Checks the arguments that analyses share, and hands them to the core as `core`.
 
-    With `to_rest`, the last time may be infinite. `net` becomes the network that runs, which has the activities if
+    With `to_rest`, the last time may be infinite, and with `features` an output may be one.
+    `net` becomes the network that runs, which has the activities if
     the directions or the changes name one.
     """
 
@@ -37,12 +39,13 @@ class Experiment:
         self,
         net: Network,
         times: ArrayLike,
-        outputs: Names | Outputs | None,
+        outputs: Names | list[Feature] | Outputs | None,
         directions: Directions = NO_COLUMNS,
         start: Start = "initial",
         changes: Mapping[str, float] | None = None,
         *,
         to_rest: bool = False,
+        features: bool = False,
     ) -> None:
         require_network(net)
         one_of("start", start, ("initial", "steady_state"))
@@ -56,12 +59,16 @@ class Experiment:
         for name, _ in () if changes is None else changes.items():
             slot(compiled.layout, name)  # refuses an activity that comes after a perturbation
         inputs = net._inputs if changes is None else net.with_values(changes)._inputs
-        self.outputs, formulas = (
-            outputs if isinstance(outputs, Outputs) else compiled.outputs(outputs, inputs)
+        self.outputs, formulas, model = (
+            outputs if isinstance(outputs, Outputs) else compiled.outputs(outputs, inputs, features)
         )
         self.times, self.wrt = time_grid(times, to_rest), directions.labels
-        self.core = _core.Experiment(compiled.model, formulas, inputs, self.times)
+        self.core = _core.Experiment(model or compiled.model, formulas, inputs, self.times)
         if ends_at_rest(self.times):
+            if model:
+                raise ArgumentError(
+                    "A feature such as peak(X) needs a finite time. Give one at which the response is over."
+                )
             self.core.set_long_run(compiled.long_run)
         if directions is not NO_COLUMNS:
             self.core.set_directions(*widened(directions, net)[1:])
@@ -96,9 +103,9 @@ class Experiment:
     def explained(self, error: IntegrationError) -> IntegrationError:
         """The core's error, with the formula at fault if a rate was not finite."""
         _, flux, state, parameters = error._details
-        if flux < 0:
-            return error
         compiled = self.net._compiled
+        if not 0 <= flux < len(compiled.flux_formulas):
+            return error
         rules = {**compiled.layout.assigned, **compiled.layout.rates}
         formula, subject = compiled.flux_formulas[flux], "Its formula is"
         time = 0.0 if error.cause == "equilibration" else error.time or 0.0

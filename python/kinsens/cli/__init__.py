@@ -27,6 +27,7 @@ _COMMANDS = (
     "simulate",
     "response",
     "control",
+    "features",
     "kernel",
     "theorems",
     "steady-state",

@@ -33,6 +33,7 @@ def control(
     outputs: Names | None = None,
     start: Start = "initial",
     changes: Mapping[str, float] | None = None,
+    weights: ArrayLike | None = None,
     method: Method = "auto",
     rtol: float = RTOL,
     atol: float | None = None,
@@ -62,7 +63,7 @@ def control(
     ArgumentError
         If a name is unknown, or an argument is out of range.
     UnsupportedError
-        If `method` is "adjoint" and that does not apply, as with events or from a steady state.
+        If `method` is "adjoint" and that does not apply, as for a peak.
     IntegrationError
         If the run fails. Its `partial` is the result up to there, unless the adjoint or the search for rest failed.
 
@@ -80,7 +81,7 @@ def control(
     """
     require_network(net)
     variant, directions = perturbed(before_changes(net, changes), perturbation, reactions)
-    experiment = Experiment(variant, times, outputs, directions, start, changes, to_rest=True)
+    experiment = Experiment(variant, times, outputs, directions, start, changes, to_rest=True, features=True)
     options = Options(rtol, atol, threads, max_steps, linear_solver)
 
     def rates(reached: Floats) -> Floats:
@@ -91,8 +92,10 @@ def control(
         return run(plain, options, lambda arrays: arrays.values)
 
     if perturbation == "additive":
-        return respond(experiment, options, method, rates, "additive control", net._origin())
-    result = respond(experiment, options, method, kind="relative control", origin=net._origin())
+        return respond(experiment, options, method, rates, "additive control", net._origin(), weights=weights)
+    result = respond(
+        experiment, options, method, kind="relative control", origin=net._origin(), weights=weights
+    )
     warn_of_secular_growth(result, net)
     return result
 
@@ -153,5 +156,8 @@ def control_operator(
     options, grid = Options(rtol, atol, threads, max_steps, linear_solver).checked(), time_grid(times)
     reader = PushReader(net, grid, interpolation, options.rtol)
     variant, directions = pushed(net, reader.read(y), reader.splines)
-    experiment, ones = Experiment(variant, grid, outputs, directions), np.ones(len(directions.labels))
+    experiment, ones = (
+        Experiment(variant, grid, outputs, directions, features=True),
+        np.ones(len(directions.labels)),
+    )
     return respond(experiment, options, "forward", lambda _: ones, "control operator", net._origin())

@@ -59,10 +59,8 @@ def control_kernel(
     ------
     ArgumentError
         If a name is unknown, or `at` is 0 or comes before a push.
-    UnsupportedError
-        If the adjoint does not apply, as with events or a switch whose time depends on a state.
     IntegrationError
-        If the run fails.
+        If the run fails, or a push moves a switch that is exactly on its threshold.
 
     Examples
     --------

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from typing import Any
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from kinsens._analyses.response.result import Kind, Response, Trajectory
@@ -59,7 +60,7 @@ def simulate(
     >>> print(r["S2"].round(6))  # S2 settles at v0 / 2
     [2. 4.]
     """
-    experiment = Experiment(net, times, outputs, start=start, changes=changes, to_rest=True)
+    experiment = Experiment(net, times, outputs, start=start, changes=changes, to_rest=True, features=True)
 
     options = Options(rtol, atol, threads, max_steps, linear_solver)
     return run(experiment, options, lambda arrays: Trajectory(**_series(experiment, arrays, net._origin())))
@@ -74,6 +75,7 @@ def response(
     outputs: Names | None = None,
     start: Start = "initial",
     changes: Mapping[str, float] | None = None,
+    weights: ArrayLike | None = None,
     method: Method = "auto",
     rtol: float = RTOL,
     atol: float | None = None,
@@ -102,7 +104,7 @@ def response(
     ArgumentError
         If a name is unknown, or an argument is out of range.
     UnsupportedError
-        If `method` is "adjoint" and that does not apply, as with events or from a steady state.
+        If `method` is "adjoint" and that does not apply, as for a peak.
     IntegrationError
         If the run fails. Its `partial` is the result up to there, unless the adjoint or the search for rest failed.
 
@@ -119,8 +121,12 @@ def response(
     [0.  0.5] -1.0
     """
     require_network(net)
-    experiment = Experiment(net, times, outputs, along_names(net, wrt), start, changes, to_rest=True)
-    result = respond(experiment, Options(rtol, atol, threads, max_steps, linear_solver), method)
+    experiment = Experiment(
+        net, times, outputs, along_names(net, wrt), start, changes, to_rest=True, features=True
+    )
+    result = respond(
+        experiment, Options(rtol, atol, threads, max_steps, linear_solver), method, weights=weights
+    )
     warn_of_secular_growth(result, net)
     return result
 
@@ -133,15 +139,19 @@ def respond(
     kind: Kind = "response",
     origin: Origin | None = None,
     kernel_end: float | None = None,
+    weights: ArrayLike | None = None,
 ) -> Response:
     """An experiment's coefficients, with a warning of ties. `nominal` gives their sizes for the times reached."""
 
     def finish(arrays: Arrays) -> Response:
         series = _series(experiment, arrays, origin or experiment.net._origin())
         sizes, wrt = nominal(arrays.times) if nominal else experiment.core.nominal(), experiment.wrt
+        if weights is not None:
+            series["outputs"] = tuple(f"sum({name})" for name in experiment.outputs)
+            sizes = sizes if nominal is None else np.full(len(wrt), np.nan)  # they differ among the times
         return Response(**series, wrt=wrt, coefficients=arrays.coefficients, nominal=sizes, kind=kind)
 
-    result = run(experiment, options, finish, method, kernel_end)
+    result = run(experiment, options, finish, method, kernel_end, weights)
     warn_of_ties(result.stats)
     return result
 

@@ -63,7 +63,9 @@ class Job:
         else:
             perturbation: Perturbation = "additive" if self.kind == "additive control" else "relative"
             net, directions = perturbed(before_changes(net, self.changes), perturbation, self.wrt)
-        return Experiment(net, self.times, self.outputs, directions, self.start, self.changes, to_rest=True)
+        return Experiment(
+            net, self.times, self.outputs, directions, self.start, self.changes, to_rest=True, features=True
+        )
 
     @property
     def record(self) -> dict[str, Any]:

@@ -112,7 +112,9 @@ def propagate(
     stated = {"covariance": covariance, "std": std, "cv": cv, "samples": samples}
     given = _read(after_changes(net, changes), wrt, stated, correlation, scale)
     net, changes = _centred(net, changes, given)
-    experiment = Experiment(net, times, outputs, along_names(net, given.wrt), start, changes, to_rest=True)
+    experiment = Experiment(
+        net, times, outputs, along_names(net, given.wrt), start, changes, to_rest=True, features=True
+    )
     options = Options(rtol, atol, threads, max_steps, linear_solver)
 
     def finish(linear: Response) -> Uncertainty:

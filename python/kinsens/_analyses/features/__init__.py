@@ -1,0 +1,1 @@
+"""The height, the time and the length of a response."""
