@@ -1,21 +1,17 @@
 #include "analysis/adjoint/transposed_steps.hpp"
 
-#include <cstdlib>
+#include <utility>
 
 namespace kinsens {
 namespace {
 
-double env(const char* name, double otherwise) { const char* text = std::getenv(name); return text ? std::atof(text) : otherwise; }
-// A residual e changes a readout's derivative by e' S. It may be this multiple of rtol, relative to the readout.
-const double kRtolsOfAResidual = env("K_RES", 10);
-const double kFirstThreshold = env("K_THR", 1e-3);
-constexpr int kFewestRowsForAThreshold = 48;
+constexpr double kFirstThreshold = 1e-3;
 constexpr double kLeastThreshold = 1e-7;
-const int kMostIterationsOfASolve = env("K_IT", 12);
+constexpr int kFewestRowsForAThreshold = 48;
+constexpr int kMostIterationsOfASolve = 12;
 constexpr double kSlowestContraction = 0.5;
-const double kMostChangeOfGamma = env("K_GAM", 0.1);
-const double kMostChangeForAPattern = env("K_PAT", 4);
-const int kSpare = env("K_SPARE", 1);
+constexpr double kMostChangeOfGamma = 0.1;
+constexpr double kMostChangeForAPattern = 4;
 // A gradient that has faded to this share of the allowed residual is dropped, before it underflows.
 constexpr double kFaded = 1e-30;
 
@@ -32,7 +28,7 @@ TransposedSteps::TransposedSteps(const ForwardPass& forward, std::span<const Rea
       lu_(model_.elimination_order),
       threshold_(settings.exact_lu || shape.rows < kFewestRowsForAThreshold ? 0 : kFirstThreshold) {
   by_node_.fill(solution_);
-  for (double& allowed : allowed_) allowed *= kRtolsOfAResidual * forward.rtol;
+  for (double& allowed : allowed_) allowed *= forward.rtol;
 }
 
 void TransposedSteps::add(double weight, const AlignedVector& panel, AlignedVector& sum) const {
@@ -69,7 +65,8 @@ void TransposedSteps::undo(const Journal::Step& step) {
   std::ranges::fill(right, 0.0);
 }
 
-// Over the allowed residual. The terms of e' S have random signs, so they add in squares.
+// A residual e changes a readout's derivative by e' S, whose terms have random signs and so add in squares.
+// This is that change over rtol times the readout.
 double TransposedSteps::excess(const AlignedVector& residual) const {
   return std::sqrt(shape.rows) *
          kernels_.norm({residual.data()}, {shape.rows, 0, residual.data(), inverse_sizes_.data(), allowed_.data()});
@@ -118,7 +115,7 @@ bool TransposedSteps::iterate(const AlignedVector& right, double gamma, bool is_
 
 // Tries the factors in hand, then new ones, and then ever more exact ones.
 bool TransposedSteps::solve(const AlignedVector& right, double gamma) {
-  const bool is_usable = threshold_ > 0 && iterations_ <= fresh_iterations_ + kSpare &&
+  const bool is_usable = threshold_ > 0 && iterations_ <= fresh_iterations_ + 1 &&
                          std::abs(gamma - factored_gamma_) <= kMostChangeOfGamma * factored_gamma_;
   if (is_usable && iterate(right, gamma, false)) return true;
   bool keeps_pattern = pattern_gamma_ > 0 && (threshold_ == 0 || (gamma < kMostChangeForAPattern * pattern_gamma_ &&

@@ -97,7 +97,7 @@ std::vector<Crossing> Course::crossings(double level) const {
     const double time = passage(k, level);
     const Courses::Piece* piece = knots_[k].piece;
     found.push_back(piece == nullptr ? Crossing{mark_of(k), rises, kInfinity}
-                                     : Crossing{{time, Mark::Kind::kFixed, signal_}, rises, rate(*piece, time)});
+                                     : Crossing{{time, Mark::Kind::kCrossing, signal_}, rises, rate(*piece, time)});
   }
   return found;
 }
@@ -151,12 +151,15 @@ Summit Course::summit_at(size_t knot, double error) const {
   if (knots_[near.first].piece == nullptr) knot = near.first;
   Summit summit{mark_of(knot), knots_[knot].value, error, 0, {}};
   if (knot == 0 || knot + 1 == knots_.size()) return summit;
+  const double time = knots_[knot].time;
   const bool is_sharp = jumps_after(knot - 1, error) || jumps_after(knot, error) ||
-                        wide.length() >= kWideningOfACorner * near.length();
+                        time - wide.from >= kWideningOfACorner * (time - near.from) ||
+                        wide.to - time >= kWideningOfACorner * (near.to - time);
   if (knots_[knot].kind == Mark::Kind::kFixed || !is_sharp) {
     summit.mark.kind = Mark::Kind::kTurn;
     summit.vagueness = near.length();
   }
+  if (wide.first == 0) summit.rivals.push_back(start());
   return summit;
 }
 

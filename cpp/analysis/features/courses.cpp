@@ -12,8 +12,8 @@ constexpr size_t kMostBytesOfCourses = 4'000'000'000;
 
 }  // namespace
 
-Courses::Courses(const Features& features, const Settings& settings)
-    : features_(features), settings_(settings), evaluator_(features.signals) {}
+Courses::Courses(const Features& features, const Settings& settings, double accuracy)
+    : features_(features), settings_(settings), accuracy_(accuracy), evaluator_(features.signals) {}
 
 void Courses::begin(Integrator& integrator) {
   pieces.clear();
@@ -64,7 +64,7 @@ void Courses::add_piece(double from, double to, Stepper& stepper, const Snapshot
   double* errors = &signals.coefficients[(signals.order + 1) * count];
   for (int k = 0; k < functions.size(); ++k) {
     errors[k] = finite_size(kSafety * error_of(functions, k, evaluator_, held)) +
-                settings_.rtol * std::max(finite_size(evaluator_.term_size(k)), std::abs(evaluator_.value(k)));
+                accuracy_ * std::max(finite_size(evaluator_.term_size(k)), std::abs(evaluator_.value(k)));
   }
   features_.are_affine ? map_linearly(signals, to) : interpolate(signals, end);
   bytes_ += sizeof(Piece) + sizeof(double) * signals.coefficients.size();

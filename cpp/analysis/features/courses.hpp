@@ -24,7 +24,8 @@ class Courses final : public Witness {
     std::vector<double> values;
   };
 
-  Courses(const Features& features, const Settings& settings);
+  // `accuracy` is the relative error that a signal is taken to have.
+  Courses(const Features& features, const Settings& settings, double accuracy);
 
   void begin(Integrator& integrator) override;
   void started(const Snapshot& snapshot) override { add_jump(snapshot); }
@@ -43,6 +44,7 @@ class Courses final : public Witness {
 
   const Features& features_;
   const Settings& settings_;
+  double accuracy_;
   Evaluator evaluator_;
   StepPolynomial step_;
   AlignedVector state_;

@@ -25,7 +25,6 @@ int Located::number(const Mark& mark) {
   return marks.try_emplace(mark, static_cast<int>(marks.size())).first->second;
 }
 
-// A crossing stays on the level L = (start + peak) / 2, so it moves by (dL - dy) / (dy/dt).
 Located::Feature Located::width(const Course& course, const Summit& peak, double until) {
   Feature found{};
   if (peak.height - course.first_value() <= 4 * peak.error) return found;
@@ -34,9 +33,9 @@ Located::Feature Located::width(const Course& course, const Summit& peak, double
   double lingering = 0;  // the time that the signal spends within a unit of the level
   for (const auto& [mark, rises, rate] : crossings) {
     lingering += 1 / std::abs(rate);
-    found.terms.push_back({number(mark), 1 / std::abs(rate), mark.kind == Mark::Kind::kFixed ? 0. : rises ? -1 : 1});
+    found.terms.push_back({number(mark), 0, rises ? -1.0 : 1.0});
   }
-  for (const Mark& mark : {course.start(), peak.mark}) found.terms.push_back({number(mark), -lingering / 2, 0});
+  found.level = {number(course.start()), number(peak.mark)};
   const std::vector<Crossing> above = course.crossings(level + peak.error);
   const std::vector<Crossing> below = course.crossings(level - peak.error);
   const double doubt = time_above(below, until) - time_above(above, until);

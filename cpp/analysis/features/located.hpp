@@ -27,6 +27,7 @@ struct Located {
     double value;
     double resolution;
     std::vector<Term> terms;
+    std::vector<int> level;  // the crossings among the terms are at the mean height of these marks
     int tied;
   };
 

@@ -23,7 +23,7 @@ MarkReader::MarkReader(const Model& model, const Features& features, const Locat
       rates_(model.state_count()) {
   for (const Numbered numbered : located.marks) {
     const Mark& mark = numbered.first;
-    if (mark.kind == Mark::Kind::kFixed || mark.kind == Mark::Kind::kTurn) {
+    if (mark.kind != Mark::Kind::kBefore && mark.kind != Mark::Kind::kAfter) {
       within_steps_.push_back(numbered);
       continue;
     }
@@ -37,6 +37,7 @@ void MarkReader::begin(Integrator& integrator) {
   for (Instant& instant : instants_) instant.matched = kNaN;
   heights_.assign(located_.marks.size() * columns_, kNaN);
   motions_ = heights_;
+  slowness_.assign(located_.marks.size(), 0.0);
   integrator.record_with([this, &integrator](double /*from*/, double to, Stepper& stepper) {
     read_step(to, stepper, integrator.snapshot());
   });
@@ -94,7 +95,15 @@ void MarkReader::read_step(double to, Stepper& stepper, const Snapshot& held) {
     const auto& [mark, number] = within_steps_[done_];
     tangent_at(mark.time, mark.signal, height(number));
     std::fill_n(motion(number), columns_, 0.0);
+    if (mark.kind == Mark::Kind::kFixed) continue;
+    // The rate is this run's own, which need not be quite in phase with that of the marks.
+    const double rate = evaluator_.rate(mark.signal, step_.sample(mark.time, at_.shape.states).velocity.data());
+    if (mark.kind == Mark::Kind::kCrossing) slowness_[number] = 1 / rate;
     if (mark.kind == Mark::Kind::kTurn) read_turn(within_steps_[done_]);
+    for (int c = 0; c < columns_; ++c) {
+      if (mark.kind == Mark::Kind::kCrossing) motion(number)[c] = -height(number)[c] / rate;
+      if (std::isfinite(motion(number)[c])) height(number)[c] += rate * motion(number)[c];
+    }
   }
 }
 
@@ -146,6 +155,19 @@ void MarkReader::read_turn(const Numbered& turn) {
   for (double& entry : std::span(motion(number), columns_)) entry = entry == 0 ? 0 : entry / change_of_rate;
 }
 
+// A crossing moves by dL / (dy/dt) more than its mark, if its level L moves.
+double MarkReader::derivative(const Located::Feature& feature, int column) const {
+  const auto place = [&](size_t mark) { return mark * columns_ + column; };
+  double level = 0;
+  for (const int mark : feature.level) level += heights_[place(mark)] / static_cast<double>(feature.level.size());
+  double sum = 0;
+  for (const auto [mark, of_height, of_time] : feature.terms) {
+    if (of_height != 0) sum += of_height * heights_[place(mark)];
+    if (of_time != 0) sum += of_time * (motions_[place(mark)] + level * slowness_[mark]);
+  }
+  return sum;
+}
+
 bool MarkReader::agree(const Located::Tied& tied, int column) const {
   const auto change_at = [&](size_t mark) { return heights_[mark * columns_ + column]; };
   const double own = change_at(tied.marks.back());
@@ -156,11 +178,7 @@ bool MarkReader::agree(const Located::Tied& tied, int column) const {
 void MarkReader::write(const ResponseArrays& arrays, int first, RunReport& report) const {
   for (const Located::Feature& feature : located_.list) {
     for (int c = 0; c < columns_; ++c) {
-      double sum = 0;
-      for (const auto [mark, of_height, of_time] : feature.terms) {
-        const size_t place = static_cast<size_t>(mark) * columns_ + c;
-        sum += (of_height != 0 ? of_height * heights_[place] : 0) + (of_time != 0 ? of_time * motions_[place] : 0);
-      }
+      const double sum = derivative(feature, c);
       const bool is_defined = std::isfinite(feature.resolution);
       const bool has_sides = !std::isfinite(sum) || !agree(located_.ties[feature.tied], c);
       arrays.coefficients[feature.place * arrays.columns + first + c] = is_defined && !has_sides ? sum : kNaN;

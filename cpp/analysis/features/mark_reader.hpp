@@ -35,6 +35,7 @@ class MarkReader final : public Witness {
   void tangent_at(double time, int signal, double* row);
   [[nodiscard]] bool is_stiff(int signal);
   void read_turn(const Numbered& turn);
+  [[nodiscard]] double derivative(const Located::Feature& feature, int column) const;
   [[nodiscard]] bool agree(const Located::Tied& tied, int column) const;
 
   const Features& features_;
@@ -47,6 +48,7 @@ class MarkReader final : public Witness {
   std::vector<Instant> instants_;
   std::vector<double> heights_;  // [mark, column]
   std::vector<double> motions_;
+  std::vector<double> slowness_;  // of a crossing: 1 / (dy/dt)
   Snapshot at_;
   StepPolynomial step_;
   std::vector<double> rates_;

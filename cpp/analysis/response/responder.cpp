@@ -18,10 +18,6 @@ constexpr int kStatesWorthAScout = 100;
 constexpr int kMostRepeatsOfABatch = 2;
 constexpr size_t kWorkOfACoefficient = 16;  // in multiply-adds: its memory is new
 
-double tightening_for_features(const Settings& settings) {
-  return std::clamp(kLowestRtol / settings.rtol, kTighteningForFeatures, 1.0);
-}
-
 void coarsen(std::span<double> resolution, std::span<const double> other) {
   for (size_t k = 0; k < other.size(); ++k) resolution[k] = std::max(resolution[k], other[k]);
 }
@@ -148,15 +144,17 @@ RunReport Responder::run_with_features(const Start& start, double nudge, Scales&
                                        const Refinement& known) {
   const Features& features = *outputs_.features;
   const int columns = start.snapshot.shape.columns;
-  scales.tightening = std::min(scales.tightening, tightening_for_features(settings_));
-  Courses courses(features, settings_);
+  Courses courses(features, settings_, settings_.rtol * scales.tightening / kTighteningForFeatures);
   tile.witness = &courses;
   RunReport report;
   if (columns == 0) {
     report = resolve(start, nudge, scales, tile, known);
   } else {
     const Start alone{with_columns(model_, start.snapshot, 0), {}};
-    report = Responder(model_, outputs_, settings_, cancellation_).run_once(alone, tile.times, {}, &courses);
+    Scales own(model_, alone.snapshot, {});
+    own.tightening = scales.tightening;
+    report = Responder(model_, outputs_, settings_, cancellation_)
+                 .resolve(alone, 0, own, {nullptr, 0, tile.times, {}, &courses}, Refinement());
   }
   const Located located(features, courses, tile.times, outputs_.names.size(), cancellation_);
   courses.pieces = {};
@@ -176,14 +174,21 @@ RunReport Responder::run_with_features(const Start& start, double nudge, Scales&
 
 RunReport Responder::run(const Start& start, double nudge, Scales& scales, const Tile& tile,
                          const Refinement& known) {
-  return outputs_.features ? run_with_features(start, nudge, scales, tile, known)
-                           : resolve(start, nudge, scales, tile, known);
+  if (!outputs_.features) return resolve(start, nudge, scales, tile, known);
+  scales.tightening = 1;
+  const Scales as_asked = scales;
+  scales.tightening = std::clamp(kLowestRtol / settings_.rtol, kTighteningForFeatures, 1.0);
+  try {
+    return run_with_features(start, nudge, scales, tile, known);
+  } catch (const Failure&) {
+    scales = as_asked;  // the rounding of a very stiff model may allow no more
+    return run_with_features(start, nudge, scales, tile, known);
+  }
 }
 
 RunReport Responder::run_once(const Start& start, std::span<const double> times, const ResponseArrays& arrays,
                               Witness* witness) {
   Scales scales(model_, start.snapshot, start.nominal);
-  if (outputs_.features) scales.tightening = tightening_for_features(settings_);
   return resolve(start, 0, scales, {nullptr, 0, times, arrays, witness}, Refinement());
 }
 
