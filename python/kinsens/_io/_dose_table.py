@@ -27,7 +27,7 @@ _COLUMNS = (*_NEEDED, "duration")
 _INDEX = ("", "unnamed: 0")  # as pandas and R write it, and pandas reads it again
 # R writes NA for an empty cell. Models call Avogadro's number so, but nobody means that here.
 _EMPTY = ("", "NA", "nan", "NaN")
-_NO_FORMULA = re.compile(r"\d+([-/.]\d+){2}|[\d.]+ ?- ?[\d.]+")  # a date or a range
+_NO_FORMULA = re.compile(r"\d+([-/.]\d+){2}|[\d.]+ ?- ?[\d.]+|n/a|N/A")  # a date, a range, a gap
 
 
 def read_doses(table: DoseTable, compiled: Compiled) -> list[Dose]:

@@ -11,7 +11,7 @@ from kinsens._model.description import TIME, Description, Formula, Spline, new_i
 def following(model: Description, inputs: Mapping[str, Formula | Spline]) -> Description:
     """With an assignment rule for each input."""
     rules, splines = dict(model.assignment_rules), dict(model.splines)
-    for name, course in inputs.items():
+    for name, course in sorted(inputs.items()):  # so that their order is no part of the hash
         if (old := rules.get(name)) in [("spline", key, TIME) for key in splines] and isinstance(old, tuple):
             del splines[old[1]]
         if isinstance(course, Spline):
