@@ -129,7 +129,8 @@ def quantity(layout: Layout, name: object) -> str:
         raise ArgumentError(f"{name!r} is a species. For its initial value write '{name}(0)'.")
     if key in layout.rates:
         raise ArgumentError(
-            f"{key!r} is a reaction. For a factor on its rate write 'activity({key})', or name one of its parameters."
+            f"{key!r} is a reaction. For a factor on its rate write 'activity({key})', name one of its parameters, "
+            f"or use {term('kinsens.control')}."
         )
     if key not in layout.slots:
         hint = suggestion(
