@@ -386,7 +386,7 @@ void Discontinuities::watch_timing(const Timing& timing, const std::string& owne
     const double larger = std::max(std::abs(rate), std::abs(before));
     const double apart = std::abs(rate - before);
     if (shares_instant && apart > kSameTimingShare * larger)
-      add_tie(snapshot_.ties, {c, owner, time, time > 0 ? time / apart : kInfinity, larger});
+      add_tie(snapshot_.ties, {c, owner, time, time > kEpsilon * horizon_ ? time / apart : kInfinity, larger});
   }
 }
 

@@ -34,6 +34,10 @@ Journal::Weights ages_of(const Journal::Step* step) {
 }  // namespace
 
 Journal::Weights Journal::Step::weights_of_value(double at) const {
+  if (number == 1) {  // as the stepper has it, from its start
+    const double share = std::clamp((at - previous->time) / length, 0.0, 1.0);
+    return {share, 1 - share};
+  }
   const Weights ages = ages_of(this);
   const double age = std::clamp(time - at, 0.0, length);
   Weights weights{};

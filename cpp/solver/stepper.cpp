@@ -83,7 +83,7 @@ class Stepper::Cvodes {
   bool start(double time, const double* solution, double span) {
     origin_ = time_ = time;
     clock_ = 0;
-    steps_in_place_ = 0;
+    steps_ = steps_in_place_ = 0;
     corrector_.restart(solution);
     if (!corrector_.derivative(time, solution, slope_.data())) return false;
     first_step_ = first_step(solution, span);
@@ -108,6 +108,7 @@ class Stepper::Cvodes {
       throw std::logic_error("this version of CVODES uses its vectors in an unknown way");
     steps_in_place_ = clock_ - before <= 1e-15 * clock_ ? steps_in_place_ + 1 : 0;
     if (status < 0 || steps_in_place_ > kMaxStepsInPlace) return false;
+    ++steps_;
     ++counts_.steps;
     counts_.rejected_steps += std::max(attempts_ - 1, 0);
     time_ = status == CV_TSTOP_RETURN ? limit : std::min(origin_ + clock_, limit);
@@ -124,8 +125,13 @@ class Stepper::Cvodes {
     double end = 0;
     CVodeGetCurrentTime(memory_.get(), &end);
     clock = std::clamp(clock, end - last_step(), end);
-    require(CVodeGetDky(memory_.get(), clock, 0, vectors_.borrow(result, size)), "CVodeGetDky");
+    require(CVodeGetDky(memory_.get(), clock, is_first_step() ? 1 : 0, vectors_.borrow(result, size)), "CVodeGetDky");
+    if (!is_first_step()) return;
+ for (size_t k = 0; k < size; ++k) result[k] = probe_[k] + clock * result[k];
   }
+
+  // Its line is taken from its start. It can be so long that its end has no digits left for what happens early.
+  [[nodiscard]] bool is_first_step() const { return steps_ == 1; }
 
   [[nodiscard]] double last_step() const {
     double step = 0;
@@ -154,6 +160,9 @@ class Stepper::Cvodes {
     result.coefficients.resize((result.order + 1) * size);
     // Taylor's coefficients at the end of the step are the history itself.
     vectors_.read_history(result.order, result.coefficients.data(), size);
+    if (!is_first_step()) return;
+    result.end = origin_;
+    std::copy_n(probe_.data(), size, result.coefficients.data());
   }
 
  private:
@@ -238,6 +247,7 @@ class Stepper::Cvodes {
   double clock_ = 0;
   double time_ = 0;
   double first_step_ = 0;
+  long steps_ = 0;  // since the start
   int steps_in_place_ = 0;
   int attempts_ = 0;
   ImplicitStep attempt_{};
