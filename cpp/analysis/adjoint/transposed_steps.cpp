@@ -106,7 +106,7 @@ bool TransposedSteps::iterate(const AlignedVector& right, double gamma, bool is_
     settings_.kernels->combine(3, weights.data(), terms.data(), residual_.data(), 0, residual_.size());
     const double now = excess(residual_);
     if (now <= 1) return true;
-    if (!(now < kSlowestContraction * before)) return is_fresh && lu_.exact() && std::isfinite(now);
+    if (!(now < kSlowestContraction * before)) return is_fresh && lu_.exact() && all_finite(solution_);
     correct(residual_, gamma, false);
     before = now;
   }

@@ -15,7 +15,7 @@ constexpr double kWideningOfATurn = 4;
 // that is still rising.
 constexpr double kErrorsOfATie = 10;
 constexpr double kErrorsOfATrain = 1e4;
-constexpr size_t kMostRivalsOnAPlateau = 12;
+constexpr size_t kMostRivals = 12;  // on a plateau, and among tied summits
 constexpr double kFlanksOffAPlateau = 4;
 
 }  // namespace
@@ -132,8 +132,7 @@ Summit Course::plateau(size_t knot, double error, Span near, Span wide) const {
     if (jumps_after(k, error) || (exit > 0 && is_corner(k, error, least_change / exit))) place = k;
   }
   Summit summit{mark_of(place.value_or(knot)), knots_[place.value_or(knot)].value, error, place ? 0 : kInfinity, {}};
-  size_t stride = 1;
-  while (stride * kMostRivalsOnAPlateau < near.last - near.first) stride *= 2;
+  const size_t stride = 1 + (near.last - near.first) / kMostRivals;
   for (size_t k = near.last; k > near.first; k -= std::min(stride, k)) {
     const double time = knots_[k].time;
     if (time >= near.from + kFlanksOffAPlateau * entry && time <= near.to - kFlanksOffAPlateau * exit)
@@ -171,8 +170,8 @@ Summit Course::summit() const {
   const size_t earliest = highest_of_each_span(top.value - kErrorsOfATrain * error).front();
   if (knots_[earliest].value < top.value - kErrorsOfATie * error) std::ranges::reverse(tied);
   Summit first = summit_at(tied.front(), error);
-  for (const size_t k : std::span(tied).subspan(1)) {
-    const Summit other = summit_at(k, error);
+  for (size_t k = tied.size() - 1; k > 0; k -= std::min(k, 1 + tied.size() / kMostRivals)) {
+    const Summit other = summit_at(tied[k], error);
     first.rivals.push_back(other.mark);
     first.rivals.insert(first.rivals.end(), other.rivals.begin(), other.rivals.end());
   }

@@ -47,7 +47,8 @@ void MarkReader::begin(Integrator& integrator) {
 }
 
 void MarkReader::started(const Snapshot& snapshot) {
-  at_ = snapshot;
+  column_noise_ = snapshot.column_noise;
+  data_ = snapshot.data;
   read_jump(snapshot, snapshot, std::vector<double>(columns_));
 }
 
@@ -88,16 +89,16 @@ void MarkReader::read_side(const Instant& instant, Mark::Kind side, const Snapsh
 void MarkReader::read_step(double to, Stepper& stepper, const Snapshot& held) {
   const auto is_due = [&] { return done_ < within_steps_.size() && within_steps_[done_].first.time <= to; };
   if (!is_due()) return;
-  at_ = held;
+  held_ = &held;
   stepper.polynomial(step_, held.shape.size());
-  evaluator_.evaluate(at_.point());
+  evaluator_.evaluate(held.point());
   for (; is_due(); ++done_) {
     const auto& [mark, number] = within_steps_[done_];
     tangent_at(mark.time, mark.signal, height(number));
     std::fill_n(motion(number), columns_, 0.0);
     if (mark.kind == Mark::Kind::kFixed) continue;
     // The rate is this run's own, which need not be quite in phase with that of the marks.
-    const double rate = evaluator_.rate(mark.signal, step_.sample(mark.time, at_.shape.states).velocity.data());
+    const double rate = evaluator_.rate(mark.signal, step_.sample(mark.time, held_->shape.states).velocity.data());
     if (mark.kind == Mark::Kind::kCrossing) slowness_[number] = 1 / rate;
     if (mark.kind == Mark::Kind::kTurn) read_turn(within_steps_[done_]);
     for (int c = 0; c < columns_; ++c) {
@@ -107,28 +108,26 @@ void MarkReader::read_step(double to, Stepper& stepper, const Snapshot& held) {
   }
 }
 
-// It leaves the state of that time in at_, and only those rows of the panel that the signal reads.
+// It leaves the state of that time in data_, and only those rows of the panel that the signal reads.
 void MarkReader::tangent_at(double time, int signal, double* row) {
-  at_.time = time;
-  for (int i = 0; i < at_.shape.states; ++i) at_.data[i] = step_.at(time, i);
+  const PanelShape shape = held_->shape;
+  for (int i = 0; i < shape.states; ++i) data_[i] = step_.at(time, i);
   for (const auto& slope : features_.signals.slopes(signal)) {
-    for (int c = 0; c < columns_ && slope.kind == Op::kState; ++c) {
-      double& entry = at_.row(slope.index)[c];
-      entry = step_.at(time, static_cast<int>(&entry - at_.data.data()));
-    }
+    const int first = static_cast<int>(shape.panel_offset()) + slope.index * shape.width();
+    for (int k = first; k < first + columns_ && slope.kind == Op::kState; ++k) data_[k] = step_.at(time, k);
   }
-  evaluator_.move_to(at_.point());
+  evaluator_.move_to({time, std::span(data_).first(shape.states), {}, {}, held_->noise});
   evaluator_.differentiate();
-  evaluator_.tangent(signal, at_.tangents(), row);
+  evaluator_.tangent(signal, {columns_, shape.width(), &data_[shape.panel_offset()], held_->parameter_tangents}, row);
 }
 
-bool MarkReader::is_stiff(int signal) {
-  if (!dynamics_.linearize(at_.time, at_.data.data(), nullptr)) return true;
+bool MarkReader::is_stiff(double time, int signal) {
+  if (!dynamics_.linearize(time, data_.data(), nullptr)) return true;
   double size = 0;
   double turnover = 0;
   for (const auto& slope : features_.signals.slopes(signal)) {
     if (slope.kind != Op::kState) continue;
-    const double term = std::abs(evaluator_.slope(slope) * at_.data[slope.index]);
+    const double term = std::abs(evaluator_.slope(slope) * data_[slope.index]);
     const int diagonal = dynamics_.jacobian().find(slope.index, slope.index);
     size += term;
     if (diagonal >= 0) turnover += term * std::abs(dynamics_.jacobian().value[diagonal]);
@@ -139,16 +138,16 @@ bool MarkReader::is_stiff(int signal) {
 // The rate stays zero at a turn, which therefore moves by -(d/dt of the change in y) / (d2y/dt2).
 void MarkReader::read_turn(const Numbered& turn) {
   const auto& [mark, number] = turn;
-  dynamics_.set_parameters(at_);
-  const bool stiff = is_stiff(mark.signal);
+  dynamics_.set_parameters(*held_);
+  const bool stiff = is_stiff(mark.time, mark.signal);
   const double reach = std::max(kShareOfAStep * step_.length, 1e6 * kEpsilon * mark.time);
   std::vector<double> row(columns_);
   double change_of_rate = stiff && step_.order < kLeastOrderForCurvature ? kNaN : 0;
   for (const double side : {-1.0, 1.0}) {
     const double time = mark.time + side * reach;
     tangent_at(time, mark.signal, row.data());
-    if (stiff || !dynamics_.rates(time, at_.data.data(), rates_.data()))
-      rates_ = step_.sample(time, at_.shape.states).velocity;
+    if (stiff || !dynamics_.rates(time, data_.data(), rates_.data()))
+      rates_ = step_.sample(time, held_->shape.states).velocity;
     change_of_rate += side * evaluator_.rate(mark.signal, rates_.data());
     for (int c = 0; c < columns_; ++c) motion(number)[c] -= side * row[c];
   }
@@ -171,7 +170,7 @@ double MarkReader::derivative(const Located::Feature& feature, int column) const
 bool MarkReader::agree(const Located::Tied& tied, int column) const {
   const auto change_at = [&](size_t mark) { return heights_[mark * columns_ + column]; };
   const double own = change_at(tied.marks.back());
-  const double noise = kSameChangeShare * std::abs(own) + kThreeDigits * tied.error * at_.column_noise[column];
+  const double noise = kSameChangeShare * std::abs(own) + kThreeDigits * tied.error * column_noise_[column];
   return std::ranges::all_of(tied.marks, [&](int mark) { return std::abs(change_at(mark) - own) <= noise; });
 }
 

@@ -33,7 +33,7 @@ class MarkReader final : public Witness {
   void read_jump(const Snapshot& before, const Snapshot& after, std::span<const double> timing);
   void read_side(const Instant& instant, Mark::Kind side, const Snapshot& at, std::span<const double> timing);
   void tangent_at(double time, int signal, double* row);
-  [[nodiscard]] bool is_stiff(int signal);
+  [[nodiscard]] bool is_stiff(double time, int signal);
   void read_turn(const Numbered& turn);
   [[nodiscard]] double derivative(const Located::Feature& feature, int column) const;
   [[nodiscard]] bool agree(const Located::Tied& tied, int column) const;
@@ -49,7 +49,9 @@ class MarkReader final : public Witness {
   std::vector<double> heights_;  // [mark, column]
   std::vector<double> motions_;
   std::vector<double> slowness_;  // of a crossing: 1 / (dy/dt)
-  Snapshot at_;
+  std::vector<double> column_noise_;
+  const Snapshot* held_ = nullptr;  // has the parameters of the step in hand
+  AlignedVector data_;  // like its own, at a time within that step
   StepPolynomial step_;
   std::vector<double> rates_;
 };
