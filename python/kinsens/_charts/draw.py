@@ -1,6 +1,6 @@
 """The charts that every plot is made of. Each takes axes, or None for new ones, and returns them.
 
-Labels are drawn as given, so a model's text has to come through `_labels`. No global style is changed.
+Labels are drawn as given, so a model's text has to come through `labels`. No global style is changed.
 """
 
 from __future__ import annotations
@@ -13,8 +13,11 @@ import numpy as np
 from kinsens._base.arguments import ends_at_rest, finite_part
 from kinsens._base.labels import Floats, Labels, Names
 from kinsens._charts import infinity
+from kinsens._charts.influence import mean_sizes
 from kinsens._charts.labels import names, time_label
+from kinsens._charts.refusals import require_values
 from kinsens._charts.select import heights, leading, peaks, share
+from kinsens._charts.view import OFF_THE_CHART, Framing, View, view
 from kinsens._model.origin import Origin
 
 if TYPE_CHECKING:
@@ -30,6 +33,7 @@ _UNDEFINED = "#BBBBBB"
 _LINE_WIDTH = 0.008  # about, as a share of the height of a chart
 _INCHES_PER_LETTER = 0.068
 _INCHES_PER_ROW = 0.2
+_TICKS = 6  # at most, so that long numbers do not touch
 
 
 def axes(ax: Axes | None, rows: Sequence[str] = (), columns: Sequence[str] = ()) -> Axes:
@@ -45,12 +49,14 @@ def axes(ax: Axes | None, rows: Sequence[str] = (), columns: Sequence[str] = ())
     return ax
 
 
-def say_if_empty(ax: Axes, values: Floats, advice: str = "") -> Axes:
-    """Heads a chart that has no finite value, which would otherwise look like a fault or like zeros."""
-    if not np.isfinite(values).any():
-        words = f"Nothing to draw: every value is undefined or unresolved.\n{advice}"
-        ax.set_title(words.strip(), loc="left", fontsize="small")
-    return ax
+def frame(ax: Axes, shown: View | None) -> None:
+    """Before drawing: leaves a spike off the chart, and says so. Axes that get a second plot show all of both."""
+    if ax.get_title("right").endswith(OFF_THE_CHART):
+        ax.set_title("", loc="right")
+        ax.autoscale(axis="y")
+    elif shown and not ax.has_data():
+        ax.set_ylim(shown.low, shown.high)
+        ax.set_title(shown.note, loc="right", fontsize="small")
 
 
 def dots(series: Floats) -> dict[str, Any]:
@@ -60,8 +66,10 @@ def dots(series: Floats) -> dict[str, Any]:
     return {"marker": "o", "markevery": alone.tolist()} if alone.any() else {"marker": ""}
 
 
-def covered(series: Floats) -> list[int]:
+def covered(series: Floats, shown: View | None = None) -> list[int]:
     """How many earlier columns of series[x, column] the line of each would hide."""
+    if shown:
+        series = series.clip(shown.low, shown.high)
     finite = series[np.isfinite(series)]
     near = _LINE_WIDTH * (np.ptp(finite) if finite.size else 0.0)
     with np.errstate(invalid="ignore"):
@@ -78,16 +86,19 @@ def curves(
     ylabel: str,
     note: str = "",
     hides: Sequence[int] = (),
+    framing: Framing = view,
 ) -> Axes:
     """A line for each column of series[x, column], with a legend, headed by `note`, beside the axes.
 
     A line has gaps through which those below it show. `hides` counts them, by default as on a linear scale.
     The values at an infinite x are dots beside the lines.
     """
+    require_values(series)
     ax, run = axes(ax, labels), finite_part(x)
+    frame(ax, shown := framing(x, series))
     if len(ax.lines) + len(labels) > len(COLORS):  # then dashes are needed to tell lines of one colour apart
         hides = [0] * len(labels)
-    lines = zip(series[run].T, labels, hides or covered(series[run]), strict=True)
+    lines = zip(series[run].T, labels, hides or covered(series[run], shown), strict=True)
     for i, (column, label, below) in enumerate(lines, start=len(ax.lines)):
         lap, color = divmod(i, len(COLORS))
         dashes = (0, (6 / below, 12 - 6 / below)) if below else _DASHES[lap % len(_DASHES)]
@@ -96,7 +107,7 @@ def curves(
         infinity.mark(ax, series[-1], last_colors(ax, len(labels)))
     ax.set(xlabel=xlabel, ylabel=ylabel)
     ax.margins(x=0)
-    return legend(say_if_empty(ax, series), note)
+    return legend(ax, note)
 
 
 def fan(ax: Axes, x: Floats, quantiles: Floats) -> None:
@@ -119,6 +130,11 @@ def last_colors(ax: Axes, count: int) -> list[str]:
     return [COLORS[i % len(COLORS)] for i in range(len(ax.lines) - count, len(ax.lines))]
 
 
+def heading(*lines: str) -> str:
+    """Of a legend."""
+    return "\n".join(filter(None, lines))
+
+
 def legend(ax: Axes, note: str = "") -> Axes:
     """A legend beside the axes, headed by `note`."""
     style = {"frameon": False, "fontsize": "small", "title_fontsize": "small", "alignment": "left"}
@@ -133,14 +149,18 @@ def heatmap(
     labels: Sequence[str],
     *,
     xlabel: str,
+    ylabel: str,
     colorbar: str,
     note: str = "",
     signed: bool = True,
+    framing: Framing = view,
 ) -> Axes:
     """A row for each column of series[x, column], the first on top; `x` is times, a count or labels.
 
     Signed values run from blue through white to red, and others up from zero. Undefined ones are grey.
+    Over time, a brief spike does not set the scale.
     """
+    require_values(series)
     if isinstance(x, np.ndarray):
         ax, edges = axes(ax, labels), cell_edges(x)
     else:
@@ -151,20 +171,23 @@ def heatmap(
         else:
             ax = axes(ax, labels, x)
             ax.set_xticks(range(len(x)), x, rotation=90, fontsize="small")
-    limit = float(peaks(series).max(initial=0.0)) or 1.0
+    shown = framing(x, series) if isinstance(x, np.ndarray) else None
+    limit = max(-shown.low, shown.high) if shown else float(peaks(series).max(initial=0.0)) or 1.0
     paint(ax, edges, np.arange(len(labels) + 1.0) - 0.5, series.T, colorbar, -limit if signed else 0.0, limit)
     if isinstance(x, np.ndarray) and ends_at_rest(x):
         infinity.label_last_cell(ax.xaxis, edges)
         ax.axvline(edges[-2], color="black", linewidth=0.8)
-    return say_if_empty(_label_rows(ax, labels, xlabel, note), series)
+    return _label_rows(ax, labels, xlabel, ylabel, note)
 
 
 def paint(ax: Axes, x: Floats, y: Floats, cells: Floats, colorbar: str, low: float, high: float) -> None:
-    """Colours cells[y, x] between the edges `x` and `y`, and adds the scale of colours."""
+    """Colours cells[y, x] between the edges `x` and `y`. The scale of colours has a tip where cells exceed it."""
     ax.set_facecolor(_UNDEFINED)
     colors = "RdBu_r" if low < 0 else "viridis"
     mesh = ax.pcolormesh(x, y, np.ma.masked_invalid(cells), cmap=colors, vmin=low, vmax=high, rasterized=True)
-    ax.figure.colorbar(mesh, ax=ax, label=colorbar)
+    finite, slack = cells[np.isfinite(cells)], _LINE_WIDTH * (high - low)
+    tips = (finite < low - slack).any() + 2 * int((finite > high + slack).any())
+    ax.figure.colorbar(mesh, ax=ax, label=colorbar, extend=("neither", "min", "max", "both")[tips])
 
 
 def bars(
@@ -173,22 +196,46 @@ def bars(
     labels: Sequence[str],
     *,
     xlabel: str,
+    ylabel: str = "",
     note: str = "",
     infinite: str = "undefined",
 ) -> Axes:
     """A horizontal bar for each value, the first on top, in the heat map's colours for its sign."""
+    require_values(np.sign(values) if infinite != "undefined" else values)
     ax = axes(ax, labels)
     defined = np.isfinite(values)
     colors = [COLORS[1] if value > 0 else COLORS[0] for value in values]
     drawn = ax.barh(range(len(labels)), np.where(defined, values, 0.0), color=colors)
-    texts = [
-        f"{float(f'{value:.3g}'):g}" if np.isfinite(value) else infinite if np.isinf(value) else "undefined"
-        for value in values
-    ]
+    texts = [infinite if np.isinf(value) else _rounded(value) for value in values]
     ax.bar_label(drawn, texts, padding=3, fontsize="small")
     ax.axvline(0, color="black", linewidth=0.8)
     ax.margins(x=0.18)
-    return say_if_empty(_label_rows(ax, labels, xlabel, note), values)
+    ax.locator_params(axis="x", nbins=_TICKS)
+    return _label_rows(ax, labels, xlabel, ylabel, note)
+
+
+def opposed_bars(
+    ax: Axes | None, low: Floats, high: Floats, labels: Sequence[str], *, xlabel: str, ylabel: str, note: str
+) -> Axes:
+    """Bars that reach from `low` through zero to `high`, each with its whole length written at its longer end."""
+    require_values(high)
+    ax, rows = axes(ax, labels), range(len(labels))
+    texts, leftward = list(map(_rounded, high - low)), -low > high
+    for ends, color, label, written in (
+        (high, COLORS[1], "raises", ~leftward),
+        (low, COLORS[0], "lowers", leftward),
+    ):
+        drawn = ax.barh(rows, np.nan_to_num(ends), color=color, label=label)
+        ax.bar_label(drawn, np.where(written, texts, ""), padding=3, fontsize="small")
+    ax.axvline(0, color="black", linewidth=0.8)
+    ax.use_sticky_edges = False
+    ax.margins(x=0.18)
+    ax.locator_params(axis="x", nbins=_TICKS)
+    return legend(_label_rows(ax, labels, xlabel, ylabel, note))
+
+
+def _rounded(value: float) -> str:
+    return f"{float(f'{value:.3g}'):g}" if np.isfinite(value) else "undefined"
 
 
 def intervals(
@@ -198,9 +245,11 @@ def intervals(
     labels: Sequence[str],
     *,
     xlabel: str,
+    ylabel: str = "",
     note: str = "",
 ) -> Axes:
     """A row for each centre, the first on top, with its spans from low to high, the widest first."""
+    require_values(np.sign(centres))
     ax, rows = axes(ax, labels), np.arange(len(labels))
     defined = np.isfinite(centres)
     for k, (low, high) in enumerate(spans):
@@ -212,12 +261,12 @@ def intervals(
         word = "unbounded" if np.isinf(centres[row]) else "undefined"
         ax.text(0.02, row, word, transform=ax.get_yaxis_transform(), va="center", fontsize="small")
     ax.use_sticky_edges = False
-    return say_if_empty(_label_rows(ax, labels, xlabel, note), centres)
+    return _label_rows(ax, labels, xlabel, ylabel, note)
 
 
-def _label_rows(ax: Axes, labels: Sequence[str], xlabel: str, note: str) -> Axes:
+def _label_rows(ax: Axes, labels: Sequence[str], xlabel: str, ylabel: str, note: str) -> Axes:
     ax.set_yticks(range(len(labels)), labels, fontsize="small")
-    ax.set(xlabel=xlabel, ylim=(len(labels) - 0.5, -0.5))
+    ax.set(xlabel=xlabel, ylabel=ylabel, ylim=(len(labels) - 0.5, -0.5))
     ax.set_title(note, loc="left", fontsize="small")
     return ax
 
@@ -233,13 +282,20 @@ def cell_edges(centres: Floats) -> Floats:
 
 
 def ranking(
-    ax: Axes | None, origin: Origin, values: Floats, ids: Labels, xlabel: str, top: int, named: Names | None
+    ax: Axes | None,
+    origin: Origin,
+    values: Floats,
+    ids: Labels,
+    xlabel: str,
+    top: int | None,
+    named: Names | None,
+    ylabel: str = "",
 ) -> Axes:
     """Bars of the `named` coefficients, or of the `top` largest."""
     sizes = heights(values[None])
     shown = leading(ids, named, sizes, top, "wrt", origin.display_names)
     labels = names(origin, [ids[i] for i in shown])
-    return bars(ax, values[shown], labels, xlabel=xlabel, note=share(shown, sizes))
+    return bars(ax, values[shown], labels, xlabel=xlabel, ylabel=ylabel, note=share(shown, sizes))
 
 
 def state_curves(
@@ -249,12 +305,12 @@ def state_curves(
     y: Floats,
     ids: Labels,
     label: str,
-    top: int,
+    top: int | None,
     named: Names | None,
     kind: str = "independent states",
 ) -> Axes:
-    """Curves of y[time, state] for the `named` ones, or the `top` largest."""
-    sizes = heights(y)
+    """Curves of y[time, state] for the `named` ones, or the `top` that are largest on average."""
+    sizes = mean_sizes(t, y)
     shown = leading(ids, named, sizes, top, kind, origin.display_names)
     labels, note = names(origin, [ids[i] for i in shown]), share(shown, sizes)
     return curves(ax, t, y[:, shown], labels, xlabel=time_label(origin), ylabel=label, note=note)

@@ -10,7 +10,7 @@ from kinsens._base.arguments import count, ends_at_rest
 from kinsens._base.labels import Floats, Names, expanded, is_pattern, matching, position
 from kinsens._errors import ArgumentError
 
-_NEGLIGIBLE = 1e-9  # of the largest: such a series would be a flat line, and is often only rounding
+NEGLIGIBLE = 1e-9  # of the largest: such a series would be a flat line, and is often only rounding
 
 
 def peaks(series: Floats) -> Floats:
@@ -35,19 +35,24 @@ def largest(sizes: Floats, top: int) -> list[int]:
     return [int(i) for i in np.argsort(-sizes, kind="stable")[:top]]
 
 
+def most(top: int | None, named: Names | None, default: int) -> int | None:
+    """How many series a plot draws: the user's `top`, or else all that are named, or else the default."""
+    return default if top is None and named is None else top
+
+
 def choose(
     labels: Sequence[str],
     named: Names | None,
     sizes: Floats,
-    top: int,
+    top: int | None,
     what: str,
     display_names: Mapping[str, str] | None = None,
 ) -> list[int]:
-    """The positions of the `named` among `labels`, or else of the `top` with the largest `sizes`.
+    """The positions of the `top` with the largest `sizes`, of the `named` among `labels` or else of all.
 
     A size of NaN marks a series that is undefined throughout. Those are passed over, unless there are no others.
     """
-    top = count("top", top, most=np.inf)
+    top = len(labels) if top is None else count("top", top, most=np.inf)
     if named is None:
         chosen = largest(sizes, min(top, int(np.count_nonzero(~np.isnan(sizes)))) or top)
     else:
@@ -56,6 +61,8 @@ def choose(
             named, f"the {what} to plot", lambda: labels, lambda key: _is_glob(key, labels, shown), shown
         )
         chosen = [position(key, labels, what, shown) for key in keys]
+        if len(chosen) > top:
+            chosen = [chosen[i] for i in largest(sizes[chosen], top)]
     if not chosen:
         raise ArgumentError(f"There are no {what} to plot.")
     return chosen
@@ -69,14 +76,14 @@ def leading(
     labels: Sequence[str],
     named: Names | None,
     sizes: Floats,
-    top: int,
+    top: int | None,
     what: str,
     display_names: Mapping[str, str] | None = None,
 ) -> list[int]:
     """As `choose`, but the `top` are not filled up with those that are negligible."""
     chosen = choose(labels, named, sizes, top, what, display_names)
     return (
-        chosen if named is not None else [i for i in chosen if not sizes[i] < _NEGLIGIBLE * sizes[chosen[0]]]
+        chosen if named is not None else [i for i in chosen if not sizes[i] < NEGLIGIBLE * sizes[chosen[0]]]
     )
 
 

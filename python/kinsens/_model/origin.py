@@ -3,14 +3,18 @@
 from __future__ import annotations
 
 import dataclasses
+import functools
 import hashlib
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from operator import attrgetter
 from typing import Any
 
 from kinsens._model.description import Description, Formula, ids_in
+from kinsens._model.printer import equations
 from kinsens._pickling import public, restore, versioned
+
+_BRIEF_NAME = 12  # letters, on average
 
 
 @public
@@ -30,6 +34,8 @@ class Origin:
         By id, for those that have one.
     time_unit : str
         The unit of time, or an empty string.
+    equations : mapping of str to str
+        Of the reactions, by id, as plots show them. A rule of BioNetGen has its rate constants here.
 
     Examples
     --------
@@ -44,14 +50,63 @@ class Origin:
     display_names: Mapping[str, str] = dataclasses.field(default_factory=dict, repr=False)
     units: Mapping[str, str] = dataclasses.field(default_factory=dict, repr=False)
     time_unit: str = ""
+    equations: Mapping[str, str] = dataclasses.field(default_factory=dict, repr=False)
 
     def _plain(self) -> dict[str, Any]:
-        return {name: dict(item) if isinstance(item, Mapping) else item for name, item in vars(self).items()}
+        fields = {name: item for name, item in vars(self).items() if name != "equations" or item}
+        return {name: dict(item) if isinstance(item, Mapping) else item for name, item in fields.items()}
 
     def __getstate__(self) -> dict[str, Any]:
         return versioned(self._plain())
 
     __setstate__ = restore
+
+
+class Equations(Mapping[str, str]):
+    """An origin's `equations`. They are written when first read, so that only a plot or a file pays for them."""
+
+    def __init__(self, model: Description) -> None:
+        self._model = model
+
+    @functools.cached_property
+    def _texts(self) -> dict[str, str]:
+        model = self._model
+        texts = {key: text.replace("->", "→") for key, text in equations(_with_names(model)).items()}
+        return texts | _rate_constants(model)
+
+    def __getitem__(self, key: str) -> str:
+        return self._texts[key]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._texts)
+
+    def __len__(self) -> int:
+        return len(self._texts)
+
+
+def _with_names(model: Description) -> Description:
+    """With the species' names in the reactions, if those tell them apart and are brief or briefer than the ids."""
+    names = {item.id: item.name or item.id for item in model.species}
+    letters = sum(map(len, names.values()))
+    if len(set(names.values())) < len(names) or letters > max(_BRIEF_NAME * len(names), sum(map(len, names))):
+        return model
+    reactions = (
+        item._replace(stoichiometry=tuple((names[key], count) for key, count in item.stoichiometry))
+        for item in model.reactions
+    )
+    return dataclasses.replace(model, reactions=tuple(reactions))
+
+
+def _rate_constants(model: Description) -> dict[str, str]:
+    """Of each rule. Most rules have only a number, and their authors know them by these."""
+    parameters, rates = (
+        {item.id for item in model.parameters},
+        {item.id: item.rate for item in model.reactions},
+    )
+    return {
+        f"rule({rule})": ", ".join(sorted({name for key in ids for name in ids_in(rates[key])} & parameters))
+        for rule, ids in model.reaction_rules.items()
+    }
 
 
 _SPECIES = ("initial", "compartment", "initial_is_amount", "only_substance", "boundary", "conversion_factor")

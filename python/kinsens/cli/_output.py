@@ -109,14 +109,14 @@ def plot_outputs(default: str) -> Decorator:
     return names_option("--plot-output", f"The outputs to draw. Default: {default}.", "plot_outputs")
 
 
-def plot_time(what: str) -> Decorator:
+def plot_time(what: str, default: str = "the last") -> Decorator:
     return click.option(
-        "--plot-time", type=float, metavar="T", help=f"The time of {what}. Default: the last."
+        "--plot-time", type=float, metavar="T", help=f"The time of {what}. Default: {default}."
     )
 
 
-plot_wrt = names_option("--plot-wrt", "The parameters or reactions to draw. Default: the largest.")
-plot_top = count_option("--plot-top", "How many series to draw, where they are not named.")
+plot_wrt = names_option("--plot-wrt", "The parameters or reactions to draw. Default: the leading ones.")
+plot_top = count_option("--plot-top", "How many series to draw.")
 # For the commands that return a `Response`.
 response = stack(
     scaled,
@@ -124,6 +124,6 @@ response = stack(
     plot_kind("curves", "heatmap", "ranking"),
     plot_output("the first that responds"),
     plot_wrt,
-    plot_time("a ranking"),
+    plot_time("a ranking", "the whole run"),
     plot_top,
 )

@@ -14,6 +14,7 @@ from kinsens._base.labels import Floats, Labels
 from kinsens._base.terms import term
 from kinsens._charts.draw import Axes, state_curves
 from kinsens._charts.labels import about, at_time
+from kinsens._charts.select import most
 from kinsens._compiler.lowering import sparse_rows
 from kinsens._engine.directions import Directions
 from kinsens._engine.experiment import Experiment
@@ -23,6 +24,8 @@ from kinsens._errors import ArgumentError, UnsupportedError
 from kinsens._network import Network, require_network
 from kinsens._results.fields import array, axis
 from kinsens._results.result import Result
+
+_CURVES = 8
 
 
 class FundamentalMatrix(Result):
@@ -63,7 +66,7 @@ class FundamentalMatrix(Result):
         *,
         displaced: str | None = None,
         states: str | Sequence[str] | None = None,
-        top: int = 8,
+        top: int | None = None,
         ax: Axes | None = None,
     ) -> Axes:
         """Draws one column over time: what becomes of a displacement of one state.
@@ -75,7 +78,7 @@ class FundamentalMatrix(Result):
         states : str or list of str, optional
             Names or glob patterns. By default the `top` that respond most.
         top : int, optional
-            How many to draw if none are named.
+            How many to draw. By default 8, or all that are named.
 
         Returns
         -------
@@ -98,7 +101,9 @@ class FundamentalMatrix(Result):
         column = 0 if displaced is None else self._position(displaced, self.independent, "independent states")
         label = about("response to", self.origin, self.independent[column], at_time(self.origin, self.since))
         series = self.matrices[:, :, column]
-        return state_curves(ax, self.origin, self.times, series, self.independent, label, top, states)
+        return state_curves(
+            ax, self.origin, self.times, series, self.independent, label, most(top, states, _CURVES), states
+        )
 
 
 @documented

@@ -15,6 +15,7 @@ from kinsens._base.labels import Floats
 from kinsens._base.terms import term
 from kinsens._charts.draw import Axes, covered, curves
 from kinsens._charts.labels import time_label
+from kinsens._charts.view import whole
 from kinsens._compiler.structure import to_core
 from kinsens._engine.directions import Directions
 from kinsens._engine.experiment import Experiment
@@ -91,9 +92,17 @@ class TheoremResiduals(Result):
         series = np.maximum(np.column_stack(list(residuals.values())), np.finfo(float).eps)
         labels = [theorem.replace("_", " ") for theorem in residuals]
         xlabel, hides = time_label(self.origin), covered(np.log(series))
-        ax = curves(ax, self.times, series, labels, xlabel=xlabel, ylabel="relative residual", hides=hides)
-        if np.isfinite(series).any():
-            ax.set_yscale("log")
+        ax = curves(
+            ax,
+            self.times,
+            series,
+            labels,
+            xlabel=xlabel,
+            ylabel="relative residual",
+            hides=hides,
+            framing=whole,
+        )
+        ax.set_yscale("log")
         return ax
 
     def _residuals(self) -> dict[str, Floats]:

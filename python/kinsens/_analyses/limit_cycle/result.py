@@ -9,13 +9,13 @@ from typing import Any, ClassVar, Literal, Self, TypeAlias
 import numpy as np
 
 from kinsens._analyses.limit_cycle.search import Search
-from kinsens._analyses.response.result import Response, Trajectory, scale
-from kinsens._base.arguments import one_of
+from kinsens._analyses.response.result import PLOTS, Response, Trajectory, scale
 from kinsens._base.labels import Floats, Labels, Names
 from kinsens._base.terms import term
 from kinsens._charts.draw import Axes, ranking, state_curves
-from kinsens._charts.labels import about, coefficient_kind
-from kinsens._charts.select import choose
+from kinsens._charts.labels import about, cause, coefficient_kind
+from kinsens._charts.refusals import require_kind
+from kinsens._charts.select import choose, most
 from kinsens._engine.perturbation import Perturbation, perturbed
 from kinsens._errors import ArgumentError
 from kinsens._network import Network
@@ -25,6 +25,14 @@ Complexes: TypeAlias = np.ndarray[Any, np.dtype[np.complex128]]
 
 # With how many series they show.
 _OWN_KINDS = {"orbit": 8, "period": 15, "amplitude": 15, "peak_phase": 15, "phase_response": 8}
+# The arguments that each kind of plot reads.
+_PLOTS = {
+    "orbit": ("output",),
+    "period": ("wrt",),
+    "amplitude": ("output", "wrt"),
+    "peak_phase": ("output", "wrt"),
+    "phase_response": ("output", "wrt"),
+} | PLOTS
 
 
 class LimitCycle(Response):
@@ -205,9 +213,9 @@ class LimitCycle(Response):
             Names or glob patterns. By default the `top` with the largest sensitivities. With these, the phase
             response is that to parameters.
         time : float, optional
-            Only for "ranking", which is at the nearest computed time. By default the last.
+            Only for "ranking", which is then at the nearest computed time, and by default over the period.
         top : int, optional
-            How many to draw if none are named. By default 8 curves, 25 rows or 15 bars.
+            How many to draw. By default 8 curves, 25 rows or 15 bars, or all that are named.
 
         Returns
         -------
@@ -217,39 +225,45 @@ class LimitCycle(Response):
         Raises
         ------
         ArgumentError
-            If a name or `kind` is unknown, `time` does not apply, or a forced cycle is asked for its phase response.
+            If a name or `kind` is unknown, an argument does not apply to the kind, or there is nothing of that kind,
+            such as the phase response of a forced cycle.
 
         Examples
         --------
         >>> ks.limit_cycle(ks.examples.oscillator()).scaled().plot("period").get_xlabel()
         'scaled response of the period'
         """
-        one_of("kind", kind, (*_OWN_KINDS, "curves", "heatmap", "ranking"))
+        require_kind(kind, _PLOTS, output=output, wrt=wrt, time=time)
         if kind == "curves" or kind == "heatmap" or kind == "ranking":
             return super().plot(kind, output=output, wrt=wrt, time=time, top=top, ax=ax)
-        if time is not None:
-            raise ArgumentError(f"{term('time')} applies only to a ranking.")
-        top = _OWN_KINDS[kind] if top is None else top
+        top = most(
+            top, wrt if kind in ("period", "amplitude", "peak_phase") else wrt or output, _OWN_KINDS[kind]
+        )
         if kind == "orbit":
             orbit = Trajectory(times=self.times, outputs=self.outputs, values=self.values, origin=self.origin)
             return orbit.plot(outputs=output, top=top, ax=ax)
         if kind == "phase_response":
             return self._plot_phase_response(output, wrt, top, ax)
         quantity = f"{coefficient_kind(self.kind, self.is_scaled)} of the {kind.replace('_', ' ')}"
+        by = cause(self.kind, self.wrt)
         if kind == "period":
-            return ranking(ax, self.origin, self.period_sensitivity, self.wrt, quantity, top, wrt)
+            return ranking(ax, self.origin, self.period_sensitivity, self.wrt, quantity, top, wrt, by)
         slopes = getattr(self, f"{kind}_sensitivity")
         if slopes is None:
             raise ArgumentError(
                 f"This result has no phases of peaks. Compute it again with {term('kinsens.limit_cycle')}."
             )
         sizes = np.where(np.isfinite(slopes).any(axis=1), self.amplitude, np.nan)
-        row = choose(self.outputs, output, sizes, 1, "outputs", self.origin.display_names)[0]
+        row = (
+            choose(self.outputs, None, sizes, 1, "outputs")[0]
+            if output is None
+            else self._position(output, self.outputs)
+        )
         label = about(f"{quantity} of", self.origin, self.outputs[row])
-        return ranking(ax, self.origin, slopes[row], self.wrt, label, top, wrt)
+        return ranking(ax, self.origin, slopes[row], self.wrt, label, top, wrt, by)
 
     def _plot_phase_response(
-        self, state: str | None, wrt: str | Sequence[str] | None, top: int, ax: Axes | None
+        self, state: str | None, wrt: str | Sequence[str] | None, top: int | None, ax: Axes | None
     ) -> Axes:
         if self.phase_response is None:
             raise ArgumentError("A forced cycle has no phase response: the forcing sets its phase.")

@@ -4,34 +4,48 @@ from __future__ import annotations
 
 import dataclasses
 from collections.abc import Sequence
-from typing import ClassVar, Literal, Self, TypeAlias
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self, TypeAlias
 
 import numpy as np
 
-from kinsens._base.arguments import one_of, only_at_rest
-from kinsens._base.labels import Floats, Labels
+from kinsens._analyses.response.ranking import doubt, influence_on, merits, run_of
+from kinsens._analyses.response.ranking import scale as scale
+from kinsens._base.arguments import only_at_rest
+from kinsens._base.labels import Floats, Labels, Names
 from kinsens._base.terms import term
-from kinsens._charts.draw import Axes, bars, curves, heatmap, say_if_empty
+from kinsens._charts.draw import Axes, bars, curves, heading, heatmap, opposed_bars
+from kinsens._charts.influence import mean_sizes, spans
 from kinsens._charts.labels import (
     about,
+    are_fluxes,
     at_time,
+    cause,
     coefficient_kind,
     names,
+    over_time,
     time_label,
     value_label,
     with_unit,
     with_units,
 )
-from kinsens._charts.select import choose, heights, leading, moves, nearest_time, peaks, share
-from kinsens._errors import ArgumentError
+from kinsens._charts.refusals import require_kind, require_values
+from kinsens._charts.select import choose, heights, largest, leading, most, moves, nearest_time, peaks, share
+from kinsens._charts.view import view, view_before_the_end
+from kinsens._errors import ArgumentError, warn
 from kinsens._results.fields import array, axis
 from kinsens._results.result import Result
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 Kind: TypeAlias = Literal[
     "response", "elasticity", "relative control", "additive control", "control operator", "control kernel"
 ]
 
 _SERIES_SHOWN = {"curves": 8, "heatmap": 25, "ranking": 15}
+_FLAT = 0.01  # of the highest curve
+# The arguments that each kind of plot reads.
+PLOTS = {"curves": ("output", "wrt"), "heatmap": ("output", "wrt"), "ranking": ("output", "wrt", "time")}
 
 
 class _Series(Result):
@@ -69,7 +83,7 @@ class Trajectory(_Series):
         return self.values[:, self._position(output, self.outputs)]
 
     def plot(
-        self, *, outputs: str | Sequence[str] | None = None, top: int = 8, ax: Axes | None = None
+        self, *, outputs: str | Sequence[str] | None = None, top: int | None = None, ax: Axes | None = None
     ) -> Axes:
         """Draws outputs over time, with any steady state as dots at the right. That state alone is drawn as bars.
 
@@ -78,7 +92,7 @@ class Trajectory(_Series):
         outputs : str or list of str, optional
             Names or glob patterns. By default the `top` that move furthest from their start.
         top : int, optional
-            How many to draw if none are named.
+            How many to draw. By default 8, or all that are named.
 
         Returns
         -------
@@ -88,7 +102,7 @@ class Trajectory(_Series):
         Raises
         ------
         ArgumentError
-            If a name is not among the outputs.
+            If a name is not among the outputs, or no value is defined.
 
         Examples
         --------
@@ -96,18 +110,24 @@ class Trajectory(_Series):
         >>> r.plot(outputs="S2").get_ylabel()
         'S2'
         """
-        only_rest = only_at_rest(self.times)
-        sizes = abs(self.values[0]) if only_rest else moves(self.values)
-        shown = choose(self.outputs, outputs, sizes, top, "outputs", self.origin.display_names)
-        labels, unit = with_units(self.origin, [self.outputs[i] for i in shown])
-        ylabel = (
-            value_label(self.origin, self.outputs[shown[0]]) if len(shown) == 1 else with_unit("value", unit)
+        shown, sizes = self._shown(outputs, top)
+        ids = [self.outputs[i] for i in shown]
+        (labels, unit), quantity = (
+            with_units(self.origin, ids),
+            "flux" if are_fluxes(self.origin, ids) else "value",
         )
-        if only_rest:
+        ylabel = value_label(self.origin, ids[0]) if len(ids) == 1 else with_unit(quantity, unit)
+        if only_at_rest(self.times):
             xlabel, note = f"{ylabel}\n{at_time(self.origin, np.inf)}", share(shown, sizes)
             return bars(ax, self.values[0, shown], labels, xlabel=xlabel, note=note, infinite="unbounded")
         series, xlabel = self.values[:, shown], time_label(self.origin)
         return curves(ax, self.times, series, labels, xlabel=xlabel, ylabel=ylabel, note=share(shown, sizes))
+
+    def _shown(self, outputs: Names | None, top: int | None) -> tuple[list[int], Floats]:
+        """The outputs to draw, and the sizes of all by which they are chosen."""
+        sizes = abs(self.values[0]) if only_at_rest(self.times) else moves(self.values)
+        top = most(top, outputs, _SERIES_SHOWN["curves"])
+        return choose(self.outputs, outputs, sizes, top, "outputs", self.origin.display_names), sizes
 
 
 class Response(_Series):
@@ -176,6 +196,62 @@ class Response(_Series):
         coefficients = scale(self.coefficients, self.nominal, self.values, self.resolution)
         return dataclasses.replace(self, coefficients=coefficients, is_scaled=True)
 
+    def ranking(
+        self, output: str, *, wrt: Names | None = None, time: float | None = None, signed: bool = False
+    ) -> pd.DataFrame:
+        """Ranks what matters for one output, by its influence: the integral of |p dy/dp| over that of |y|.
+
+        That is the magnitude of the scaled coefficient, averaged over the run with the output as the weight. It is the
+        same before and after `scaled`. The integrals rest on the computed times, which have to follow the output.
+
+        Parameters
+        ----------
+        output : str
+            One of the outputs.
+        wrt : str or list of str, optional
+            The names or glob patterns that compete. By default all.
+        time : float, optional
+            Ranks the scaled coefficients at the nearest computed time. By default all finite times count.
+        signed : bool, optional
+            Whether the highest "mean" leads. By default the largest "influence" does.
+
+        Returns
+        -------
+        pandas.DataFrame
+            A row for each name, the leading one first. "influence" is the percent by which 1% more of it moves the
+            output, and "mean" is the same average with the sign kept. "defined" is the share of the output's integral
+            over which the coefficient has a value; the rest adds nothing. A name that has none is NaN, and comes last.
+
+        Raises
+        ------
+        ArgumentError
+            For an unknown name, or a time that is out of range.
+
+        Warns
+        -----
+        KinsensWarning
+            If the leader's influence rests mostly on a spike at one of the times.
+
+        Examples
+        --------
+        >>> table = ks.response(ks.examples.pathway(), np.linspace(0, 50, 501)).ranking("S2", signed=True)
+        >>> print(table["mean"].round(1).iloc[[0, -1]].to_dict())  # S2 settles at v0 / k2
+        {'v0': 1.0, 'k2': -1.0}
+        """
+        import pandas as pd
+
+        during = None if time is None else _only(nearest_time(self.times, time))
+        row = self._position(output, self.outputs)
+        found = influence_on(self, row, during)
+        columns = np.arange(len(self.wrt))
+        if wrt is not None:
+            columns = np.array(choose(self.wrt, wrt, found.size, None, "wrt", self.origin.display_names))
+        order = columns[largest((found.mean if signed else found.size)[columns], len(columns))]
+        if time is None and len(order) and (reason := doubt(self, row, order[0])):
+            warn(reason)
+        table = {"influence": found.size[order], "mean": found.mean[order], "defined": found.defined[order]}
+        return pd.DataFrame(table, pd.Index([self.wrt[i] for i in order], name="wrt"))
+
     def plot(
         self,
         kind: Literal["curves", "heatmap", "ranking"] = "curves",
@@ -191,16 +267,16 @@ class Response(_Series):
         Parameters
         ----------
         kind : {"curves", "heatmap", "ranking"}, optional
-            Curves, the default, or a heat map over time; or bars at one time. Curves have any steady state as dots at
-            the right, and become bars if there is no other time.
+            Curves, the default, or a heat map over time; or the table of `ranking` as bars. Curves have any steady
+            state as dots at the right, and become bars if there is no other time.
         output : str, optional
             By default the first that responds at all.
         wrt : str or list of str, optional
-            Names or glob patterns. By default the `top` with the largest coefficients.
+            Names or glob patterns. By default the `top` with the most influence, as in `ranking`.
         time : float, optional
-            Only for a ranking, which is at the nearest computed time. By default the last.
+            Only for a ranking, which then has the coefficients at the nearest computed time.
         top : int, optional
-            How many to draw if none are named. By default 8 curves, 25 rows or 15 bars.
+            How many to draw. By default 8 curves, 25 rows or 15 bars, or all that are named.
 
         Returns
         -------
@@ -210,7 +286,7 @@ class Response(_Series):
         Raises
         ------
         ArgumentError
-            If a name or `kind` is unknown, or `time` is out of range or given for another kind.
+            If a name or `kind` is unknown, `time` is out of range or given for another kind, or no value is defined.
 
         Examples
         --------
@@ -218,45 +294,72 @@ class Response(_Series):
         >>> r.scaled().plot(output="S2", wrt="k*").get_ylabel()
         'scaled response of S2'
         """
-        one_of("kind", kind, _SERIES_SHOWN)
         if kind == "curves" and only_at_rest(self.times):
             kind = "ranking"
-        if time is not None and kind != "ranking":
-            ranking = term("kind='ranking'")
-            raise ArgumentError(f"{term('time')} applies only to {ranking}; the other plots show every time.")
-        moment = nearest_time(self.times, time)
-        drawn = slice(moment, moment + 1) if kind == "ranking" else slice(None)
-        row = _output_row(self, output, drawn)
-        series = self.coefficients[drawn, row]
-        sizes = heights(series)
-        shown = leading(
-            self.wrt,
-            wrt,
-            sizes,
-            _SERIES_SHOWN[kind] if top is None else top,
-            "wrt",
-            self.origin.display_names,
-        )
-        series, labels = series[:, shown], names(self.origin, [self.wrt[i] for i in shown])
-        quantity, note = _quantity(self, self.outputs[row]), share(shown, sizes)
-        is_kernel = self.kind == "control kernel"
+        require_kind(kind, PLOTS, time=time)
+        top = most(top, wrt, _SERIES_SHOWN[kind])
         if kind == "ranking":
-            when = f"{'for a push ' if is_kernel else ''}{at_time(self.origin, self.times[moment])}"
-            ax = bars(ax, series[0], labels, xlabel=f"{quantity}\n{when}", note=note)
-            return say_if_empty(ax, series, _nearest_defined(self, self.coefficients[:, row, shown], moment))
-        xlabel = time_label(self.origin, "time of the push" if is_kernel else "time")
+            if time is None and spans(self.times):
+                return _plot_influence(self, _output_row(self, output, run_of(self.times)), wrt, top, ax)
+            moment = nearest_time(self.times, time)
+            return _plot_moment(self, _output_row(self, output, _only(moment)), moment, wrt, top, ax)
+        row = _output_row(self, output, slice(None))
+        shown, labels, by, note = _chosen(self, wrt, merits(self, row), top)
+        series, quantity = self.coefficients[:, row, shown], _quantity(self, self.outputs[row])
+        is_kernel = self.kind == "control kernel"
+        shared: dict[str, Any] = {
+            "xlabel": time_label(self.origin, "time of the push" if is_kernel else "time"),
+            "framing": view_before_the_end if is_kernel else view,
+        }
+        sizes = mean_sizes(self.times, series)
+        if self.kind == "response" and not self.is_scaled and 0 < sizes[0] < _FLAT * np.nanmax(sizes):
+            note = heading(note, f"units differ: see {term('scaled')}")
         if kind == "heatmap":
-            return heatmap(ax, self.times, series, labels, xlabel=xlabel, colorbar=quantity, note=note)
-        return curves(ax, self.times, series, labels, xlabel=xlabel, ylabel=quantity, note=note)
+            return heatmap(ax, self.times, series, labels, ylabel=by, colorbar=quantity, note=note, **shared)
+        return curves(ax, self.times, series, labels, ylabel=quantity, note=heading(by, note), **shared)
 
 
-def scale(coefficients: Floats, nominal: Floats, values: Floats, resolution: Floats | None) -> Floats:
-    """coefficients[..., output, wrt] nominal[..., wrt] / values[..., output], or NaN where that has no meaning."""
-    with np.errstate(over="ignore", invalid="ignore"):
-        scaled = coefficients * nominal[..., None, :]
-        resolved = np.isfinite(values) & (abs(values) > (0 if resolution is None else resolution))
-        scaled /= np.where(resolved, values, np.nan)[..., None]
-    return scaled
+def _only(moment: int) -> slice:
+    return slice(moment, moment + 1)
+
+
+def _chosen(
+    r: Response, wrt: Names | None, sizes: Floats, top: int | None
+) -> tuple[list[int], list[str], str, str]:
+    """The columns to draw, their labels, a title for those, and a note on the rest."""
+    shown = leading(r.wrt, wrt, sizes, top, "wrt", r.origin.display_names)
+    ids = [r.wrt[i] for i in shown]
+    return shown, names(r.origin, ids), cause(r.kind, ids), share(shown, sizes)
+
+
+def _plot_influence(r: Response, row: int, wrt: Names | None, top: int | None, ax: Axes | None) -> Axes:
+    found = influence_on(r, row)
+    shown, labels, by, note = _chosen(r, wrt, found.size, top)
+    require_values(
+        found.size[shown],
+        f"Choose another output, or one time with {term('time')}.",
+        f"{r.outputs[row]!r} is zero or unresolved after the first time, or its coefficients are undefined",
+    )
+    if reason := doubt(r, row, shown[0]):
+        warn(reason)
+    (low, high), times = found.parts(), r.times[run_of(r.times)]
+    during = over_time(r.origin, times[0], times[-1])
+    if r.kind == "control kernel":
+        during = f"of a push {during}"
+    xlabel = f"{about('influence on', r.origin, r.outputs[row], *_read_at(r))}\n{during}"
+    return opposed_bars(ax, low[shown], high[shown], labels, xlabel=xlabel, ylabel=by, note=note)
+
+
+def _plot_moment(
+    r: Response, row: int, moment: int, wrt: Names | None, top: int | None, ax: Axes | None
+) -> Axes:
+    shown, labels, by, note = _chosen(r, wrt, heights(r.coefficients[_only(moment), row]), top)
+    series = r.coefficients[:, row, shown]
+    require_values(series[moment], _nearest_defined(r, series, moment))
+    when = f"{'for a push ' * (r.kind == 'control kernel')}{at_time(r.origin, r.times[moment])}"
+    return bars(
+        ax, series[moment], labels, xlabel=f"{_quantity(r, r.outputs[row])}\n{when}", ylabel=by, note=note
+    )
 
 
 def _nearest_defined(r: Response, series: Floats, moment: int) -> str:
@@ -286,11 +389,14 @@ def _output_row(r: Response, output: str | None, drawn: slice) -> int:
     return row
 
 
+def _read_at(r: Response) -> list[str]:
+    """The one time at which a kernel's outputs are read."""
+    return [at_time(r.origin, r.stats["at"])] if r.kind == "control kernel" and "at" in r.stats else []
+
+
 def _quantity(r: Response, output: str) -> str:
-    more = []
-    if r.kind == "control kernel" and "at" in r.stats:
-        more = [at_time(r.origin, r.stats["at"])]
-    elif r.kind == "relative control" and not r.is_scaled:
+    more = _read_at(r)
+    if r.kind == "relative control" and not r.is_scaled:
         # Only this has the output's own unit; the others divide it by that of each column.
         more = [with_unit("", r.origin.units.get(output)).strip()]
     return about(f"{coefficient_kind(r.kind, r.is_scaled)} of", r.origin, output, *more)

@@ -9,13 +9,17 @@ from typing import ClassVar, Literal, Self
 import numpy as np
 
 from kinsens._analyses.response.result import Kind, scale
-from kinsens._base.arguments import one_of
 from kinsens._base.labels import Floats, Labels
+from kinsens._base.terms import term
 from kinsens._charts.draw import Axes, heatmap, ranking
-from kinsens._charts.labels import about, coefficient_kind, names
-from kinsens._charts.select import heights, leading, share
+from kinsens._charts.labels import about, cause, coefficient_kind, effect, names, output_names
+from kinsens._charts.refusals import require_kind
+from kinsens._charts.select import heights, leading, most, share
+from kinsens._errors import ArgumentError
 from kinsens._results.fields import array, axis
 from kinsens._results.result import Result
+
+_SHOWN = 25
 
 
 class Coefficients(Result):
@@ -90,7 +94,7 @@ class Coefficients(Result):
         *,
         output: str | None = None,
         wrt: str | Sequence[str] | None = None,
-        top: int = 25,
+        top: int | None = None,
         ax: Axes | None = None,
     ) -> Axes:
         """Draws the matrix, or one row of it. If the units differ, take `scaled()` first.
@@ -104,7 +108,7 @@ class Coefficients(Result):
         wrt : str or list of str, optional
             Names or glob patterns. By default the `top` with the largest coefficients.
         top : int, optional
-            How many rows, columns or bars to draw if none are named.
+            How many rows, columns or bars to draw. By default 25, or all that are named.
 
         Returns
         -------
@@ -114,7 +118,7 @@ class Coefficients(Result):
         Raises
         ------
         ArgumentError
-            If a name or `kind` is unknown.
+            If a name or `kind` is unknown, or no value is defined.
 
         Examples
         --------
@@ -123,23 +127,32 @@ class Coefficients(Result):
         'scaled relative control of S2'
         """
         kind = kind or ("heatmap" if output is None else "ranking")
-        one_of("kind", kind, ("heatmap", "ranking"))
-        quantity = coefficient_kind(self.kind, self.is_scaled)
-        of_rows = heights(self.coefficients.T)
-        rows = leading(self.outputs, output, of_rows, top, "outputs", self.origin.display_names)
+        require_kind(kind, {"heatmap": (), "ranking": ()})
+        quantity, origin = coefficient_kind(self.kind, self.is_scaled), self.origin
+        of_rows, columns = heights(self.coefficients.T), most(top, wrt, _SHOWN)
+        rows = leading(
+            self.outputs, output, of_rows, most(top, output, _SHOWN), "outputs", origin.display_names
+        )
         if kind == "ranking":
-            label = about(f"{quantity} of", self.origin, self.outputs[rows[0]])
-            return ranking(ax, self.origin, self.coefficients[rows[0]], self.wrt, label, top, wrt)
+            if output is not None and len(rows) > 1:
+                heat_map = term("kind='heatmap'")
+                raise ArgumentError(
+                    f"A ranking is for one output, but {output!r} matches several. Use {heat_map}."
+                )
+            label, by = about(f"{quantity} of", origin, self.outputs[rows[0]]), cause(self.kind, self.wrt)
+            return ranking(ax, origin, self.coefficients[rows[0]], self.wrt, label, columns, wrt, by)
         rows = sorted(rows)
         of_columns = heights(self.coefficients[rows])
-        shown = leading(self.wrt, wrt, of_columns, top, "wrt", self.origin.display_names)
+        shown = leading(self.wrt, wrt, of_columns, columns, "wrt", origin.display_names)
         shown = sorted(shown) if wrt is None else shown
+        causes, outputs = [self.wrt[i] for i in shown], [self.outputs[i] for i in rows]
         return heatmap(
             ax,
-            names(self.origin, [self.wrt[i] for i in shown]),
+            names(origin, causes),
             self.coefficients[np.ix_(rows, shown)].T,
-            names(self.origin, [self.outputs[i] for i in rows]),
-            xlabel=share(shown, of_columns),
+            output_names(origin, outputs),
+            xlabel=", ".join(filter(None, [cause(self.kind, causes), share(shown, of_columns)])),
+            ylabel=effect(self.kind, origin, outputs),
             colorbar=quantity,
             note=share(rows, of_rows),
         )

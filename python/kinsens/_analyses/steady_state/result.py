@@ -13,12 +13,13 @@ from kinsens._analyses.response.result import Kind, Response
 from kinsens._analyses.steady_state.coefficients import Coefficients
 from kinsens._analyses.steady_state.equilibrium import Equilibrium, steady_experiment
 from kinsens._analyses.steady_state.relaxation import by_exponential, by_integration
-from kinsens._base.arguments import one_of, time_grid
+from kinsens._base.arguments import time_grid
 from kinsens._base.labels import Floats, Labels, Names, position
 from kinsens._base.terms import term
 from kinsens._charts.draw import COLORS, Axes, axes, bars
-from kinsens._charts.labels import with_unit, with_units
-from kinsens._charts.select import choose, heights, share
+from kinsens._charts.labels import are_fluxes, with_unit, with_units
+from kinsens._charts.refusals import require_kind
+from kinsens._charts.select import choose, heights, most, share
 from kinsens._compiler.lowering import sparse_rows
 from kinsens._compiler.names import quantity, wrt_names
 from kinsens._engine.directions import NO_COLUMNS, Directions
@@ -29,6 +30,8 @@ from kinsens._errors import ArgumentError
 from kinsens._network import Network
 from kinsens._results.fields import array, axis, unsaved
 from kinsens._results.result import Result
+
+_BARS = 25
 
 
 class SteadyState(Result):
@@ -262,7 +265,7 @@ class SteadyState(Result):
         self,
         kind: Literal["values", "fluxes", "eigenvalues"] = "values",
         *,
-        top: int = 25,
+        top: int | None = None,
         ax: Axes | None = None,
     ) -> Axes:
         """Draws the values or the fluxes as bars, or the eigenvalues in the complex plane.
@@ -272,7 +275,7 @@ class SteadyState(Result):
         kind : {"values", "fluxes", "eigenvalues"}, optional
             What to draw. By default the values.
         top : int, optional
-            How many bars to draw, of the largest.
+            How many bars to draw, of the largest. By default 25.
 
         Returns
         -------
@@ -282,23 +285,33 @@ class SteadyState(Result):
         Raises
         ------
         ArgumentError
-            If `kind` is unknown, or there is nothing of that kind.
+            If `kind` is unknown, `top` is given for the eigenvalues, or there is nothing of that kind.
 
         Examples
         --------
         >>> ks.steady_state(ks.examples.pathway()).plot("fluxes").get_xlabel()
         'flux at the steady state'
         """
-        one_of("kind", kind, ("values", "fluxes", "eigenvalues"))
+        require_kind(kind, {"values": ["top"], "fluxes": ["top"], "eigenvalues": []}, top=top)
         if kind == "eigenvalues":
             return self._plot_eigenvalues(ax)
         ids, values = (self.reactions, self.fluxes) if kind == "fluxes" else (self.outputs, self.values)
         sizes = heights(values[None])
-        shown = choose(ids, None, sizes, top, "reactions" if kind == "fluxes" else "outputs")
-        labels, unit = with_units(self.origin, [ids[i] for i in shown])
+        shown = choose(
+            ids, None, sizes, most(top, None, _BARS), "reactions" if kind == "fluxes" else "outputs"
+        )
+        drawn = [ids[i] for i in shown]
+        labels, unit = with_units(self.origin, drawn)
         state = "unstable steady state" if self.stable is False else "steady state"
-        xlabel = f"{'flux' if kind == 'fluxes' else 'value'} at the {state}"
-        return bars(ax, values[shown], labels, xlabel=with_unit(xlabel, unit), note=share(shown, sizes))
+        xlabel = f"{'flux' if kind == 'fluxes' or are_fluxes(self.origin, drawn) else 'value'} at the {state}"
+        return bars(
+            ax,
+            values[shown],
+            labels,
+            xlabel=with_unit(xlabel, unit),
+            note=share(shown, sizes),
+            infinite="unbounded",
+        )
 
     def _plot_eigenvalues(self, ax: Axes | None) -> Axes:
         if self.eigenvalues is None or not self.eigenvalues.size:

@@ -9,31 +9,34 @@ import numpy as np
 from kinsens._analyses.sweep.dose_response import dose_response
 from kinsens._analyses.sweep.ranking import Counts, quantiles, rank
 from kinsens._analyses.sweep.runs import _Runs
-from kinsens._base.arguments import count, ends_at_rest, one_of, only_at_rest
+from kinsens._base.arguments import count, ends_at_rest, only_at_rest
 from kinsens._base.labels import Floats, Names, is_pattern, listed, position
 from kinsens._base.terms import term
 from kinsens._charts import infinity
-from kinsens._charts.draw import COLORS, Axes, axes, fan, intervals, last_colors, legend, say_if_empty
+from kinsens._charts.draw import COLORS, Axes, axes, fan, frame, intervals, last_colors, legend
 from kinsens._charts.labels import (
     about,
     at_time,
+    cause,
     coefficient_kind,
     display_name,
     names,
     time_label,
     value_label,
 )
+from kinsens._charts.refusals import require_kind, require_values
 from kinsens._charts.select import heights, largest, nearest_time, share
+from kinsens._charts.view import view
 from kinsens._errors import ArgumentError
 
 PlotKind: TypeAlias = Literal["band", "scatter", "ranking", "dose_response"]
 
-# The arguments that only some kinds take.
-_TAKEN_BY = {
-    "time": ("scatter", "ranking", "dose_response"),
-    "against": ("scatter", "dose_response"),
-    "top": ("ranking",),
-    "signed": ("ranking",),
+# The arguments that each kind reads.
+_PLOTS = {
+    "band": (),
+    "scatter": ("time", "against"),
+    "ranking": ("time", "top", "signed"),
+    "dose_response": ("time", "against"),
 }
 _SAMPLES_COMPARED = 8  # to find the output that varies most
 _LOGARITHMIC_RATIO = 50
@@ -55,11 +58,7 @@ def plot(
     if kind is None:
         is_ranked = r.coefficients is not None and against is None and (wrt is None or _is_several(r, wrt))
         kind = "band" if not only_at_rest(r.times) else "ranking" if is_ranked else "dose_response"
-    one_of("kind", kind, ("band", "scatter", "ranking", "dose_response"))
-    for name, value in {"time": time, "against": against, "top": top, "signed": signed or None}.items():
-        if value is not None and kind not in _TAKEN_BY[name]:
-            kinds = " or ".join(term(f"kind='{other}'") for other in _TAKEN_BY[name])
-            raise ArgumentError(f"{term(name)} applies only to {kinds}.")
+    require_kind(kind, _PLOTS, time=time, against=against, top=top, signed=signed or None)
     if not r.ok.any() or not r.outputs:
         raise ArgumentError("There is nothing to plot: no sample is done, or there is no output.")
     moment = nearest_time(r.times, time)
@@ -76,8 +75,10 @@ def plot(
         name = (r.wrt or ())[column]
         series, label = (
             r[output, name][:, drawn],
-            f"{_quantity(r, output)}\nby {display_name(r.origin, name)}",
+            f"{_quantity(r, output)}\n{'to' if r.kind == 'response' else 'by'} {display_name(r.origin, name)}",
         )
+    # A band marks what grows without bound.
+    require_values(np.sign(series[r.ok]) if kind == "band" else series[r.ok])
     note = _count(r, np.isfinite(series[r.ok]).sum(axis=0), "at times only " * (series.shape[1] > 1))
     if kind == "band":
         return _band(ax, r, series[r.ok], label, note)
@@ -88,7 +89,7 @@ def plot(
     ax.set(
         xlabel=value_label(r.origin, r.swept[swept]), ylabel=f"{label}\n{at_time(r.origin, r.times[moment])}"
     )
-    return say_if_empty(ax, series)
+    return ax
 
 
 def _is_several(r: _Runs, wrt: Names) -> bool:
@@ -139,16 +140,17 @@ def _count(r: _Runs, defined: Counts, qualifier: str = "") -> str:
 def _band(ax: Axes | None, r: _Runs, series: Floats, label: str, note: str) -> Axes:
     """Of the samples that are defined at each time. A time with none is left as a gap."""
     levels = quantiles(series)
-    if only_at_rest(r.times):
-        return _rows(ax, levels, [label], at_time(r.origin, np.inf), note)
+    if len(r.times) == 1:
+        return _rows(ax, levels, [label], at_time(r.origin, r.times[0]), note)
     ax = axes(ax)
+    frame(ax, view(r.times, levels.T))
     fan(ax, r.times, levels)
     if ends_at_rest(r.times):
         unbounded = np.unique(series[np.isinf(series[:, -1]), -1])
         infinity.mark(ax, unbounded, last_colors(ax, 1) * len(unbounded))
     ax.margins(x=0)
     ax.set(xlabel=time_label(r.origin), ylabel=label)
-    return legend(say_if_empty(ax, levels), note)
+    return legend(ax, note)
 
 
 def _scatter(ax: Axes, r: _Runs, column: int, responses: Floats, note: str) -> Axes:
@@ -173,6 +175,7 @@ def _ranking(
     notes = (_count(r, found.defined[shown], "for some only "), share(range(len(labels)), found.sizes))
     xlabel = f"{_quantity(r, output)}\n{at_time(r.origin, r.times[moment])}"
     ax = _rows(ax, found.quantiles[:, shown], labels, xlabel, "; ".join(filter(None, notes)))
+    ax.set_ylabel(cause(r.kind, found.names[shown]))
     ax.axvline(0, color="black", linewidth=0.8)
     first = ax.secondary_yaxis("right")
     first.set_ticks(range(len(labels)), list(map(_percent, found.first[shown])), fontsize="small")

@@ -19,7 +19,6 @@ from kinsens._base.docstrings import documented
 from kinsens._base.labels import Floats, Labels, Names, abridged, chosen, listed
 from kinsens._base.terms import term
 from kinsens._charts.draw import Axes
-from kinsens._charts.select import choose, moves
 from kinsens._engine.changes import after_changes
 from kinsens._engine.experiment import Experiment, Start
 from kinsens._engine.options import MAX_STEPS, RTOL, Options
@@ -69,7 +68,7 @@ class ReducedTrajectory(Trajectory):
     _tabulated = ("values", "full_values", "n_slow")
 
     def plot(
-        self, *, outputs: str | Sequence[str] | None = None, top: int = 8, ax: Axes | None = None
+        self, *, outputs: str | Sequence[str] | None = None, top: int | None = None, ax: Axes | None = None
     ) -> Axes:
         """Draws outputs over time, each over a pale band that is the full model.
 
@@ -78,7 +77,7 @@ class ReducedTrajectory(Trajectory):
         outputs : str or list of str, optional
             Names or glob patterns. By default the `top` that move furthest from their start.
         top : int, optional
-            How many to draw if none are named.
+            How many to draw. By default 8, or all that are named.
 
         Returns
         -------
@@ -95,11 +94,12 @@ class ReducedTrajectory(Trajectory):
         >>> ks.simulate_reduced(ks.examples.pathway(), [0, 1, 2]).plot().get_title()
         'reduced model (lines) and full model (bands)'
         """
-        shown = choose(self.outputs, outputs, moves(self.values), top, "outputs", self.origin.display_names)
-        ax = super().plot(outputs=[self.outputs[i] for i in shown], top=top, ax=ax)
+        shown, _ = self._shown(outputs, top)
+        ax = super().plot(outputs=outputs, top=top, ax=ax)
         for line, column in zip(list(ax.lines)[-len(shown) :], shown, strict=True):
             ax.plot(self.times, self.full_values[:, column], color=line.get_color(), alpha=0.25, linewidth=5)
-        ax.set_title("reduced model (lines) and full model (bands)", fontsize="medium")
+        above_the_note = "\n" * bool(ax.get_title("right"))
+        ax.set_title(f"reduced model (lines) and full model (bands){above_the_note}", fontsize="medium")
         return ax
 
 

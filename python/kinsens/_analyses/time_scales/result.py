@@ -7,12 +7,14 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from kinsens._base.arguments import number, one_of
+from kinsens._base.arguments import number
 from kinsens._base.labels import Floats, Labels
 from kinsens._base.terms import term
 from kinsens._charts.draw import COLORS, Axes, axes, heatmap, legend
+from kinsens._charts.influence import mean_sizes
 from kinsens._charts.labels import at_time, names, time_label
-from kinsens._charts.select import heights, leading, nearest_time, share
+from kinsens._charts.refusals import require_kind, require_values
+from kinsens._charts.select import heights, leading, most, nearest_time, share
 from kinsens._errors import ArgumentError
 from kinsens._results.fields import array, axis, own_fields
 from kinsens._results.result import Result
@@ -20,6 +22,8 @@ from kinsens._results.result import Result
 When: TypeAlias = float | tuple[float, float] | None
 Counts: TypeAlias = np.ndarray[Any, np.dtype[np.int64]]
 Flags: TypeAlias = np.ndarray[Any, np.dtype[np.bool_]]
+
+_ROWS = 25
 
 
 class Modes(Result):
@@ -189,7 +193,7 @@ class Modes(Result):
         kind: str = "time_scales",
         *,
         time: float | None = None,
-        top: int = 25,
+        top: int | None = None,
         ax: Axes | None = None,
     ) -> Axes:
         """Draws the time scales with the split marked, or a heat map of one table.
@@ -201,7 +205,7 @@ class Modes(Result):
         time : float, optional
             Only for a matrix, which is drawn at the nearest computed time. By default the last.
         top : int, optional
-            How many species or reactions a heat map shows, of those with the largest entries.
+            How many species or reactions a heat map shows, of those with the largest entries. By default 25.
 
         Returns
         -------
@@ -211,21 +215,19 @@ class Modes(Result):
         Raises
         ------
         ArgumentError
-            If the table is unknown or was not computed, `time` does not apply, or there are no modes.
+            If the table is unknown or was not computed, an argument does not apply to it, or there are no modes of
+            the kind that it is about.
 
         Examples
         --------
         >>> ks.ildm(ks.examples.oscillator(), np.linspace(0, 2, 21)).plot().get_ylabel()
         'time scale'
         """
-        one_of("kind", kind, ("time_scales", *TABLES))
-        if time is not None and len(TABLES.get(kind, ())) < 2:
-            raise ArgumentError(
-                f"{term('time')} applies only to the four matrices; the other plots show every time."
-            )
+        tables = {name: ["top", "time"] if "mode" in sides else ["top"] for name, sides in TABLES.items()}
+        require_kind(kind, {"time_scales": [], **tables}, time=time, top=top)
         if len(self.modes) == 0:
             raise ArgumentError("Nothing in the model changes, so there are no modes to plot.")
-        return _spectrum(self, axes(ax)) if kind == "time_scales" else _draw_table(self, kind, time, top, ax)
+        return _spectrum(self, ax) if kind == "time_scales" else _draw_table(self, kind, time, top, ax)
 
     def _required(self, name: str) -> Floats:
         table: Floats | None = getattr(self, name)
@@ -268,9 +270,10 @@ def _ranked(names: Labels, scores: Floats, fast: Flags, share: float) -> Labels:
     return tuple(names[i] for i in np.lexsort((-scores.mean(axis=0), -often)) if often[i] >= share)
 
 
-def _spectrum(r: Modes, ax: Axes) -> Axes:
+def _spectrum(r: Modes, ax: Axes | None) -> Axes:
     scales = np.where(np.isfinite(r.time_scales), np.abs(r.time_scales), np.nan)
-    times = np.broadcast_to(r.times[:, None], scales.shape)
+    require_values(scales, why="no mode grows or decays at these times")
+    ax, times = axes(ax), np.broadcast_to(r.times[:, None], scales.shape)
     fast = r.modes >= r.n_slow[:, None]
     growing = r.time_scales < 0
     groups = {"slow": ~fast & ~growing, "fast": fast, "growing": growing}
@@ -283,13 +286,12 @@ def _spectrum(r: Modes, ax: Axes) -> Axes:
         lower = np.fmax.reduce(np.where(fast, scales, np.nan), axis=1)
         upper = np.fmin(lower * r.gap, 10 * np.nanmax(scales))
         ax.fill_between(r.times, lower, upper, color=COLORS[-1], alpha=0.25, lw=0, label="gap")
-    if np.isfinite(scales).any():
-        ax.set_yscale("log")
+    ax.set_yscale("log")
     ax.set(xlabel=time_label(r.origin), ylabel=time_label(r.origin, "time scale"))
     return legend(ax)
 
 
-def _draw_table(r: Modes, kind: str, time: float | None, top: int, ax: Axes | None) -> Axes:
+def _draw_table(r: Modes, kind: str, time: float | None, top: int | None, ax: Axes | None) -> Axes:
     table, dimensions = r._required(kind), TABLES[kind]
     [dimension] = set(dimensions) - {"mode"}
     ids = {"species": r.species, "independent": r.independent, "reaction": r.reactions}[dimension]
@@ -297,8 +299,18 @@ def _draw_table(r: Modes, kind: str, time: float | None, top: int, ax: Axes | No
     is_matrix = "mode" in dimensions
     if is_matrix:
         table = table[moment] if dimensions[0] == "mode" else table[moment].T
-    sizes = heights(table)
-    shown = sorted(leading(ids, None, sizes, top, "reactions" if dimension == "reaction" else "species"))
+    else:
+        speed = "fast" if "fast" in kind else "slow"
+        counts = len(r.modes) - r.n_slow if speed == "fast" else r.n_slow
+        advice = "Plot the time scales, to see where they are split."
+        require_values(table[counts > 0], advice, f"no mode is {speed} at any of these times")
+    sizes, what = (
+        heights(table) if is_matrix else mean_sizes(r.times, table),
+        "reaction" if dimension == "reaction" else "species",
+    )
+    shown = sorted(
+        leading(ids, None, sizes, most(top, None, _ROWS), "reactions" if what == "reaction" else what)
+    )
     is_pointer = kind.endswith("pointer")
     by_mode = f"mode {at_time(r.origin, r.times[moment])}, slowest first"
     ax = heatmap(
@@ -307,6 +319,7 @@ def _draw_table(r: Modes, kind: str, time: float | None, top: int, ax: Axes | No
         table[:, shown],
         names(r.origin, [ids[i] for i in shown]),
         xlabel=by_mode if is_matrix else time_label(r.origin),
+        ylabel=what,
         colorbar=kind.replace("_", " ") + ("" if is_pointer else " (%)"),
         note=share(shown, sizes),
         signed=is_pointer,

@@ -11,7 +11,7 @@ import numpy as np
 from kinsens._analyses.uncertainty.gaussian import correlations, half_width
 from kinsens._analyses.uncertainty.moments import FirstOrder, compare, horizon, worst
 from kinsens._analyses.uncertainty.process import _Process
-from kinsens._base.arguments import ends_at_rest, finite_part, generator, one_of, only_at_rest, positive
+from kinsens._base.arguments import ends_at_rest, finite_part, generator, positive
 from kinsens._base.labels import Floats, Labels, Names, abridged, listed
 from kinsens._base.terms import term
 from kinsens._charts import infinity
@@ -24,16 +24,19 @@ from kinsens._charts.draw import (
     last_colors,
     legend,
     paint,
-    say_if_empty,
 )
+from kinsens._charts.influence import mean_sizes
 from kinsens._charts.labels import about, at_time, time_label, with_unit, with_units
-from kinsens._charts.select import choose, heights, share
+from kinsens._charts.refusals import require_kind, require_values
+from kinsens._charts.select import choose, most, share
+from kinsens._charts.view import view
 from kinsens._errors import ArgumentError, IntegrationError, KinsensWarning, warn
 from kinsens._network import Network
 from kinsens._results.fields import array, unsaved
 
 _LOOSEST_RTOL = 0.99
 _BANDS_SHOWN = 4
+_LEVEL = 0.95
 _MAP_SIDE = 1000  # the most times on a side of a map: finer than its pixels
 
 
@@ -144,7 +147,7 @@ class Uncertainty(_Process):
         kind: Literal["bands", "correlation", "shares"] = "bands",
         *,
         outputs: Names | None = None,
-        level: float = 0.95,
+        level: float | None = None,
         top: int | None = None,
         ax: Axes | None = None,
     ) -> Axes:
@@ -159,9 +162,10 @@ class Uncertainty(_Process):
         outputs : str or list of str, optional
             Names or glob patterns. By default the most uncertain.
         level : float, optional
-            The probability within a band.
+            The probability within a band. By default 0.95.
         top : int, optional
-            How many outputs get a band if none are named, by default 4; or how many parameters a share, by default 7.
+            How many outputs get a band, by default 4 or all that are named; or how many parameters a share, by
+            default 7.
 
         Returns
         -------
@@ -171,7 +175,8 @@ class Uncertainty(_Process):
         Raises
         ------
         ArgumentError
-            If a name or `kind` is unknown, or there are too many outputs for the kind.
+            If a name or `kind` is unknown, an argument does not apply to the kind, there are too many outputs for it,
+            or no value is defined.
 
         Examples
         --------
@@ -179,17 +184,20 @@ class Uncertainty(_Process):
         >>> r.plot(level=0.9).get_ylabel()
         'mean and 90% band'
         """
-        most = {"bands": len(self.outputs), "correlation": 2, "shares": 1}
-        one_of("kind", kind, most)
+        require_kind(
+            kind, {"bands": ["level", "top"], "correlation": [], "shares": ["top"]}, level=level, top=top
+        )
+        room = {"bands": len(self.outputs), "correlation": 2, "shares": 1}[kind]
         named = None if outputs is None else listed(outputs, "outputs")
-        shown = (_BANDS_SHOWN if top is None else top) if kind == "bands" else 1
-        rows = choose(self.outputs, named, heights(self.std), shown, "outputs", self.origin.display_names)
-        if len(rows) > most[kind]:
-            raise ArgumentError(
-                f"A plot of {kind} takes at most {most[kind]} of the outputs, not {len(rows)}."
-            )
+        shown = most(top, named, _BANDS_SHOWN) if kind == "bands" else most(None, named, 1)
+        rows = choose(
+            self.outputs, named, mean_sizes(self.times, self.std), shown, "outputs", self.origin.display_names
+        )
+        if len(rows) > room:
+            raise ArgumentError(f"A plot of {kind} takes at most {room} of the outputs, not {len(rows)}.")
         if kind == "bands":
-            return (_steady_bands if only_at_rest(self.times) else _bands)(self, rows, level, ax)
+            draw = _bands if len(self.times) > 1 else _single_bands
+            return draw(self, rows, _LEVEL if level is None else level, ax)
         if kind == "correlation":
             return _correlation(self, rows[0], rows[-1], ax)
         shares = self.shares(outputs=self.outputs[rows[0]])
@@ -329,7 +337,17 @@ def _bands(r: Uncertainty, rows: list[int], level: float, ax: Axes | None) -> Ax
     labels, unit = with_units(r.origin, ids)
     xlabel, ylabel = time_label(r.origin), with_unit(f"mean and {100 * level:.4g}% band", unit)
     # No line has gaps, because dashes mark the nonlinear model here.
-    ax = curves(ax, r.times, r.mean[:, rows], labels, xlabel=xlabel, ylabel=ylabel, hides=[0] * len(rows))
+    solid, shown = [0] * len(rows), view(r.times, np.hstack([lower, r.mean[:, rows], upper]))
+    ax = curves(
+        ax,
+        r.times,
+        r.mean[:, rows],
+        labels,
+        xlabel=xlabel,
+        ylabel=ylabel,
+        hides=solid,
+        framing=lambda *_: shown,
+    )
     colors, run = last_colors(ax, len(rows)), finite_part(r.times)
     for i, color in enumerate(colors):
         ax.fill_between(r.times[run], lower[run, i], upper[run, i], color=color, alpha=0.22, linewidth=0.5)
@@ -353,16 +371,21 @@ def _bands(r: Uncertainty, rows: list[int], level: float, ax: Axes | None) -> Ax
             ax.plot([], color="black", ls="-.", linewidth=1.1, label=f"horizon at {100 * r.tolerance:.3g}%")
     if np.isfinite(r.mean[:, rows]).any() and not np.isfinite(lower).any():
         ax.set_title("No band to draw: every deviation is undefined.", loc="left", fontsize="small")
-    return legend(ax, share(rows, heights(r.std)))
+    return legend(ax, share(rows, mean_sizes(r.times, r.std)))
 
 
-def _steady_bands(r: Uncertainty, rows: list[int], level: float, ax: Axes | None) -> Axes:
+def _single_bands(r: Uncertainty, rows: list[int], level: float, ax: Axes | None) -> Axes:
     ids = [r.outputs[row] for row in rows]
     [lower], [upper] = r.band(level, outputs=ids)
     labels, unit = with_units(r.origin, ids)
-    xlabel = f"{with_unit(f'mean and {100 * level:.4g}% band', unit)}\n{at_time(r.origin, np.inf)}"
+    xlabel = f"{with_unit(f'mean and {100 * level:.4g}% band', unit)}\n{at_time(r.origin, r.times[0])}"
     ax = intervals(
-        ax, r.mean[0, rows], [(lower, upper)], labels, xlabel=xlabel, note=share(rows, heights(r.std))
+        ax,
+        r.mean[0, rows],
+        [(lower, upper)],
+        labels,
+        xlabel=xlabel,
+        note=share(rows, mean_sizes(r.times, r.std)),
     )
     if not isinstance(r, CheckedUncertainty):
         return ax
@@ -380,8 +403,9 @@ def _nonlinear_end(r: CheckedUncertainty, rows: list[int], level: float) -> Floa
 def _correlation(r: Uncertainty, first: int, second: int, ax: Axes | None) -> Axes:
     moments = np.linspace(0, len(r.times) - 1, min(len(r.times), _MAP_SIDE)).round().astype(int)
     across, up = (r._parameters.loadings(r.coefficients[moments, row]) for row in (first, second))
-    ax, edges = axes(ax), cell_edges(r.times[moments])
     cells = correlations(up, across)
+    require_values(cells, "Choose other outputs.", "an output's variance is zero or undefined throughout")
+    ax, edges = axes(ax), cell_edges(r.times[moments])
     paint(ax, edges, edges, cells, "correlation", -1, 1)
     if ends_at_rest(r.times):
         for along, line in ((ax.xaxis, ax.axvline), (ax.yaxis, ax.axhline)):
@@ -391,4 +415,4 @@ def _correlation(r: Uncertainty, first: int, second: int, ax: Axes | None) -> Ax
         about(f"{time_label(r.origin)} for", r.origin, r.outputs[row]) for row in (first, second)
     )
     ax.set(xlabel=xlabel, ylabel=ylabel, aspect="equal")
-    return say_if_empty(ax, cells)
+    return ax

@@ -6,14 +6,18 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from kinsens._base.arguments import ends_at_rest, finite_part, only_at_rest
+from kinsens._base.arguments import ends_at_rest, finite_part
 from kinsens._base.labels import Floats, Labels
 from kinsens._charts import infinity
-from kinsens._charts.draw import COLORS, Axes, axes, bars, legend, say_if_empty
+from kinsens._charts.draw import COLORS, Axes, axes, bars, legend
+from kinsens._charts.influence import mean_sizes, spans
 from kinsens._charts.labels import about, at_time, names, time_label
+from kinsens._charts.refusals import require_values
 from kinsens._charts.select import choose, leading, peaks
 from kinsens._results.fields import array, axis
 from kinsens._results.result import Result
+
+_CAUSE = "due to"
 
 
 class VarianceShares(Result):
@@ -49,7 +53,7 @@ class VarianceShares(Result):
         return self.shares[:, *self._positions(key, self.outputs, self.wrt)]
 
     def plot(self, *, output: str | None = None, top: int = 7, ax: Axes | None = None) -> Axes:
-        """Stacks the shares of one output over time, with negative ones below zero. A steady state alone gets bars.
+        """Stacks the shares of one output over time, with negative ones below zero. A single time gets bars.
 
         Parameters
         ----------
@@ -66,7 +70,7 @@ class VarianceShares(Result):
         Raises
         ------
         ArgumentError
-            If `output` is not among the outputs.
+            If `output` is not among the outputs, or has no variance.
 
         Examples
         --------
@@ -75,9 +79,16 @@ class VarianceShares(Result):
         'share of the variance of S2'
         """
         uncertain = np.sign(peaks(self.shares).max(axis=1))
-        [row, *_] = choose(self.outputs, output, uncertain, 1, "outputs", self.origin.display_names)
+        row = (
+            choose(self.outputs, None, uncertain, 1, "outputs")[0]
+            if output is None
+            else self._position(output, self.outputs)
+        )
         series = self.shares[:, row]
-        shown = leading(self.wrt, None, np.nansum(abs(series), axis=0), top, "wrt")
+        require_values(
+            series, "Choose another output.", f"the variance of {self.outputs[row]!r} is zero or undefined"
+        )
+        shown = leading(self.wrt, None, mean_sizes(self.times, series), top, "wrt")
         layers: list[Floats] = list(series[:, shown].T)
         labels = names(self.origin, [self.wrt[j] for j in shown])
         colors = [COLORS[i % (len(COLORS) - 1)] for i in range(len(shown))]
@@ -89,14 +100,15 @@ class VarianceShares(Result):
             about("share of the variance of", self.origin, self.outputs[row]),
             np.array(layers),
         )
-        if only_at_rest(self.times):
-            return bars(ax, stacked[:, 0], labels, xlabel=f"{quantity}\n{at_time(self.origin, np.inf)}")
+        if not spans(self.times):  # layers would have no width
+            xlabel = f"{quantity}\n{at_time(self.origin, self.times[-1])}"
+            return bars(ax, stacked[:, -1], labels, xlabel=xlabel, ylabel=_CAUSE)
         ax, run = axes(ax, labels), finite_part(self.times)
         _stack(ax, self.times[run], stacked[:, run], colors, labels)
         if ends_at_rest(self.times):
             _stack(infinity.strip(ax), np.array([-1.0, 1.0]), stacked[:, [-1, -1]], colors)
         ax.set(xlabel=time_label(self.origin), ylabel=quantity)
-        return legend(say_if_empty(ax, series))
+        return legend(ax, _CAUSE)
 
 
 def _stack(ax: Axes, x: Floats, layers: Floats, colors: list[str], labels: Sequence[str] = ()) -> None:
