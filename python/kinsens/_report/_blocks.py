@@ -10,6 +10,7 @@ import numpy as np
 
 from kinsens._base.labels import Floats
 from kinsens._charts.draw import covered
+from kinsens._charts.view import view
 
 Block: TypeAlias = dict[str, Any]
 
@@ -34,6 +35,16 @@ def numbers(values: Floats) -> list[float | None]:
 
 def text(words: str) -> Block:
     return {"kind": "text", "text": words}
+
+
+def finding(words: str) -> Block:
+    """A sentence for the top of the page, in which "it" is the chosen output."""
+    return {"kind": "finding", "text": words}
+
+
+def listing(items: Sequence[str]) -> str:
+    """Such as "A, B and C"."""
+    return " and ".join(filter(None, [", ".join(items[:-1]), items[-1]]))
 
 
 def caution(words: str) -> Block:
@@ -65,11 +76,13 @@ def lines(
     log: bool = False,
     horizon: float | None = None,
     across: str | None = None,
+    legend: str = "",
 ) -> Block:
     """Curves over time, or over what `across` names. Plain ones that would hide others get gaps."""
+    heights = np.array([item["y"] for item in curves], dtype=float).T
+    shown = None if log or across else view(x, heights)
     if len(curves) > 1 and all(item["style"] == "line" for item in curves):
-        heights = np.array([item["y"] for item in curves], dtype=float).T
-        hidden = covered(np.log(heights) if log else heights)
+        hidden = covered(np.log(heights) if log else heights, shown)
         curves = [item | {"hides": count} for item, count in zip(curves, hidden, strict=True)]
     return {
         "kind": "lines",
@@ -79,11 +92,19 @@ def lines(
         "across": across,
         "log": log,
         "horizon": horizon,
+        "legend": legend,
+        "view": shown and shown._asdict(),
     }
 
 
-def bars(names: Sequence[Name], values: Floats, axis: str) -> Block:
-    return {"kind": "bars", "names": names, "values": numbers(values), "axis": axis}
+def bars(names: Sequence[Name], values: Floats, axis: str, rows: str) -> Block:
+    """`axis` is the title of the values, and `rows` that of the names."""
+    return {"kind": "bars", "names": names, "values": numbers(values), "axis": axis, "rows": rows}
+
+
+def opposed_bars(names: Sequence[Name], low: Floats, high: Floats, axis: str, rows: str) -> Block:
+    """Bars that reach from `low` through zero to `high`. Their values are their whole lengths."""
+    return bars(names, high - low, axis, rows) | {"low": numbers(low), "high": numbers(high)}
 
 
 def by_output(views: Iterable[list[Block]]) -> Block:

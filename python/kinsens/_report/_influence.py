@@ -1,34 +1,41 @@
-"""The sections on what the outputs depend on: parameters, reactions, the theorems and uncertainty."""
+"""The sections on the parameters and the reactions that matter for an output."""
 
 from __future__ import annotations
 
 import contextlib
-import math
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
 from kinsens._analyses.control.control import control
-from kinsens._analyses.control.theorems import check_theorems
+from kinsens._analyses.response.ranking import doubt, influence_on
 from kinsens._analyses.response.response import response
 from kinsens._analyses.response.result import Response
-from kinsens._analyses.uncertainty.process import Band
-from kinsens._analyses.uncertainty.propagate import propagate
-from kinsens._analyses.uncertainty.result import CheckedUncertainty, Uncertainty
-from kinsens._analyses.uncertainty.sigma_points import MOST_JOINT_RUNS
 from kinsens._base.labels import Floats, Labels, abridged
-from kinsens._charts.select import heights, largest, peaks
-from kinsens._errors import IntegrationError
-from kinsens._report._blocks import Block, by_output, caution, curve, lines, table, text
+from kinsens._charts.influence import Influence, level
+from kinsens._charts.labels import cause
+from kinsens._charts.select import heights, largest
+from kinsens._report._blocks import (
+    Block,
+    bars,
+    by_output,
+    caution,
+    curve,
+    finding,
+    lines,
+    listing,
+    opposed_bars,
+    text,
+)
 from kinsens._report._screening import screen
 from kinsens._report._study import LeftOut, Study
 
-_CURVES = 8
-_CANDIDATES = 3 * _CURVES  # a peak can lie between the times of a ranking
-_NEGLIGIBLE = 1e-6  # of an output's peak, for each relative change: the solver's error may be as large
-_THEOREM_TIMES = 21
-_THEOREM_RUNS = 4  # each with about a column for each reaction
+_BARS, _CURVES, _NAMED = 12, 8, 3
+_CANDIDATES = 2 * _BARS  # a ranking at a few times is rough
+_NEGLIGIBLE = 1e-6  # of an influence or a scaled coefficient: the solver's error may be as large
+_WHOLE = 0.99  # of an output's integral
+_ONE_SIDED = 0.8  # of an influence, for its mean
 
 
 def affordable_parameters(study: Study) -> tuple[Labels, list[Block]]:
@@ -46,67 +53,88 @@ def parameters(study: Study) -> Iterator[Block]:
         return response(study.net, times, wrt=wrt, **options)
 
     wrt, cautions = affordable_parameters(study)
-    outputs = study.outputs
+    outputs, among = study.outputs, f"Of the first {len(wrt):,} parameters, it" if cautions else "It"
     if cautions:
         with contextlib.suppress(LeftOut):  # then the section is on the first ones, as the band is
             outputs, wrt, times = screen(study, analysis, _CANDIDATES)
-            cautions = [_ranked(len(study.parameters), "parameters", times)]
+            cautions, among = [_ranked(len(study.parameters), "parameters", times)], "It"
     found = analysis(study.times, wrt, outputs=outputs, **study.solver)
     yield from cautions
-    yield _leading(study, found, "parameter", "for 1% more of a parameter")
+    yield _leading(study, found, "parameter", "for 1% more of a parameter", f"{among} responds most to")
 
 
 def reactions(study: Study) -> Iterator[Block]:
-    def analysis(times: Floats, some: Labels | None = None, **options: Any) -> Response:
+    def analysis(times: Floats, some: Labels = study.reactions, **options: Any) -> Response:
         return control(study.net, times, reactions=some, **options)
 
-    some, outputs = study.net.reactions, study.outputs
+    some, outputs, what = study.reactions, study.outputs, study.reaction
     if not some:
         raise LeftOut("The model has no reactions.")
     if (count := len(some)) > max(study.columns(), 1):
         try:
             outputs, some, times = screen(study, analysis, _CANDIDATES)
         except LeftOut as reason:
-            raise LeftOut(f"There are {count:,} reactions. {reason} Run kinsens control.") from None
-        yield _ranked(count, "reactions", times)
+            raise LeftOut(f"There are {count:,} {what}s. {reason} Run kinsens control.") from None
+        yield _ranked(count, f"{what}s", times)
     found = analysis(study.times, some, outputs=outputs, **study.solver)
     since = "both at rest and after" if study.from_rest else "from the start"
-    yield _leading(study, found, "reaction", f"when a reaction is 1% faster {since}")
+    yield _leading(study, found, what, f"when a {what} is 1% faster {since}", "It is controlled most by")
 
 
 def _ranked(count: int, what: str, times: int) -> Block:
     return text(f"All {count:,} {what} were ranked at {times} of the times. Those that lead there are drawn.")
 
 
-def _leading(study: Study, found: Response, what: str, cause: str) -> Block:
-    """Scaled by the output's peak. By its present value, the times when it is nearly zero would set the ranks."""
-    names = study.names(found.wrt)
+def _leading(study: Study, found: Response, what: str, change: str, opening: str) -> Block:
+    """The curves are in percent of the output's mean, so that the mean magnitude of each is its influence."""
+    names, by = study.names(found.wrt), cause(found.kind, found.wrt)
 
     def view(output: str) -> list[Block]:
         if output not in found.outputs:
             return [caution("To save time, this output is not examined. Name it with --outputs.")]
-        row = found.outputs.index(output)
-        peak = peaks(found.values)[row]
-        if peak == 0:
-            return [text("This output is zero or undefined throughout.")]
-        effects = found.coefficients[:, row] * found.nominal / peak
-        sizes = heights(effects)
-        curves = [curve(names[i], effects[:, i]) for i in largest(sizes, _CURVES) if sizes[i] > _NEGLIGIBLE]
-        undefined = unranked(study, found.wrt, sizes)
-        if np.isnan(sizes).all():
+        row, name = found.outputs.index(output), study.name(output)
+        if not study.is_resolved(output):
+            return [text("This output is zero, unresolved or undefined after the first time.")]
+        measure = influence_on(found, row)
+        shown = [i for i in largest(measure.size, _BARS) if measure.size[i] > _NEGLIGIBLE]
+        undefined = unranked(study, found.wrt, measure.size) + _partly_defined(study, found.wrt, measure)
+        if np.isnan(measure.size).all():
             return undefined
-        if not curves:
-            return [
-                text(f"No {'other ' * len(undefined)}{what} that was examined moves this output."),
-                *undefined,
-            ]
-        name = study.name(found.outputs[row])
-        heading = text(
-            f"The change in {name}, in percent of its peak, {cause}. The largest of those examined are shown."
-        )
-        return [heading, lines(study.times, curves, "% of the output's peak"), *undefined]
+        if not shown:
+            words = f"No {'other ' * bool(undefined)}{what} that was examined moves this output."
+            return [text(words), finding(words), *undefined]
+        effects = found.coefficients[:, row] * found.nominal / level(found.times, found.values[:, row])
+        low, high = measure.parts()
+        leaders = [f"{names[i].short} ({_effect(measure.size[i], measure.mean[i])})" for i in shown[:_NAMED]]
+        return [
+            finding(f"{opening} {listing(leaders)}."),
+            text(
+                f"The change in {name} {change}, in percent of its mean. The bars give the influence, which is the "
+                "mean size of that change over the run, and the curves its course."
+            ),
+            opposed_bars([names[i] for i in shown], low[shown], high[shown], f"influence on {name}", by),
+            lines(
+                study.times,
+                [curve(names[i], effects[:, i]) for i in shown[:_CURVES]],
+                "% of the output's mean",
+                legend=by,
+            ),
+            *map(caution, filter(None, [doubt(found, row, shown[0])])),
+            *undefined,
+        ]
 
     return by_output(map(view, study.outputs))
+
+
+def _effect(size: float, mean: float) -> str:
+    sign = "±" if abs(mean) < _ONE_SIDED * size else "+" if mean > 0 else "\N{MINUS SIGN}"
+    return f"{sign}{size:.3g}%"
+
+
+def _partly_defined(study: Study, ids: Labels, measure: Influence) -> list[Block]:
+    partly = np.flatnonzero((measure.defined > 0) & (measure.defined < _WHOLE))
+    names = abridged([name.short for name in study.names([ids[i] for i in partly])])
+    return [caution(f"Undefined for a part of the run, and ranked by the rest: {names}.")] * bool(len(partly))
 
 
 def unranked(study: Study, ids: Labels, sizes: Floats) -> list[Block]:
@@ -117,69 +145,13 @@ def unranked(study: Study, ids: Labels, sizes: Floats) -> list[Block]:
     return [caution(f"Undefined or unresolved, and so not ranked: {abridged(names)}.")] if names else []
 
 
-def theorems(study: Study) -> Iterator[Block]:
-    if study.from_rest:
-        raise LeftOut("The check starts from the initial values, not from rest. Run kinsens theorems.")
-    times, count = study.times[:: math.ceil(len(study.times) / _THEOREM_TIMES)], len(study.net.reactions)
-    if _THEOREM_RUNS * count > study.columns(len(times) * study.size):
-        raise LeftOut(
-            f"With {count:,} reactions and {study.steps:,} steps the check would take long. Run kinsens theorems."
-        )
-    found = check_theorems(study.net, times, **study.solver)
-    residuals = {name.replace("_", " "): values for name, values in found._residuals().items()}
-    yield text(
-        "The gap between the two sides of each theorem of control analysis, relative to its terms. "
-        "Only the time stretch tests the accuracy of the run."
-    )
-    rows = [[name, f"{np.fmax.reduce(values):.1e}"] for name, values in residuals.items()]
-    rows += [
-        [name.replace("_", " "), f"Does not apply: {why}."] for name, why in found.not_applicable.items()
-    ]
-    yield table("Theorems", ["Theorem", "Largest residual"], rows)
-    if any((values > 0).any() for values in residuals.values()):
-        curves = [curve(name, np.where(values > 0, values, np.nan)) for name, values in residuals.items()]
-        yield lines(times, curves, "residual", log=True)
-
-
-def uncertainty(study: Study) -> Iterator[Block]:
-    wrt, cautions = affordable_parameters(study)
-    found = propagate(
-        study.net, study.times, wrt=wrt, outputs=study.outputs, cv=study.cv, scale="log", **study.solver
-    )
-    yield text(
-        f"The 95% band, to first order, if each of {len(wrt):,} parameters is log-normal and independent, with a "
-        f"coefficient of variation of {100 * study.cv:.3g}%. This is an assumption, not a property of the model."
-    )
-    yield from cautions
-    if (runs := 2 * len(wrt) + 1 + MOST_JOINT_RUNS * (len(wrt) > 1)) > study.runs:
-        yield caution(
-            f"No horizon: its {runs:,} runs would take long. Run kinsens uncertainty --check sigma."
-        )
-    else:
-        try:
-            found = found.check()
-        except IntegrationError as error:
-            yield caution(f"No horizon. {error}")
-    band = found.band()
-    yield by_output(_band(study, found, band, row) for row in range(len(found.outputs)))
-
-
-def _band(study: Study, found: Uncertainty, band: Band, row: int) -> list[Block]:
-    curves = [
-        curve("95% band, lower edge", band.lower[:, row], "lower"),
-        curve("95% band", band.upper[:, row], "upper"),
-        curve("nominal", found.mean[:, row]),
-    ]
-    axis = study.quantity(found.outputs[row])
-    if not np.isfinite(found.std[:, row]).any():
-        return [caution("No band to draw: the deviation of this output is undefined throughout.")]
-    if not isinstance(found, CheckedUncertainty):
-        return [lines(study.times, curves, axis)]
-    curves.append(curve("nonlinear mean", found.nonlinear_mean[:, row], "dashed"))
-    horizon = float(found.horizon[row])
-    ends = math.isfinite(horizon)
-    verdict = (
-        f"First order agrees with {found.runs:,} runs of the nonlinear model, to {found.tolerance:g} standard "
-        f"deviations, {f'only up to the horizon at t = {study.duration(horizon)}' if ends else 'at all these times'}."
-    )
-    return [text(verdict), lines(study.times, curves, axis, horizon=horizon if ends else None)]
+def ranked_bars(study: Study, ids: Labels, values: Floats, kind: str, of: str) -> list[Block]:
+    """The leading scaled coefficients of one number. `kind` is "response" or "control"."""
+    sizes, axis = heights(values[None]), f"scaled {kind} of {of}"
+    undefined = unranked(study, ids, sizes)
+    if undefined and np.isnan(sizes).all():
+        return undefined
+    shown = [i for i in largest(sizes, _BARS) if sizes[i] > _NEGLIGIBLE]
+    if not shown:
+        return [text(f"The {axis} is zero for all {'else ' * len(undefined)}that was examined."), *undefined]
+    return [bars(study.names([ids[i] for i in shown]), values[shown], axis, cause(kind, ids)), *undefined]

@@ -10,19 +10,19 @@ import numpy as np
 from kinsens._analyses.control.control import control
 from kinsens._analyses.limit_cycle.limit_cycle import limit_cycle
 from kinsens._analyses.response.response import simulate
+from kinsens._analyses.response.result import Response, Trajectory
 from kinsens._analyses.steady_state.result import SteadyState
 from kinsens._analyses.steady_state.steady_state import steady_state
 from kinsens._base.labels import Floats, Labels
-from kinsens._charts.select import heights, largest, peaks
+from kinsens._charts.select import peaks
 from kinsens._errors import ArgumentError, UnsupportedError
-from kinsens._report._blocks import Block, bars, by_output, curve, lines, table, text
-from kinsens._report._influence import unranked
+from kinsens._report._blocks import Block, by_output, curve, finding, lines, table, text
+from kinsens._report._influence import ranked_bars
 from kinsens._report._study import LeftOut, Study
 
 _BARS = 12
 _MULTIPLIERS = 4
 _ZERO = 1e-9  # of an output's peak along the trajectory
-_NEGLIGIBLE = 1e-9  # a scaled coefficient
 _STEPS_TO_REST = 50_000
 _STEPS_TO_CYCLE = 200_000
 _MAX_CYCLE_STATES = 200
@@ -49,24 +49,42 @@ def rest(study: Study) -> Iterator[Block]:
             f"This is the state with the clock stopped at t = {study.duration(stopped)}."
         )
     yield text(_stability(found))
-    yield from _state(study, found.values, lambda some: found.control(reactions=some).scaled().coefficients)
+    # Where the end depends on the path, each column has to follow that. At a root it costs about one step.
+    by_path = net._description.events or not (found._rest or {}).get("is_regular", True)
+    steps = max(found.stats["steps"], 1) if by_path else 1
+    yield from _state(study, found, lambda some: found.control(reactions=some).scaled().coefficients, steps)
 
 
 def _end_of_the_run(study: Study) -> Iterator[Block]:
     """`steady_state` would start from the initial values, and could find another state."""
     options: dict[str, Any] = study.search(_STEPS_TO_REST) | {"outputs": study.outputs}
-    [values] = simulate(study.net, [np.inf], **options).values
+    end = simulate(study.net, [np.inf], **options)
     study.comes_to_rest = True
     yield text("This is where the trajectory ends, after the changes.")
-    yield from _state(
-        study,
-        values,
-        lambda some: control(study.net, [np.inf], reactions=some, **options).scaled().coefficients[0],
-    )
+
+    def control_by(some: Labels) -> Response:
+        return control(study.net, [np.inf], reactions=some, **options)
+
+    steps = 1
+    if not study.affords(len(study.reactions), end.stats["steps"]):
+        # Only a column that has to follow the path adds steps.
+        steps = max(control_by(study.reactions[:1]).stats["steps"] - end.stats["steps"], 1)
+    yield from _state(study, end, lambda some: control_by(some).scaled().coefficients[0], steps)
 
 
-def _state(study: Study, values: Floats, control_of: Callable[[Labels], Floats]) -> Iterator[Block]:
+def _state(
+    study: Study, end: SteadyState | Trajectory, control_of: Callable[[Labels], Floats], steps: int
+) -> Iterator[Block]:
     """The outputs' values, and their scaled control [output, reaction] by some reactions at a time."""
+    assert end.resolution is not None
+    values = end.values.ravel()
+    values = np.where(
+        abs(values) <= np.fmin(end.resolution.ravel(), _ZERO * peaks(study.values)), 0.0, values
+    )
+    if study.comes_to_rest:
+        yield by_output(
+            [finding(_in_the_end(study, *pair))] for pair in zip(study.outputs, values, strict=True)
+        )
     rows = [
         [name.full, f"{value:.6g}", study.origin.units.get(key, "")]
         for key, name, value in zip(study.outputs, study.names(study.outputs), values, strict=True)
@@ -74,7 +92,7 @@ def _state(study: Study, values: Floats, control_of: Callable[[Labels], Floats])
     yield table("Values", ["Output", "Value", "Unit"], rows, folded=len(rows) > _BARS)
     if not study.net.reactions:
         return
-    scaled = np.hstack([control_of(some) for some in study.reactions_at_rest()])
+    scaled = np.hstack([control_of(some) for some in study.reactions_at_rest(steps)])
 
     def view(output: str, value: float, coefficients: Floats, peak: float) -> list[Block]:
         if np.isinf(value):
@@ -87,13 +105,19 @@ def _state(study: Study, values: Floats, control_of: Callable[[Labels], Floats])
             ]
         return [
             text(
-                f"{study.quantity(output)} is {value:.4g} here. "
-                "The bars give its change, in percent, when a reaction is 1% faster."
+                f"Here {study.name(output)} is {study.amount(output, value)}. "
+                f"The bars give its change, in percent, when a {study.reaction} is 1% faster."
             ),
-            *_ranking(study, study.net.reactions, coefficients, "scaled control coefficient"),
+            *ranked_bars(study, study.reactions, coefficients, "control", study.name(output)),
         ]
 
     yield by_output(map(view, study.outputs, values, scaled, peaks(study.values)))
+
+
+def _in_the_end(study: Study, output: str, value: float) -> str:
+    if np.isfinite(value):
+        return f"In the long run it settles at {study.amount(output, value)}."
+    return f"In the long run it {'is undefined' if np.isnan(value) else 'grows without bound'}."
 
 
 def _stability(found: SteadyState) -> str:
@@ -108,17 +132,6 @@ def _stability(found: SteadyState) -> str:
 
 def _number(value: complex) -> str:
     return f"{value.real:.4g}" + (f" ± {abs(value.imag):.4g}i" if value.imag else "")
-
-
-def _ranking(study: Study, ids: Labels, values: Floats, axis: str) -> list[Block]:
-    sizes = heights(values[None])
-    undefined = unranked(study, ids, sizes)
-    if undefined and np.isnan(sizes).all():
-        return undefined
-    shown = [i for i in largest(sizes, _BARS) if sizes[i] > _NEGLIGIBLE]
-    if not shown:
-        return [text(f"The {axis} is zero for all {'else ' * len(undefined)}that was examined."), *undefined]
-    return [bars(study.names([ids[i] for i in shown]), values[shown], axis), *undefined]
 
 
 def _repeatable(study: Study) -> Labels | None:
@@ -143,21 +156,19 @@ def cycle(study: Study) -> Iterator[Block]:
         found = limit_cycle(net, wrt, outputs=_repeatable(study), **options).scaled()
     except ArgumentError:
         raise LeftOut("The model is forced. If that repeats, run kinsens limit-cycle --period T.") from None
-    shown = [
-        (key, values)
-        for key, values in zip(found.outputs, found.values.T, strict=True)
-        if key in study.outputs
-    ]
     moduli = ", ".join(f"{modulus:.4g}" for modulus in np.abs(found.floquet_multipliers[:_MULTIPLIERS]))
     yield text(
         f"The network settles on a cycle of period {study.duration(found.period)}. "
         f"The largest Floquet multipliers have the moduli {moduli}."
     )
+    yield finding(f"The network settles on a cycle of period {study.duration(found.period, 4)}.")
     yield by_output(
-        [lines(found.times, [curve(study.names([key])[0], values)], study.quantity(key))]
-        for key, values in shown
+        [lines(found.times, [curve(name, found[key])], study.quantity(key))]
+        if key in found.outputs
+        else [text("This output piles up, and is no part of the cycle.")]
+        for key, name in zip(study.outputs, study.names(study.outputs), strict=True)
     )
     yield text(
         f"The change in the period, in percent, for 1% more of each of the leading among {len(wrt):,} parameters:"
     )
-    yield from _ranking(study, wrt, found.period_sensitivity, "scaled response of the period")
+    yield from ranked_bars(study, wrt, found.period_sensitivity, "response", "the period")

@@ -12,6 +12,7 @@ from plotly.offline import get_plotlyjs
 
 from kinsens._charts.draw import COLORS
 from kinsens._report._blocks import Section
+from kinsens._report._findings import gathered
 from kinsens._report._study import Study
 from kinsens._version import __version__
 
@@ -20,12 +21,14 @@ _FORMAT = 1
 
 def page(study: Study, sections: Sequence[Section]) -> str:
     net, origin = study.net, study.origin
+    findings, sections = gathered(study, sections)
     data = {
         "format": _FORMAT,
         "colors": COLORS,
         "time": f"time ({origin.time_unit})" if origin.time_unit else "time",
         "outputs": [name.full for name in study.names(study.outputs)],
         "first": study.first,
+        "findings": findings,
         "sections": [section._asdict() for section in sections],
     }
     files = Path(__file__).parent

@@ -6,9 +6,11 @@ from collections.abc import Callable
 
 import numpy as np
 
+from kinsens._analyses.response.ranking import influence_on
 from kinsens._analyses.response.result import Response
 from kinsens._base.labels import Floats, Labels
-from kinsens._charts.select import heights, largest, peaks
+from kinsens._charts.influence import durations, shares_of_area
+from kinsens._charts.select import largest
 from kinsens._errors import KinsensError
 from kinsens._report._study import LeftOut, Study
 
@@ -34,16 +36,19 @@ def screen(study: Study, analysis: Callable[..., Response], each: int) -> tuple[
         found = analysis(times, outputs=outputs, method="adjoint", **study.solver)
     except KinsensError as error:
         raise LeftOut(f"Only the adjoint could rank them in time. {error}") from None
-    sizes = heights(found.coefficients * found.nominal)
+    sizes = [influence_on(found, row).size for row in range(len(outputs))]
     columns = sorted({column for row in sizes for column in largest(row, each)})
-    return outputs, tuple(found.wrt[column] for column in columns), len(times)
+    return outputs, tuple(found.wrt[column] for column in columns), len(times) - 1
 
 
 def _telling_times(study: Study, rows: list[int], count: int) -> Floats:
-    """Evenly along the way that the outputs go, each in units of its peak, so that a brief transient gets its share."""
-    values = study.values[:, rows]
-    values = np.where(np.isfinite(values), values, np.nan) / np.where(peaks(values) > 0, peaks(values), 1.0)
-    way = np.append(0.0, np.cumsum(np.nansum(abs(np.diff(values, axis=0)), axis=1)))
-    progress = way / (way[-1] or 1.0) + np.linspace(0, 0.25, len(way))
-    marks = np.searchsorted(progress, np.linspace(0, progress[-1], count + 1)[1:])
-    return np.unique(study.times[marks])
+    """The first time, which costs little, and so many that each stands for an equal part of the outputs' integrals.
+
+    A brief pulse thus gets its share. A quarter go by the clock, since an effect can come after it.
+    """
+    density = 0.25 * durations(study.times)
+    for values in study.values.T[rows]:
+        density += 0.75 * shares_of_area(study.times, values) / len(rows)
+    progress = np.cumsum(density)
+    marks = np.searchsorted(progress, progress[-1] * (np.arange(count) + 0.5) / count)
+    return np.unique(study.times[[0, *marks]])

@@ -7,16 +7,24 @@ from typing import Any
 
 import numpy as np
 
+from kinsens._analyses.response.response import simulate
+from kinsens._analyses.steady_state.equilibrium import Equilibrium, steady_experiment
 from kinsens._analyses.time_scales.ildm import ildm
 from kinsens._analyses.time_scales.result import Modes
 from kinsens._base.labels import Floats
+from kinsens._engine.changes import after_changes
+from kinsens._engine.options import RTOL, Options
 from kinsens._report._blocks import Block, curve, lines, table, text
 from kinsens._report._study import LeftOut, Study
 
-_WORK = 1.1e9  # times x independent states cubed
+_WORK = 1.1e9  # independent states cubed, for one time
+_WORK_OVER_TIME = 3e8  # times x that
+_CHEAPER = 10  # the eigenvalues alone, than the split
+_ROUNDING = 1e-12  # of the largest eigenvalue
 _MAX_TIMES = 101
 _MAX_MODES = 30
 _SHARE = 0.5
+_BY_MODE = "mode, the slowest first"
 
 
 def time_scales(study: Study) -> Iterator[Block]:
@@ -24,10 +32,16 @@ def time_scales(study: Study) -> Iterator[Block]:
     if rank == 0:
         raise LeftOut("The model has no independent state.")
     # The start is passed over: a rate such as √x has no derivative there, and nothing has settled yet.
-    later = study.times[1:]
-    count = min(int(_WORK / rank**3), len(later), _MAX_TIMES)
+    later = study.asked[1:]
+    count = min(max(int(_WORK_OVER_TIME / rank**3), int(rank**3 <= _WORK)), len(later), _MAX_TIMES)
+    unit = study.origin.time_unit
+    axis = "time scale, 1 / |Re λ|" + (f" ({unit})" if unit else "")
     if count == 0:
-        raise LeftOut(f"With {rank:,} independent states each time would take long. Run kinsens ildm.")
+        # An event may have changed a parameter, which a state alone would not tell.
+        if rank**3 > _CHEAPER * _WORK or study.net._description.events:
+            raise LeftOut(f"With {rank:,} independent states each time would take long. Run kinsens ildm.")
+        yield from _spectrum(study, axis)
+        return
     times = later[np.linspace(len(later) - 1, 0, count).round().astype(int)[::-1]]
     found = ildm(study.net, times, arrays=["fast_space", "fast_reaction_pointer"], **study.solver)
     fewest, most = found.n_slow.min(), found.n_slow.max()
@@ -36,11 +50,9 @@ def time_scales(study: Study) -> Iterator[Block]:
     yield text(
         f"{when}, {slow} of {rank:,} modes are slow. A fast mode has died out, and follows the slow ones."
     )
-    unit = study.origin.time_unit
-    axis = "time scale, 1 / |Re λ|" + (f" ({unit})" if unit else "")
     if count == 1:
         curves = list(_split("modes", np.abs(found.time_scales[0]), found.modes < most))
-        yield lines(found.modes.astype(float), curves, axis, log=True, across="mode, the slowest first")
+        yield lines(found.modes.astype(float), curves, axis, log=True, across=_BY_MODE)
     else:
         if rank > _MAX_MODES:
             yield text(f"{_MAX_MODES} modes are drawn, evenly from the slowest to the fastest.")
@@ -52,6 +64,28 @@ def time_scales(study: Study) -> Iterator[Block]:
     ):
         rows = [[name.full] for name in study.names(ids)]
         yield table(f"Fast {what}" + (", at half of these times or more" if count > 1 else ""), [], rows)
+
+
+def _spectrum(study: Study, axis: str) -> Iterator[Block]:
+    """The time scales at the last time, without their split into slow and fast."""
+    net, end = after_changes(study.net, study.from_rest.get("changes")), float(study.times[-1])
+    layout = net._compiled.layout
+    held = [f"amount({name})" if layout.held_as_amount(name) else name for name in layout.states]
+    [state] = simulate(study.net, [end], outputs=held, **study.solver).values
+    point = Equilibrium(net, {"state": state.tolist(), "clock": end}, Options(RTOL, None, 1, 1))
+    jacobian = point.jacobian(steady_experiment(net, held[:1]))
+    if not np.isfinite(jacobian).all():
+        raise LeftOut(f"A rate has no derivative at t = {study.duration(end)}.")
+    rates = np.sort(abs(np.linalg.eigvals(jacobian).real))
+    moving = np.flatnonzero(rates > _ROUNDING * rates[-1])
+    yield text(
+        f"At t = {study.duration(end)}, {len(moving):,} of {len(rates):,} modes grow or decay. With so many, their "
+        "split into slow and fast ones would take long. Run kinsens ildm for that."
+    )
+    if len(moving):
+        yield lines(
+            moving.astype(float), [curve("modes", 1 / rates[moving])], axis, log=True, across=_BY_MODE
+        )
 
 
 def _curves(found: Modes) -> Iterator[Block]:

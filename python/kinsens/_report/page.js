@@ -45,7 +45,7 @@ function add(parent, tag, properties = {}) {
 
 function axis(title, more) {
   const style = { automargin: true, exponentformat: "power", hoverformat: ".5~g", gridcolor: "#eee" };
-  const font = { size: title.length > 32 ? 11 : 14 };
+  const font = { size: title.length > 32 ? 12 : 14 };
   return { title: { text: plain(title), standoff: 10, font }, zerolinecolor: "#bbb", ...style, ...more };
 }
 
@@ -98,28 +98,48 @@ const DRAW = {
     };
     chart(parent, 330, traces, {
       xaxis: axis(block.across ?? report.time),
-      yaxis: axis(block.axis, { type: block.log ? "log" : "linear" }),
-      showlegend: traces.length > 1 || !block.axis.startsWith(block.curves[0]?.name),
-      legend: { traceorder: "normal" },
+      yaxis: axis(block.axis, {
+        type: block.log ? "log" : "linear",
+        range: block.view ? [block.view.low, block.view.high] : undefined,
+      }),
+      showlegend: traces.length > 1 || !block.axis.includes(block.curves[0]?.name),
+      legend: { traceorder: "normal", title: { text: plain(block.legend) } },
       shapes: block.horizon === null ? [] : [horizon],
     });
+    if (block.view) {
+      add(parent, "p", { textContent: `${block.view.note}. Double-click the chart to see all.`, className: "note" });
+    }
   },
 
   bars(parent, block) {
     const rows = block.names.map((_, i) => i);
-    const trace = {
+    const sides = block.low
+      ? [["raises", block.high, RED], ["lowers", block.low, BLUE]]
+      : [["", block.values, block.values.map((value) => (value > 0 ? RED : BLUE))]];
+    // The number goes at the longer end of its bar.
+    const written = (x, i) => !block.low || (x === block.low) === -block.low[i] > block.high[i];
+    const traces = sides.map(([name, x, color]) => ({
       type: "bar",
       orientation: "h",
-      x: block.values,
+      name,
+      x,
       y: rows,
+      text: block.values.map((value, i) => (written(x, i) ? `${Number(value.toPrecision(3))}` : "")),
+      textposition: "outside",
+      constraintext: "none",
+      cliponaxis: false,
       hovertext: block.names.map(([, full]) => plain(full)),
       hoverinfo: "x+text",
-      marker: { color: block.values.map((value) => (value > 0 ? RED : BLUE)) },
-    };
+      marker: { color },
+    }));
     const ticktext = block.names.map(([short]) => `${plain(short)} `);
-    chart(parent, 90 + 22 * rows.length, [trace], {
-      xaxis: axis(block.axis),
-      yaxis: axis("", { tickvals: rows, ticktext, autorange: "reversed", showgrid: false, zeroline: false }),
+    const ends = [0, ...sides.flatMap(([, x]) => x)];
+    const [low, high] = [Math.min(...ends), Math.max(...ends)];
+    const room = 0.12 * (high - low);
+    chart(parent, Math.max(90 + 22 * rows.length, 200), traces, {
+      barmode: "overlay",
+      xaxis: axis(block.axis, { range: [low - room, high + room] }),
+      yaxis: axis(block.rows, { tickvals: rows, ticktext, autorange: "reversed", showgrid: false, zeroline: false }),
     });
   },
 
@@ -141,6 +161,14 @@ function draw(parent, blocks) {
 
 for (const textContent of report.outputs) add(selector, "option", { textContent });
 selector.selectedIndex = report.first;
+
+function showFindings() {
+  const [findings, key] = document.querySelectorAll("#findings p");
+  findings.textContent = report.findings[selector.selectedIndex].join(" ");
+  key.hidden = !findings.textContent.includes("%)");
+}
+selector.addEventListener("change", showFindings);
+showFindings();
 
 for (const { title, blocks, left_out } of report.sections) {
   const id = title.toLowerCase().replaceAll(" ", "-");

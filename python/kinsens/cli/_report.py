@@ -14,7 +14,15 @@ from kinsens.cli import _options
 @_options.times
 @_options.file_option("--out", SUFFIXES, "The page to write.", default="report.html", show_default=True)
 @_options.wrt
-@_options.outputs
+@_options.names_option(
+    "--outputs",
+    "Ids, patterns such as 'S*', or formulas. Default: the species, or a rule-based network's observables.",
+)
+@_options.names_option(
+    "--sections",
+    "Some of trajectories, parameters, reactions, steady-state, limit-cycle, time-scales, uncertainty, theorems "
+    "and model. Default: all.",
+)
 @_options.positive_option("--cv", "The coefficient of variation of each parameter. Default: 0.05.")
 @_options.start
 @_options.solver
@@ -25,6 +33,7 @@ def command(out: Path, **options: Any) -> None:
 
     \b
     kinsens report model.xml --end 100 --out report.html
+    kinsens report model.xml --end 100 --outputs ATP --sections parameters,reactions
     """
     for section, reason in report(path=out, **options).items():
         click.echo(f"{section}: left out. {reason}", err=True)
