@@ -9,6 +9,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 
 from kinsens._base.labels import Labels, Names, abridged, expanded, is_pattern, matching, only
 from kinsens._base.terms import term
+from kinsens._compiler.features import as_feature
 from kinsens._compiler.layout import Layout
 from kinsens._errors import ArgumentError, suggestion, warn
 from kinsens._model.activities import is_activity
@@ -38,22 +39,26 @@ def output_names(layout: Layout, outputs: Names, is_formula: Callable[[str], boo
     aliases = layout.description.output_aliases
 
     def is_glob(text: str) -> bool:
-        if not is_pattern(text) or is_formula(text):
+        if not is_pattern(text) or is_formula(text) or as_feature(layout, text):
             return False
         if text in layout.displayed_as:
             return bool(matching(text, known))
         return text.endswith(("*", "*)")) or bool(matching(text, known, layout.display_names))
 
-    def resolved(text: str) -> str:
-        if text in layout.displayed_as and text not in known and not is_formula(text):
-            return _by_id(layout, text)
-        return aliases.get(text, text)
-
-    return tuple(
-        dict.fromkeys(
-            map(resolved, expanded(outputs, "outputs", lambda: known, is_glob, layout.display_names))
+    def resolved(text: str) -> Labels:
+        if text in known:
+            return (aliases.get(text, text),)
+        if feature := as_feature(layout, text):
+            signals = output_names(layout, feature.signal, is_formula)
+            return tuple(feature._replace(signal=signal).name for signal in signals)
+        return (
+            _by_id(layout, text)
+            if text in layout.displayed_as and not is_formula(text)
+            else aliases.get(text, text),
         )
-    )
+
+    texts = expanded(outputs, "outputs", lambda: known, is_glob, layout.display_names)
+    return tuple(dict.fromkeys(name for text in texts for name in resolved(text)))
 
 
 def headings(layout: Layout) -> set[str]:
@@ -151,6 +156,20 @@ def wrt_names(layout: Layout, wrt: Names, also: Labels = ()) -> Labels:
     found = expanded(given, "wrt", lambda: [*settable_names(layout), *also], is_glob, layout.display_names)
     warn_of_shared_activities(layout, found)
     return tuple(dict.fromkeys(name if name in also else _by_id(layout, name) for name in found))
+
+
+def changeable(layout: Layout, name: object) -> str:
+    """The id of a species, a parameter or a compartment, which a dose or an input changes during a run."""
+    if not isinstance(name, str):
+        raise ArgumentError(f"A name must be text, not {name!r}.")
+    if (key := _by_id(layout, name)) in layout.declared:
+        return str(key)
+    if is_activity(name):
+        raise ArgumentError(
+            f"{name!r} is constant during a run. Name a parameter or a species of the rate instead."
+        )
+    hint = suggestion(name, [*layout.declared, *layout.displayed_as])
+    raise ArgumentError(f"{name!r} is no species, parameter or compartment of the model.{hint}")
 
 
 def slot(layout: Layout, name: str) -> int:
