@@ -18,7 +18,7 @@ def require_kind(kind: str, kinds: Mapping[str, Collection[str]], **given: objec
     for name, value in given.items():
         if value is not None and name not in kinds[kind]:
             takers = " or ".join(term(f"kind='{other}'") for other in kinds if name in kinds[other])
-            raise ArgumentError(f"{term(name)} applies only to {takers}. Leave it out, or choose that kind.")
+            raise ArgumentError(f"{term(name)} applies only to {takers}; leave it out, or choose that kind.")
 
 
 def require_values(

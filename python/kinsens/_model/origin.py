@@ -50,7 +50,8 @@ class Origin:
     display_names: Mapping[str, str] = dataclasses.field(default_factory=dict, repr=False)
     units: Mapping[str, str] = dataclasses.field(default_factory=dict, repr=False)
     time_unit: str = ""
-    equations: Mapping[str, str] = dataclasses.field(default_factory=dict, repr=False)
+    # They follow from the model, so an origin that was stored without them is the same.
+    equations: Mapping[str, str] = dataclasses.field(default_factory=dict, repr=False, compare=False)
 
     def _plain(self) -> dict[str, Any]:
         fields = {name: item for name, item in vars(self).items() if name != "equations" or item}

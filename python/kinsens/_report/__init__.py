@@ -53,8 +53,8 @@ def report(
         As in `kinsens.simulate`, but by default the observables of a rule-based network that has any. The page
         offers the 50 that move most.
     sections : str or list of str, optional
-        Some of "trajectories", "parameters", "reactions", "steady_state", "limit_cycle", "time_scales",
-        "uncertainty", "theorems" and "model". By default all.
+        Some of "trajectories", "parameters", "reactions", "features", "steady_state", "limit_cycle",
+        "time_scales", "uncertainty", "theorems" and "model". By default all.
     cv : float, optional
         The coefficient of variation of each parameter, for the uncertainty band.
     progress : bool, optional

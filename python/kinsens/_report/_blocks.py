@@ -107,6 +107,18 @@ def opposed_bars(names: Sequence[Name], low: Floats, high: Floats, axis: str, ro
     return bars(names, high - low, axis, rows) | {"low": numbers(low), "high": numbers(high)}
 
 
+def grid(columns: Sequence[str], names: Sequence[Name], cells: Floats, axis: str, rows: str) -> Block:
+    """A heat map of cells[name, column], with the numbers written in it."""
+    return {
+        "kind": "grid",
+        "columns": columns,
+        "names": names,
+        "cells": list(map(numbers, cells)),
+        "axis": axis,
+        "rows": rows,
+    }
+
+
 def by_output(views: Iterable[list[Block]]) -> Block:
     """The blocks to show for each of the outputs that the reader can choose."""
     return {"kind": "by_output", "views": list(views)}

@@ -33,7 +33,7 @@ from kinsens._report._study import LeftOut, Study
 
 _BARS, _CURVES, _NAMED = 12, 8, 3
 _CANDIDATES = 2 * _BARS  # a ranking at a few times is rough
-_NEGLIGIBLE = 1e-6  # of an influence or a scaled coefficient: the solver's error may be as large
+NEGLIGIBLE = 1e-6  # of an influence or a scaled coefficient: the solver's error may be as large
 _WHOLE = 0.99  # of an output's integral
 _ONE_SIDED = 0.8  # of an influence, for its mean
 
@@ -58,6 +58,7 @@ def parameters(study: Study) -> Iterator[Block]:
         with contextlib.suppress(LeftOut):  # then the section is on the first ones, as the band is
             outputs, wrt, times = screen(study, analysis, _CANDIDATES)
             cautions, among = [_ranked(len(study.parameters), "parameters", times)], "It"
+            study.leading["parameters"] = wrt
     found = analysis(study.times, wrt, outputs=outputs, **study.solver)
     yield from cautions
     yield _leading(study, found, "parameter", "for 1% more of a parameter", f"{among} responds most to")
@@ -75,6 +76,7 @@ def reactions(study: Study) -> Iterator[Block]:
             outputs, some, times = screen(study, analysis, _CANDIDATES)
         except LeftOut as reason:
             raise LeftOut(f"There are {count:,} {what}s. {reason} Run kinsens control.") from None
+        study.leading["reactions"] = some
         yield _ranked(count, f"{what}s", times)
     found = analysis(study.times, some, outputs=outputs, **study.solver)
     since = "both at rest and after" if study.from_rest else "from the start"
@@ -96,7 +98,7 @@ def _leading(study: Study, found: Response, what: str, change: str, opening: str
         if not study.is_resolved(output):
             return [text("This output is zero, unresolved or undefined after the first time.")]
         measure = influence_on(found, row)
-        shown = [i for i in largest(measure.size, _BARS) if measure.size[i] > _NEGLIGIBLE]
+        shown = [i for i in largest(measure.size, _BARS) if measure.size[i] > NEGLIGIBLE]
         undefined = unranked(study, found.wrt, measure.size) + _partly_defined(study, found.wrt, measure)
         if np.isnan(measure.size).all():
             return undefined
@@ -151,7 +153,7 @@ def ranked_bars(study: Study, ids: Labels, values: Floats, kind: str, of: str) -
     undefined = unranked(study, ids, sizes)
     if undefined and np.isnan(sizes).all():
         return undefined
-    shown = [i for i in largest(sizes, _BARS) if sizes[i] > _NEGLIGIBLE]
+    shown = [i for i in largest(sizes, _BARS) if sizes[i] > NEGLIGIBLE]
     if not shown:
         return [text(f"The {axis} is zero for all {'else ' * len(undefined)}that was examined."), *undefined]
     return [bars(study.names([ids[i] for i in shown]), values[shown], axis, cause(kind, ids)), *undefined]

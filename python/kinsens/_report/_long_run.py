@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -52,30 +53,32 @@ def rest(study: Study) -> Iterator[Block]:
     # Where the end depends on the path, each column has to follow that. At a root it costs about one step.
     by_path = net._description.events or not (found._rest or {}).get("is_regular", True)
     steps = max(found.stats["steps"], 1) if by_path else 1
-    yield from _state(study, found, lambda some: found.control(reactions=some).scaled().coefficients, steps)
+    yield from _state(
+        study, found, lambda some, of: found.control(reactions=some, outputs=of).scaled().coefficients, steps
+    )
 
 
 def _end_of_the_run(study: Study) -> Iterator[Block]:
     """`steady_state` would start from the initial values, and could find another state."""
-    options: dict[str, Any] = study.search(_STEPS_TO_REST) | {"outputs": study.outputs}
-    end = simulate(study.net, [np.inf], **options)
+    options = study.search(_STEPS_TO_REST)
+    end = simulate(study.net, [np.inf], outputs=study.outputs, **options)
     study.comes_to_rest = True
     yield text("This is where the trajectory ends, after the changes.")
 
-    def control_by(some: Labels) -> Response:
-        return control(study.net, [np.inf], reactions=some, **options)
+    def control_by(some: Labels, of: Labels = study.outputs) -> Response:
+        return control(study.net, [np.inf], reactions=some, outputs=of, **options)
 
     steps = 1
     if not study.affords(len(study.reactions), end.stats["steps"]):
         # Only a column that has to follow the path adds steps.
         steps = max(control_by(study.reactions[:1]).stats["steps"] - end.stats["steps"], 1)
-    yield from _state(study, end, lambda some: control_by(some).scaled().coefficients[0], steps)
+    yield from _state(study, end, lambda some, of: control_by(some, of).scaled().coefficients[0], steps)
 
 
 def _state(
-    study: Study, end: SteadyState | Trajectory, control_of: Callable[[Labels], Floats], steps: int
+    study: Study, end: SteadyState | Trajectory, control_of: Callable[[Labels, Labels], Floats], steps: int
 ) -> Iterator[Block]:
-    """The outputs' values, and their scaled control [output, reaction] by some reactions at a time."""
+    """The outputs' values, and their scaled control [output, reaction] by some reactions, of some outputs."""
     assert end.resolution is not None
     values = end.values.ravel()
     values = np.where(
@@ -92,7 +95,12 @@ def _state(
     yield table("Values", ["Output", "Value", "Unit"], rows, folded=len(rows) > _BARS)
     if not study.net.reactions:
         return
-    scaled = np.hstack([control_of(some) for some in study.reactions_at_rest(steps)])
+    has_control = np.isfinite(values) & (abs(values) > _ZERO * peaks(study.values))
+    scaled = np.full((len(values), len(study.reactions)), np.nan)
+    if outputs := tuple(itertools.compress(study.outputs, has_control)):
+        scaled[has_control] = np.hstack(
+            [control_of(some, outputs) for some in study.reactions_at_rest(steps)]
+        )
 
     def view(output: str, value: float, coefficients: Floats, peak: float) -> list[Block]:
         if np.isinf(value):

@@ -14,10 +14,9 @@ from kinsens._charts.select import largest
 from kinsens._errors import KinsensError
 from kinsens._report._study import LeftOut, Study
 
-_FEWEST_TIMES, _MOST_TIMES = 4, 16
-# A backward solve costs about so many columns, and as many again for each so many outputs.
-_COLUMNS_FOR_A_SOLVE = 50
-_OUTPUTS_IN_A_SOLVE = 8
+_FEWEST_TIMES, _MOST_TIMES = 8, 24
+# The adjoint costs about so many columns, and so many more for each output at each time.
+_COLUMNS_FOR_THE_ADJOINT, _COLUMNS_FOR_A_READOUT = 40, 3
 
 
 def screen(study: Study, analysis: Callable[..., Response], each: int) -> tuple[Labels, Labels, int]:
@@ -25,13 +24,13 @@ def screen(study: Study, analysis: Callable[..., Response], each: int) -> tuple[
 
     `analysis` takes the times and the options of `response`.
     """
-    solves = study.columns() / _COLUMNS_FOR_A_SOLVE
-    count = min(int(_OUTPUTS_IN_A_SOLVE * (solves / _FEWEST_TIMES - 1)), study.columns() // each)
+    readouts = (study.columns() - _COLUMNS_FOR_THE_ADJOINT) // _COLUMNS_FOR_A_READOUT
+    count = min(readouts // _FEWEST_TIMES, study.columns() // each)
     if count < 1:
         raise LeftOut("Ranking them would take long.")
     rows = list(dict.fromkeys([study.first, *largest(study.moves, count)]))[:count]
     outputs = tuple(study.outputs[row] for row in rows)
-    times = _telling_times(study, rows, min(int(solves / (1 + len(rows) / _OUTPUTS_IN_A_SOLVE)), _MOST_TIMES))
+    times = _telling_times(study, rows, min(readouts // len(rows), _MOST_TIMES))
     try:
         found = analysis(times, outputs=outputs, method="adjoint", **study.solver)
     except KinsensError as error:

@@ -15,7 +15,7 @@ from kinsens._charts.influence import level
 from kinsens._charts.select import largest
 from kinsens._compiler.moieties import conservation_laws
 from kinsens._errors import ArgumentError, IntegrationError, KinsensError, KinsensWarning
-from kinsens._report import _influence, _long_run, _theorems, _time_scales, _uncertainty
+from kinsens._report import _features, _influence, _long_run, _theorems, _time_scales, _uncertainty
 from kinsens._report._blocks import Block, Name, Section, by_output, caution, curve, lines, table, text
 from kinsens._report._study import LeftOut, Study
 
@@ -41,6 +41,7 @@ def _makers() -> dict[str, Callable[[Study], Iterator[Block]]]:
         "Trajectories": _trajectories,
         "Parameters": _influence.parameters,
         "Reactions": _influence.reactions,
+        "Features": _features.section,
         "Steady state": _long_run.rest,
         "Limit cycle": _long_run.cycle,
         "Time scales": _time_scales.time_scales,

@@ -91,6 +91,7 @@ class Study:
         self.size = max(self.states + len(net.reactions), _LEAST_SIZE)
         self._options = options
         self.comes_to_rest = False  # until the steady state says otherwise
+        self.leading: dict[str, Labels] = {}  # the "parameters" and "reactions" that a screening has picked
         self.missed: Labels = ()
         self._add_times()
         self.moves = moves(self.values)

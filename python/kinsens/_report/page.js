@@ -143,6 +143,38 @@ const DRAW = {
     });
   },
 
+  grid(parent, block) {
+    const rows = block.names.map((_, i) => i);
+    // Each column has its own scale of colours, since one feature may be far more sensitive than the rest.
+    const tops = block.columns.map((_, j) => Math.max(1e-3, ...block.cells.map((row) => Math.abs(row[j]))));
+    const each = (make) => block.cells.map((row, i) => row.map((value, j) => (value === null ? null : make(value, i, j))));
+    const trace = {
+      type: "heatmap",
+      x: block.columns,
+      y: rows,
+      z: each((value, _, j) => value / tops[j]),
+      zmin: -1,
+      zmax: 1,
+      colorscale: [[0, "#7fb8d8"], [0.5, "#fff"], [1, "#eaae7f"]],
+      showscale: false,
+      xgap: 1,
+      ygap: 1,
+      text: each((value) => `${Number(value.toFixed(3))}`).map((row) => row.map((text) => text ?? "")),
+      texttemplate: "%{text}",
+      textfont: { color: "#222", size: 12 },
+      hovertext: each((value, i) => `${plain(block.names[i][1])}: ${value}`),
+      hoverinfo: "x+text",
+      hoverongaps: false,
+    };
+    const ticktext = block.names.map(([short]) => `${plain(short)} `);
+    const bare = { showgrid: false, zeroline: false };
+    chart(parent, Math.max(90 + 24 * rows.length, 200), [trace], {
+      plot_bgcolor: "#ddd",
+      xaxis: axis(block.axis, bare),
+      yaxis: axis(block.rows, { tickvals: rows, ticktext, autorange: "reversed", ...bare }),
+    });
+  },
+
   by_output(parent, block) {
     const holder = add(parent, "div");
     const show = () => {

@@ -20,8 +20,8 @@ from kinsens.cli import _options
 )
 @_options.names_option(
     "--sections",
-    "Some of trajectories, parameters, reactions, steady-state, limit-cycle, time-scales, uncertainty, theorems "
-    "and model. Default: all.",
+    "Some of trajectories, parameters, reactions, features, steady-state, limit-cycle, time-scales, uncertainty, "
+    "theorems and model. Default: all.",
 )
 @_options.positive_option("--cv", "The coefficient of variation of each parameter. Default: 0.05.")
 @_options.start

@@ -337,7 +337,7 @@ def _plot_influence(r: Response, row: int, wrt: Names | None, top: int | None, a
     shown, labels, by, note = _chosen(r, wrt, found.size, top)
     require_values(
         found.size[shown],
-        f"Choose another output, or one time with {term('time')}.",
+        f"Choose another output, or give {term('time')} for a ranking at one time.",
         f"{r.outputs[row]!r} is zero or unresolved after the first time, or its coefficients are undefined",
     )
     if reason := doubt(r, row, shown[0]):
