@@ -10,6 +10,7 @@ from playwright.sync_api import expect, sync_playwright
 
 import kinsens as ks
 
+TIMES = np.linspace(0, 4, 201)
 HOSTILE = [
     "<script>",
     "</script><script>ran=1</script>",
@@ -45,8 +46,8 @@ def opened(browser, tmp_path):
     page.on("pageerror", lambda error: errors.append(str(error)))
     page.on("request", lambda request: requests.append(request.url))
 
-    def open_report(net):
-        ks.report(net, np.linspace(0, 4, 21), path)
+    def open_report(net, **options):
+        ks.report(net, TIMES, path, **options)
         page.goto(path.as_uri())
         return page
 
@@ -56,8 +57,8 @@ def opened(browser, tmp_path):
     assert requests == [path.as_uri()]
 
 
-def drawn(page, section):
-    return page.locator(f"#{section} .chart").first.evaluate("chart => chart.data")
+def drawn(page, section, chart=0):
+    return page.locator(f"#{section} .chart").nth(chart).evaluate("chart => chart.data")
 
 
 def hover(page, section):
@@ -71,16 +72,27 @@ def hover(page, section):
 def test_the_selector_changes_the_charts(opened):
     net = ks.examples.oscillator()
     page = opened(net)
-    assert page.locator("h2").count() == 9
-    expected = ks.response(net, np.linspace(0, 4, 21))
+    assert page.locator("h2").count() == 11
+    expected = ks.response(net, TIMES)
     for name in ("S2", "S1"):
         page.get_by_label("Output").select_option(name)
         assert drawn(page, "trajectories")[0]["y"] == pytest.approx(expected[name], rel=1e-5)
         assert drawn(page, "uncertainty")[2]["y"] == pytest.approx(expected[name], rel=1e-4)
-        leader = drawn(page, "parameters")[0]
-        effect = expected[name, leader["name"]] * net.parameters[leader["name"]] / expected[name].max()
-        assert leader["y"] == pytest.approx(effect, abs=1e-4)
+        leader = drawn(page, "parameters", 1)[0]
+        effect = expected[name, leader["name"]] * net.parameters[leader["name"]] / expected[name][1:].mean()
+        assert leader["y"] == pytest.approx(effect, rel=0.01, abs=1e-4)
+        expect(page.locator("#findings")).to_contain_text(f"{name} goes from {expected[name][0]:.4g}")
     expect(hover(page, "trajectories")).to_contain_text(f"{expected['S1'][10]:.5g}")
+
+
+def test_a_spike_that_is_off_the_chart_shows_after_a_double_click(opened):
+    net = ks.Network.from_reactions({"in": ("-> A", "1"), "out": ("A ->", "1e5 * A")}, species={"A": 1e-3})
+    page = opened(net, outputs="out", sections="trajectories")
+    expect(page.locator(".note")).to_contain_text("100 at t = 0 is off the chart")
+    chart = page.locator(".chart")
+    assert chart.evaluate("chart => chart.layout.yaxis.range[1]") < 2
+    chart.dblclick(force=True, delay=20)
+    page.wait_for_function("() => document.querySelector('.chart').layout.yaxis.range[1] > 100")
 
 
 def test_names_stay_text(opened, saved):
@@ -103,6 +115,8 @@ def test_names_stay_text(opened, saved):
         page.get_by_label("Output").select_option(label=f"{key}: {name}")
         assert page.locator("#trajectories .ytitle").first.text_content() == name
         expect(hover(page, "trajectories")).to_contain_text(name)
+        assert page.locator("#findings p").first.text_content().startswith(name)
+        assert page.locator("#features .xtitle").first.text_content() == f"feature of {name}"
     assert page.evaluate("typeof ran") == "undefined"
     assert page.locator("script").count() == 3
     assert page.locator("img, b").count() == 0

@@ -28,7 +28,7 @@ RESULTS = {
     "cycle": ("quantity wrt mode output value", ["orbit", "period", "amplitude", "phase_response"]),
     "modes": (
         "time n_slow gap relative_distance relative_error limited_by",
-        ["time_scales", "fast_space", "reactions_in_modes"],
+        ["time_scales", "slow_space", "reactions_in_modes"],
     ),
     "reduced": ("time output values full_values n_slow", [None]),
     "uncertainty": ("time output mean std", ["correlation", "shares"]),

@@ -47,7 +47,7 @@ def test_curves_show_the_leading_few_of_the_first_output_that_responds():
     ax = response().plot(top=3, ax=given)
     assert ax is given
     assert texts(ax.get_legend().texts) == ["Binding", "k28", "k27"]
-    assert ax.get_legend().get_title().get_text() == "3 of 30 shown"
+    assert ax.get_legend().get_title().get_text() == "response to parameter\n3 of 30 shown"
     assert_allclose(ax.lines[0].get_ydata(), -29 * TIMES)
     assert ax.get_ylabel() == "unscaled response of Product"
 
@@ -99,7 +99,8 @@ def test_the_ranking_is_that_of_the_nearest_time():
     assert [bar.get_width() for bar in ax.patches] == [50, -29]
     assert texts(ax.get_yticklabels()) == ["k0", "Binding"]
     assert ax.get_xlabel().endswith("at t = 1 s")
-    assert texts(response().scaled().plot("ranking", time=0, top=1).texts) == ["undefined"]
+    with pytest.raises(ks.ArgumentError, match="nearest ranking is at t = 1 s"):
+        response().scaled().plot("ranking", time=0)
 
 
 @pytest.mark.parametrize("kind", ["curves", "heatmap", "ranking"])

@@ -1,16 +1,17 @@
-"""Plots and the report choose and rank by what is finite, and say when nothing is."""
+"""Plots and the report choose and rank by what is finite, and a plot refuses when nothing is."""
 
 import dataclasses
 import json
 import re
 
+import matplotlib.pyplot as plt
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
 import kinsens as ks
 from every_result import every_result
-from kinsens._report import _influence, _study
+from kinsens._report import _influence, _study, _uncertainty
 
 TIMES = np.array([0.0, 1.0, 2.0, 3.0])
 NET = ks.Network.from_reactions(
@@ -53,16 +54,20 @@ def texts(artists):
 
 
 @pytest.mark.parametrize(("name", "kind"), [(name, kind) for name in PLOTS for kind in PLOTS[name][0]])
-def test_every_plot_draws_what_is_finite_or_says_that_nothing_is(results, name, kind):
+def test_every_plot_draws_what_is_finite_or_refuses(results, name, kind):
     for place, is_empty in ((np.s_[..., -1], False), (np.s_[...], True)):
         if name == "fundamental" and not is_empty:
             place = np.s_[:, 0]
         r = holed(results[name], place, *PLOTS[name][1])
         if name in ("checked", "shares") and not is_empty:  # one parameter spoils all; take one time
             r = holed(results[name], 2, *PLOTS[name][1])
-        ax = r.plot(kind) if kind else r.plot()
-        ax.figure.canvas.draw()
-        assert ax.get_title("left").startswith("Nothing to draw") == is_empty
+        plt.close("all")
+        if is_empty:
+            with pytest.raises(ks.ArgumentError, match="nothing to plot"):
+                r.plot(*filter(None, [kind]))
+        else:
+            r.plot(*filter(None, [kind])).figure.canvas.draw()
+        assert len(plt.get_fignums()) == (not is_empty)
 
 
 @pytest.mark.parametrize("fill", [np.nan, np.inf])
@@ -70,15 +75,16 @@ def test_an_undefined_column_is_passed_over_and_counted(fill):
     r = holed(ks.response(NET, TIMES, outputs="A"), np.s_[..., 0], fill=fill)  # the others are zero
     ax = r.plot()
     assert texts(ax.get_legend().texts) == ["b", "c"]
-    assert ax.get_legend().get_title().get_text() == "2 of 3 shown, 1 undefined"
-    assert texts(r.plot("ranking", wrt=["a", "b"]).texts) == ["undefined", "0"]
+    assert ax.get_legend().get_title().get_text().endswith("2 of 3 shown, 1 undefined")
+    assert texts(r.plot("ranking", wrt=["a", "b"], time=3).texts) == ["undefined", "0"]
 
 
 def test_a_ranking_after_a_decay_turns_to_another_output_or_names_another_time():
     r = holed(ks.response(NET, TIMES), np.s_[2:, 0])
     assert r.plot().get_ylabel().endswith("of A")
-    assert r.plot("ranking").get_xlabel() == "unscaled response of B\nat t = 3"
-    assert r.plot("ranking", output="A").get_title("left").endswith("The nearest ranking is at t = 1.")
+    assert r.plot("ranking", time=3).get_xlabel() == "unscaled response of B\nat t = 3"
+    with pytest.raises(ks.ArgumentError, match="The nearest ranking is at t = 1"):
+        r.plot("ranking", output="A", time=3)
 
 
 def test_a_point_between_gaps_is_marked():
@@ -134,10 +140,10 @@ def reported(tmp_path, monkeypatch):
 def test_the_report_ranks_the_finite_and_names_the_rest(reported):
     _, views = reported(
         (_influence, "response", lambda r: holed(holed(r, np.s_[:, 0]), np.s_[..., 0])),
-        (_influence, "propagate", lambda r: holed(r, np.s_[:, 0], "std")),
+        (_uncertainty, "propagate", lambda r: holed(r, np.s_[:, 0], "std")),
         (ks.Coefficients, "scaled", lambda r: holed(r, np.s_[:, 2])),
     )
-    [nothing], [_, chart, caution] = views["Parameters"]
+    [nothing], [_, _, chart, caution] = views["Parameters"]
     assert nothing["text"].startswith("Nothing to draw")
     assert [curve["name"] for curve in chart["curves"]] == ["b", "c"]
     assert caution["text"].endswith("not ranked: a.")

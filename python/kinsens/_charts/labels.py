@@ -34,7 +34,8 @@ def distinct_names(origin: Origin, ids: Sequence[str]) -> list[str]:
     def label(name: str, key: str, text: str) -> str:
         if text == name:
             return f"{name}: {equation}" if (equation := origin.equations.get(key)) else name
-        return f"{name}: {origin.display_names[key]}" if uses[text] > 1 or text != _shorten(text) else text
+        needs_id = uses[text] > 1 or (text != _shorten(text) and not text.startswith(f"{name} "))
+        return f"{name}: {origin.display_names[key]}" if needs_id else text
 
     return [
         _shorten(label(name, key, text))

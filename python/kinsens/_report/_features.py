@@ -39,7 +39,12 @@ def section(study: Study) -> Iterator[Block]:
         f"From t = 0 to {study.duration(end)}. The width is the time spent above halfway from the start to the peak."
     )
     for some, everything, what, command in (
-        (reactions, study.reactions, f"{study.reaction}s", "kinsens features --wrt 'activity(*)'"),
+        (
+            reactions,
+            study.reactions,
+            f"{study.reaction}s",
+            f"kinsens features --wrt 'activity({'rule(*)' if study.net.reaction_rules else '*'})'",
+        ),
         (
             (*parameters, *(set(activities) & set(study.parameters))),
             study.parameters,
@@ -81,11 +86,13 @@ def _view(study: Study, found: Features, output: str, reactions: Labels, paramet
             change = (
                 f"when a {study.reaction} is 1% faster" if kind == "control" else "for 1% more of a parameter"
             )
+            # A feature that is zero, as a trough often is, has no relative change.
+            defined = np.flatnonzero(np.isfinite(scaled[:, shown]).any(axis=1))
+            cells = scaled[defined][:, shown].T
+            grey = "" if np.isfinite(cells).all() else " Grey marks where that is undefined."
             blocks += [
-                text(
-                    f"The change in each feature, in percent, {change}. Grey marks where that is undefined."
-                ),
-                grid(titles, names, scaled[:, shown].T, of, cause(kind, ids)),
+                text(f"The change in each feature, in percent, {change}.{grey}"),
+                grid([titles[k] for k in defined], names, cells, of, cause(kind, ids)),
             ]
     return blocks + _pulse(study, found, output, reactions, by_reaction[found.features.index("peak")])
 
@@ -104,8 +111,8 @@ def _pulse(study: Study, found: Features, output: str, reactions: Labels, contro
     if not (time > study.times[0] and peak - ends.max() > _DISTINCT * (peak - trough)):
         return []
     words = (
-        f"It peaks at {study.amount(output, peak)} at t = {study.duration(time, 4)}, and spends "
-        f"{study.duration(width, 4)} above half of that rise."
+        f"It peaks at {study.amount(output, peak)} at t = {study.duration(time, 4)}, with a width of "
+        f"{study.duration(width, 4)} at half height."
     )
     for i in largest(heights(control[None]), 1):
         if abs(control[i]) > NEGLIGIBLE:

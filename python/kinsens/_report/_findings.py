@@ -6,7 +6,6 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from kinsens._base.labels import Floats
 from kinsens._report._blocks import Block, Section
 from kinsens._report._study import Study
 
@@ -15,19 +14,16 @@ def gathered(study: Study, sections: Sequence[Section]) -> tuple[list[list[str]]
     """The findings for each of the outputs, and the sections without them."""
     blocks = [block for section in sections for block in section.blocks]
     return (
-        [
-            _course(study, output, study.values[:, row]) + _stated(blocks, row)
-            for row, output in enumerate(study.outputs)
-        ],
+        [_course(study, output, row) + _stated(blocks, row) for row, output in enumerate(study.outputs)],
         [section._replace(blocks=_without(section.blocks)) for section in sections],
     )
 
 
-def _course(study: Study, output: str, values: Floats) -> list[str]:
+def _course(study: Study, output: str, row: int) -> list[str]:
     """What the output does, which the sentences after it call "it"."""
     name = study.name(output)
     name = name.replace("the", "The", output in study.origin.equations)
-    defined = np.flatnonzero(np.isfinite(values))
+    defined, values = np.flatnonzero(np.isfinite(study.values[:, row])), study.resolved[:, row]
     if not defined.size:
         return [f"{name} is undefined throughout."]
     start, end = (

@@ -45,6 +45,7 @@ class Study:
     """A model and its trajectory. `values[time, output]` has the `outputs` that the reader can choose.
 
     The `times` are those that were `asked` for, and any that the outputs need. Even those miss much of the `missed`.
+    `resolved` is `values` with zero for what is undefined or unresolved.
     """
 
     def __init__(
@@ -84,7 +85,7 @@ class Study:
         distances = moves(run.values)
         kept = sorted(largest(distances, MAX_OUTPUTS))
         self.outputs = tuple(run.outputs[i] for i in kept)
-        self.values, self._resolved = run.values[:, kept], _resolved(run)[:, kept]
+        self.values, self.resolved = run.values[:, kept], _resolved(run)[:, kept]
         self.states = len(net._compiled.layout.states)
         self.stats = run.stats
         self.steps = max(int(run.stats["steps"]), 1)
@@ -105,11 +106,11 @@ class Study:
             kept, missed = refined(self.asked, fine.times, resolved)
             self.missed = tuple(self.outputs[row] for row in missed)
             if len(kept) > len(set(self.asked)):
-                self.times, self.values, self._resolved = fine.times[kept], fine.values[kept], resolved[kept]
+                self.times, self.values, self.resolved = fine.times[kept], fine.values[kept], resolved[kept]
 
     def is_resolved(self, output: str) -> bool:
         """Whether it differs from zero at any time after the first."""
-        return bool(self._resolved[self.times > self.times[0], self.outputs.index(output)].any())
+        return bool(self.resolved[self.times > self.times[0], self.outputs.index(output)].any())
 
     @property
     def solver(self) -> dict[str, Any]:
