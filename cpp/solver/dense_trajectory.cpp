@@ -4,12 +4,12 @@ namespace kinsens {
 
 void DenseTrajectory::append(double from, double to, Stepper& stepper, const Integrator& integrator) {
   const Snapshot& held = integrator.snapshot();
-  const auto events = std::span(integrator.event_history()).subspan(events_);
-  if (segments_.empty() || !events.empty() || held.periods.size() != periods_left_ ||
+  const size_t events = integrator.event_history().size();
+  if (segments_.empty() || events != events_ || held.periods.size() != periods_left_ ||
       !std::ranges::equal(segments_.back().branches, held.branches, same_branch)) {
     segments_.push_back(
-        {static_cast<int>(pieces_.size()), held.branches, held.parameters, {events.begin(), events.end()}});
-    events_ += events.size();
+        {static_cast<int>(pieces_.size()), held.branches, held.parameters});
+    events_ = events;
     periods_left_ = held.periods.size();
     bytes_ += sizeof(double) * (held.branches.size() + held.parameters.size());
   }

@@ -15,7 +15,6 @@ class DenseTrajectory {
     int first_piece;
     std::vector<double> branches;
     std::vector<double> parameters;
-    std::vector<int> events;  // executed at its start, in order
   };
   struct Piece {
     double from;

@@ -243,9 +243,9 @@ void Integrator::pass_instant(double time, bool crossed) {
   for (int i = 0; i < model_.state_count(); ++i) accuracy[i] += relative_ * std::abs(snapshot_.data[i]);
   const std::vector<double> before(snapshot_.state().begin(), snapshot_.state().end());
   const std::span<const Period> periods = snapshot_.periods;
-  const std::optional<Snapshot> watched = jump_watcher_ ? std::optional(snapshot_) : std::nullopt;
+  if (jump_watcher_.before) jump_watcher_.before(snapshot_);
   changed = discontinuities_.handle(crossed, accuracy) || changed;
-  if (changed && watched) jump_watcher_(*watched, snapshot_, discontinuities_.last_timing());
+  if (changed && jump_watcher_.after) jump_watcher_.after(snapshot_, discontinuities_.last_timing());
   if (changed && sharing_.is_watching()) sharing_.restart_for(discontinuities_.lanes_changed());
   if (by_consequence_) {
     consequences_.after_changes(std::span(event_history()).subspan(counts_.events),

@@ -35,9 +35,11 @@ class Integrator {
  public:
   // Called with each stretch of time that has been accepted, while the stepper still holds its step.
   using Recorder = std::function<void(double from, double to, Stepper& stepper)>;
-  // Called after each instant that has changed the solution or its equations, with how each column moves it.
-  using JumpWatcher =
-      std::function<void(const Snapshot& before, const Snapshot& after, std::span<const double> timing)>;
+  struct JumpWatcher {
+    std::function<void(const Snapshot&)> before;  // each instant; it may be empty
+    // One that has changed the solution or its equations, with how each column moves it.
+    std::function<void(const Snapshot&, std::span<const double> timing)> after;
+  };
 
   Integrator(const Model& model, int columns, const Settings& settings, Cancellation& cancellation,
              Surrogate* surrogate = nullptr);

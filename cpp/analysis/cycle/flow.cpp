@@ -72,18 +72,19 @@ void Flow::run(Snapshot from, std::span<const double> nominal, std::span<const d
 Trace Flow::trace(const Snapshot& from, double end) const {
   Trace trace;
   const Integrator* running = nullptr;
+  Snapshot before;
   const auto record = [&](Integrator& integrator) {
     running = &integrator;
     integrator.record_with([&](double begin, double to, Stepper& stepper) {
       trace.path.append(begin, to, stepper, *running);
       trace.is_waiting.push_back(std::isfinite(running->discontinuities().next_due()));
     });
-    integrator.watch_jumps([&](const Snapshot& before, const Snapshot& after,
-                               std::span<const double> /*timing*/) {
+    const auto after_jump = [&](const Snapshot& after, std::span<const double> /*timing*/) {
       if (trace.jumps.empty() || after.time - trace.jumps.back().after.time > kOneJump * (end - from.time))
-        trace.jumps.push_back({with_columns(before, 0), {}});
+        trace.jumps.push_back({before, {}});
       trace.jumps.back().after = with_columns(after, 0);
-    });
+    };
+    integrator.watch_jumps({[&](const Snapshot& at) { before = with_columns(at, 0); }, after_jump});
   };
   const auto finish = [&](size_t /*index*/, const Snapshot& last) {
     trace.end = with_columns(last, 0);

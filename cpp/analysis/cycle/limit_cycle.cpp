@@ -340,13 +340,12 @@ class Analysis {
       if (probe.use == Probe::Use::kLapEnd) return note_lacking(tile, snapshot);
       collect(probe, snapshot, tile);
     };
+    Snapshot before;
+    const Integrator::JumpWatcher watcher{
+        [&](const Snapshot& at) { before = at; },
+        [&](const Snapshot& after, std::span<const double> timing) { pass_jump({&before, &after}, timing, tile); }};
     flow_.run(tile.closed.start.snapshot, tile.closed.start.nominal, times, visit,
-              [&](Integrator& integrator) {
-                integrator.watch_jumps(
-                    [&](const Snapshot& before, const Snapshot& after, std::span<const double> timing) {
-                      pass_jump({&before, &after}, timing, tile);
-                    });
-              });
+              [&](Integrator& integrator) { integrator.watch_jumps(watcher); });
     if (!cycle_.forced) align(tile);
   }
 

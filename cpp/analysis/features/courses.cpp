@@ -23,8 +23,7 @@ void Courses::begin(Integrator& integrator) {
   integrator.record_with([this, &integrator](double from, double to, Stepper& stepper) {
     add_piece(from, to, stepper, integrator.snapshot());
   });
-  integrator.watch_jumps([this](const Snapshot& /*before*/, const Snapshot& after,
-                                std::span<const double> /*timing*/) { add_jump(after); });
+  integrator.watch_jumps({{}, [this](const Snapshot& after, std::span<const double> /*timing*/) { add_jump(after); }});
 }
 
 void Courses::read(const Snapshot& snapshot) {

@@ -29,6 +29,7 @@ MarkReader::MarkReader(const Model& model, const Features& features, const Locat
     }
     if (instants_.empty() || instants_.back().time != mark.time) instants_.push_back({mark.time, {}});
     instants_.back().marks.push_back(numbered);
+    if (mark.kind == Mark::Kind::kBefore) instants_.back().needs_before = true;
   }
 }
 
@@ -41,27 +42,37 @@ void MarkReader::begin(Integrator& integrator) {
   integrator.record_with([this, &integrator](double /*from*/, double to, Stepper& stepper) {
     read_step(to, stepper, integrator.snapshot());
   });
-  integrator.watch_jumps([this](const Snapshot& before, const Snapshot& after, std::span<const double> timing) {
-    read_jump(before, after, timing);
-  });
+  const auto keep = [this](const Snapshot& before) {
+    if (std::ranges::any_of(instants_about(before.time), &Instant::needs_before)) before_ = before;
+  };
+  integrator.watch_jumps({keep, [this](const Snapshot& after, std::span<const double> timing) { read_jump(after, timing); }});
 }
 
 void MarkReader::started(const Snapshot& snapshot) {
   column_noise_ = snapshot.column_noise;
   data_ = snapshot.data;
-  read_jump(snapshot, snapshot, std::vector<double>(columns_));
+  read_jump(snapshot, std::vector<double>(columns_));
 }
 
-void MarkReader::read_jump(const Snapshot& before, const Snapshot& after, std::span<const double> timing) {
-  const auto later = std::ranges::lower_bound(instants_, after.time, {}, &Instant::time);
-  for (Instant& instant : std::span(later - (later != instants_.begin() ? 1 : 0),
-                                    later + (later != instants_.end() ? 1 : 0))) {
-    const double distance = std::abs(after.time - instant.time);
+// The one or two that a jump at this time could be.
+std::span<MarkReader::Instant> MarkReader::instants_about(double time) {
+  auto last = std::ranges::lower_bound(instants_, time, {}, &Instant::time);
+  auto first = last;
+  const auto could_be = [&](const Instant& instant) {
+    return (instant.time == 0) == (time == 0) &&
+           std::abs(time - instant.time) <= kSameJumpShare * instant.time + kEpsilon * located_.end;
+  };
+  if (first != instants_.begin() && could_be(first[-1])) --first;
+  if (last != instants_.end() && could_be(*last)) ++last;
+  return {first, last};
+}
+
+void MarkReader::read_jump(const Snapshot& after, std::span<const double> timing) {
+  for (Instant& instant : instants_about(after.time)) {
     if (!is_one_instant(instant.matched, after.time)) {
-      if ((instant.time == 0) != (after.time == 0) || distance > kSameJumpShare * instant.time + kEpsilon * located_.end || distance >= std::abs(instant.matched - instant.time))
-        continue;
+      if (std::abs(after.time - instant.time) >= std::abs(instant.matched - instant.time)) continue;
       instant.matched = after.time;
-      read_side(instant, Mark::Kind::kBefore, before, timing);
+      if (instant.needs_before) read_side(instant, Mark::Kind::kBefore, before_, timing);
     }
     read_side(instant, Mark::Kind::kAfter, after, timing);
   }

@@ -24,13 +24,15 @@ class MarkReader final : public Witness {
   struct Instant {
     double time;
     std::vector<Numbered> marks;
+    bool needs_before = false;
     double matched = kNaN;
   };
 
   [[nodiscard]] double* height(int mark) { return &heights_[static_cast<size_t>(mark) * columns_]; }
   [[nodiscard]] double* motion(int mark) { return &motions_[static_cast<size_t>(mark) * columns_]; }
   void read_step(double to, Stepper& stepper, const Snapshot& held);
-  void read_jump(const Snapshot& before, const Snapshot& after, std::span<const double> timing);
+  [[nodiscard]] std::span<Instant> instants_about(double time);
+  void read_jump(const Snapshot& after, std::span<const double> timing);
   void read_side(const Instant& instant, Mark::Kind side, const Snapshot& at, std::span<const double> timing);
   void tangent_at(double time, int signal, double* row);
   [[nodiscard]] bool is_stiff(double time, int signal);
@@ -50,6 +52,7 @@ class MarkReader final : public Witness {
   std::vector<double> motions_;
   std::vector<double> slowness_;  // of a crossing: 1 / (dy/dt)
   std::vector<double> column_noise_;
+  Snapshot before_;  // the last jump
   const Snapshot* held_ = nullptr;  // has the parameters of the step in hand
   AlignedVector data_;  // like its own, at a time within that step
   StepPolynomial step_;

@@ -34,7 +34,7 @@ weights : array_like, optional
     One for all, or as [time] or [time, output]. The result is then each output's weighted sum over the times,
     named `sum(OUTPUT)`, at the last time. The adjoint takes all the times in one pass. By default there is no sum.
 method : {"auto", "forward", "adjoint"}, optional
-    The adjoint is cheaper for a few outputs at a few times with many columns. The default, "auto", chooses.
+    The adjoint is cheaper for a few outputs with many columns. The default, "auto", chooses.
 rtol : float, optional
     The relative error that one step may make, from 1e-14 to below 1.
 atol : float, optional

@@ -21,7 +21,7 @@ _Result = TypeVar("_Result")
 Method: TypeAlias = Literal["auto", "forward", "adjoint"]
 
 # The adjoint costs about as much as this many forward columns, and so many more for each readout.
-_COLUMNS_FOR_THE_ADJOINT = 40
+_COLUMNS_FOR_THE_ADJOINT = 60
 _COLUMNS_FOR_A_READOUT = 3
 
 

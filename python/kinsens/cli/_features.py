@@ -22,9 +22,9 @@ from kinsens.cli import _options, _output
 @_options.solver
 @_output.scaled
 @_output.result
-@_output.plot_kind("heatmap", "ranking")
+@_output.plot_kind("ranking", "heatmap")
 @_options.choice_option("--plot-feature", FEATURES, "The feature of a ranking. Default: peak.")
-@_output.plot_output("the one that rises most")
+@_output.plot_output("the one that moves most")
 @_output.plot_wrt
 @_output.plot_top
 def command(values_only: bool, **options: Any) -> Features:

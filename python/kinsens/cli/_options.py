@@ -269,10 +269,9 @@ def perturbations(default: str = "relative") -> Decorator:
     )
 
 
-method = choice_option(
-    "--method",
-    ["auto", "forward", "adjoint"],
-    "The adjoint suits a few outputs at a few times. Default: the cheaper.",
+method = stack(
+    click.option("--sum", "weights", flag_value=1.0, type=float, default=None, help="Report each output's sum over the times."),
+    choice_option("--method", ["auto", "forward", "adjoint"], "The adjoint suits a few outputs. Default: the cheaper."),
 )
 start = stack(
     click.option(

@@ -28,7 +28,7 @@ _FILE_TYPE = re.compile(r"\.([a-z]+|h5|hdf5|nc4|bz2|7z)")  # not the end of a na
 @click.argument("samples")
 @_options.times_to_rest
 @_options.choice_option(
-    "--analysis", ["simulate", "response", "control"], "What to compute. Default: simulate."
+    "--analysis", ["simulate", "response", "control", "features"], "What to compute. Default: simulate."
 )
 @_options.outputs
 @_options.wrt
@@ -76,7 +76,10 @@ def command(
     kinsens sweep model.xml samples.csv --end inf --analysis control --scaled --plot ranking.png
     """
     style = _output.take_style(options, plot)
-    if options.get("analysis", "simulate") == "simulate":
+    analysis = options.get("analysis", "simulate")
+    if analysis == "features" and click.get_current_context().params["points"] is None:
+        options["times"] = options["times"][-1:]
+    if analysis == "simulate" or (analysis == "features" and "wrt" not in options):
         _output.refuse(["scaled", "plot_wrt"], "needs --analysis response or control")
         if style.get("kind") == "ranking":
             raise click.UsageError("--plot-kind ranking needs --analysis response or control.")

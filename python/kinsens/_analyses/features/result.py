@@ -3,19 +3,20 @@
 from __future__ import annotations
 
 import dataclasses
-from typing import ClassVar, Literal, Self
+from typing import Literal, Self
 
-import numpy as np
-
-from kinsens._analyses.response.result import scale
-from kinsens._base.arguments import one_of
+from kinsens._analyses.response.ranking import scale
 from kinsens._base.labels import Floats, Labels, Names
 from kinsens._charts.draw import Axes, heatmap, ranking
-from kinsens._charts.labels import about, coefficient_kind, names
-from kinsens._charts.select import heights, leading, share
+from kinsens._charts.labels import about, cause, coefficient_kind, names
+from kinsens._charts.refusals import require_kind
+from kinsens._charts.select import choose, heights, leading, most, share
 from kinsens._errors import ArgumentError
+from kinsens._model.activities import is_activity
 from kinsens._results.fields import array, axis
 from kinsens._results.result import Result
+
+_SHOWN = 15
 
 
 class Features(Result):
@@ -91,3 +92,72 @@ class Features(Result):
             return self
         coefficients = scale(self.coefficients, self.nominal, self.values, self.resolution)
         return dataclasses.replace(self, coefficients=coefficients, is_scaled=True)
+
+    def plot(
+        self,
+        kind: Literal["ranking", "heatmap"] = "ranking",
+        *,
+        output: str | None = None,
+        feature: str | None = None,
+        wrt: Names | None = None,
+        top: int | None = None,
+        ax: Axes | None = None,
+    ) -> Axes:
+        """Draws what the features of one output depend on. If the units differ, take `scaled()` first.
+
+        Parameters
+        ----------
+        kind : {"ranking", "heatmap"}, optional
+            Bars for one feature, the default, or a map of all six. The map is always scaled, as their units differ.
+        output : str, optional
+            By default the one whose peak is furthest above its trough.
+        feature : str, optional
+            Only for a ranking. By default "peak".
+        wrt : str or list of str, optional
+            Names or glob patterns. By default the `top` with the largest coefficients.
+        top : int, optional
+            How many to draw. By default 15, or all that are named.
+
+        Returns
+        -------
+        matplotlib.axes.Axes
+            Those that were drawn on.
+
+        Raises
+        ------
+        ArgumentError
+            If a name or `kind` is unknown, `feature` is given for a map, or no value is defined.
+
+        Examples
+        --------
+        >>> f = ks.features(ks.examples.pathway(), 5, wrt="activity(*)").scaled()
+        >>> f.plot(output="S2", feature="area").get_xlabel()
+        'scaled control of the area of S2'
+        """
+        require_kind(kind, {"ranking": ("feature",), "heatmap": ()}, feature=feature)
+        ranges = self.values[self.features.index("peak")] - self.values[self.features.index("trough")]
+        [column] = choose(self.outputs, None, ranges, 1, "outputs") if output is None else [self._position(output, self.outputs)]
+        origin, name, count = self.origin, self.outputs[column], most(top, wrt, _SHOWN)
+        what = "control" if all(map(is_activity, self.wrt)) else "response"
+        by = "control by reaction" if what == "control" else cause(what, self.wrt)
+        if kind == "ranking":
+            row = self._position(feature or "peak", self.features, "features")
+            label = about(f"{coefficient_kind(what, self.is_scaled)} of the {_words(self.features[row])} of", origin, name)
+            return ranking(ax, origin, self.coefficients[row, column], self.wrt, label, count, wrt, by)
+        table = self.scaled().coefficients[:, column]
+        sizes = heights(table)
+        shown = leading(self.wrt, wrt, sizes, count, "wrt", origin.display_names)
+        return heatmap(
+            ax,
+            [*map(_words, self.features)],
+            table[:, shown],
+            names(origin, [self.wrt[i] for i in shown]),
+            xlabel=about("feature of", origin, name),
+            ylabel=by,
+            colorbar=coefficient_kind(what, True),
+            note=share(shown, sizes),
+        )
+
+
+def _words(feature: str) -> str:
+    return feature.replace("_", " ")

@@ -8,6 +8,7 @@ import numpy as np
 
 from kinsens._analyses.sweep.job import DONE, FAILED, Kind
 from kinsens._base.labels import Floats, Labels
+from kinsens._compiler.features import FEATURES, Feature
 from kinsens._errors import ArgumentError
 from kinsens._results.fields import array, axis, unsaved
 from kinsens._results.result import Result
@@ -55,7 +56,10 @@ class _Runs(Result):
         """
         return {int(row): self.messages[row] for row in np.flatnonzero(self.status == FAILED)}
 
-    def __getitem__(self, key: str | tuple[str, str]) -> Floats:
+    def __getitem__(self, key: str | tuple[str, ...]) -> Floats:
+        if isinstance(key, tuple) and len(key) > 1 and key[0] in FEATURES and key[0] not in self.outputs:
+            feature = Feature(*key[:2]).name
+            return self[(feature, *key[2:]) if len(key) > 2 else feature]
         if not isinstance(key, tuple):
             return self.values[:, :, self._position(key, self.outputs)]
         output, wrt = self._positions(key, self.outputs, self.wrt or ())

@@ -19,6 +19,7 @@ from kinsens._base.arguments import count, number, one_of, require_mapping, time
 from kinsens._base.docstrings import documented
 from kinsens._base.labels import Labels, Names
 from kinsens._base.terms import term
+from kinsens._compiler.features import all_features, as_feature
 from kinsens._core import BATCH
 from kinsens._engine.directions import along_names
 from kinsens._engine.experiment import Start
@@ -40,7 +41,7 @@ def sweep(
     times: ArrayLike,
     samples: Samples,
     *,
-    analysis: Literal["simulate", "response", "control"] = "simulate",
+    analysis: Literal["simulate", "response", "control", "features"] = "simulate",
     outputs: Names | None = None,
     wrt: Names | None = None,
     perturbation: Perturbation | None = None,
@@ -58,7 +59,7 @@ def sweep(
     max_steps: int = MAX_STEPS,
     linear_solver: LinearSolver = "auto",
 ) -> Sweep:
-    """Runs `simulate`, `response` or `control` for each row of a table of values.
+    """Runs `simulate`, `response`, `control` or `features` for each row of a table of values.
 
     From a steady state, a sample sets the new value of a name in `changes`, which rests at the network's own. It sets
     any other name both at rest and after.
@@ -70,10 +71,11 @@ def sweep(
         fails.
     samples : mapping, DataFrame or path-like
         Columns under the names that `Network.with_values` takes, or a file of them. `kinsens.samples` makes some.
-    analysis : {"simulate", "response", "control"}, optional
-        What to compute for each sample. By default the outputs alone.
+    analysis : {"simulate", "response", "control", "features"}, optional
+        What to compute for each sample. By default the outputs alone. "features" stands for the six outputs such as
+        `peak(X)` of each output X, which any analysis takes by name too.
     wrt : str or list of str, optional
-        Only for "response", as in `kinsens.response`. By default `net.parameters`.
+        For "response", as in `kinsens.response`; by default `net.parameters`. For "features"; by default none.
     perturbation : {"relative", "additive"}, optional
         Only for "control": whether a rate v becomes v (1 + e), the default, or v + e.
     reactions : str or list of str, optional
@@ -133,7 +135,7 @@ def sweep(
         time_grid(times, to_rest=True),
         table.columns,
         kind,
-        net._compiled.output_names(outputs),
+        _feature_names(net, outputs) if analysis == "features" else net._compiled.output_names(outputs),
         labels,
         options,
         int(batch),
@@ -172,7 +174,9 @@ def sweep(
 def _columns(
     net: Network, analysis: str, wrt: Names | None, perturbation: Perturbation | None, reactions: Names | None
 ) -> tuple[Kind, Labels]:
-    one_of("analysis", analysis, ("simulate", "response", "control"))
+    one_of("analysis", analysis, ("simulate", "response", "control", "features"))
+    if analysis == "features" and wrt is not None and perturbation is None and reactions is None:
+        analysis = "response"
     options = (
         ("wrt", wrt, "response"),
         ("perturbation", perturbation, "control"),
@@ -183,12 +187,22 @@ def _columns(
             raise ArgumentError(
                 f"{term(name)} is an option of the analysis {owner!r}, but the analysis is {analysis!r}."
             )
-    if analysis == "simulate":
+    if analysis in ("simulate", "features"):
         return "simulation", ()
     if analysis == "response":
         return "response", along_names(net, wrt).labels
     names = perturbed(net, "relative" if perturbation is None else perturbation, reactions)[1].labels
     return "additive control" if perturbation == "additive" else "relative control", names
+
+
+def _feature_names(net: Network, outputs: Names | None) -> Labels:
+    features = all_features(net._compiled.output_names(outputs))
+    for feature in features:
+        if as_feature(net._compiled.layout, feature.name) != feature:
+            raise ArgumentError(
+                f"{feature.name!r} has another meaning in this model. Name the other features in {term('outputs')}."
+            )
+    return tuple(feature.name for feature in features)
 
 
 @contextlib.contextmanager
