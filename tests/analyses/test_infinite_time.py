@@ -82,7 +82,8 @@ def test_no_finite_time_stands_for_the_steady_state():
     r = ks.response(RELAY, TIMES)
     assert r.plot("ranking", time=np.inf).get_xlabel().endswith("at the steady state")
     assert r.plot("ranking", time=0.3).get_xlabel().endswith("t = 0.25")
-    assert r.plot("ranking", output="W").get_title("left").endswith("nearest ranking is at t = 0.5.")
+    with pytest.raises(ks.ArgumentError, match=r"nearest ranking is at t = 0\.5"):
+        r.plot("ranking", output="W", time=np.inf)
     with pytest.raises(ks.ArgumentError, match=r"outside the computed times, 0 to 0\.5 and inf"):
         r.plot("ranking", time=100)
     with pytest.raises(ks.ArgumentError, match="t = inf is outside"):

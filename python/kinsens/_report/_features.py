@@ -14,7 +14,7 @@ from kinsens._charts.select import heights, largest
 from kinsens._model.activities import is_activity
 from kinsens._report._blocks import Block, by_output, caution, finding, grid, table, text
 from kinsens._report._influence import NEGLIGIBLE
-from kinsens._report._study import LeftOut, Study
+from kinsens._report._study import Study
 
 _ROWS = 8
 _DISTINCT = 0.01  # of an output's range: a lower peak above both ends is no finding
@@ -27,7 +27,8 @@ def section(study: Study) -> Iterator[Block]:
         if np.isfinite(values).all() and moves > 0 and study.is_resolved(output)
     )
     if not outputs:
-        raise LeftOut("No output both changes and is defined at all times.")
+        yield text("Every output is constant, or is undefined at some times.")
+        return
     room = max(study.columns(), 1)
     reactions = _examined(study.reactions, study.leading.get("reactions", ()), room)
     parameters = _examined(study.parameters, study.leading.get("parameters", ()), room - len(reactions))

@@ -38,7 +38,7 @@ def rank(r: _Runs, output: str, wrt: Names | None, moment: int, signed: bool) ->
     stored, labels = r._coefficients(), r.wrt or ()
     columns = list(range(len(labels)))
     if wrt is not None:
-        columns = choose(labels, wrt, np.zeros(len(labels)), 1, "wrt", r.origin.display_names)
+        columns = choose(labels, wrt, np.zeros(len(labels)), None, "wrt", r.origin.display_names)
     values = np.asarray(stored[:, moment, r._position(output, r.outputs)])[r.ok][:, columns]
     merits = values if signed else abs(values)
     sizes = quantiles(merits)[len(LEVELS) // 2]
