@@ -10,7 +10,6 @@ import pytest
 from numpy.testing import assert_allclose
 
 import kinsens as ks
-from kinsens._charts.influence import level
 from relay import SIGNAL, stepped
 
 TIMES = np.array([0, 0.1, 0.5])
@@ -157,7 +156,7 @@ def test_every_section_of_a_report_starts_from_rest_or_says_why_not(tmp_path):
     x = stepped(TIMES, 5, old=2)
     assert "L = 5, X(0) = 1" in blocks["Model"][1]["text"]
     assert_allclose([curves("Trajectories")["X"], curves("Uncertainty")["nominal"]], [x, x], rtol=1e-5)
-    effect = stepped(TIMES, 5, old=0) / level(np.array(TIMES), x)
+    effect = stepped(TIMES, 5, old=0) / (0.6 * x[1] + 0.4 * x[2])  # the mean by these times
     assert_allclose([curves("Parameters")["L"], curves("Reactions")["make"]], [effect, effect], rtol=1e-5)
     assert blocks["Steady state"][1]["rows"] == [["X", "2.5", ""]]
 

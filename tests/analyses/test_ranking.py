@@ -129,3 +129,5 @@ def test_a_ranking_that_rests_on_one_time_warns():
     for rank in (lambda: r.ranking("B"), lambda: r.plot("ranking")):
         with pytest.warns(ks.KinsensWarning, match="rests mostly on the one time t = 5"):
             rank()
+    with pytest.warns(ks.KinsensWarning):
+        assert "rough" in r.plot("ranking").get_title("left")

@@ -42,8 +42,9 @@ def _stated(blocks: Sequence[Block], row: int) -> list[str]:
 
 
 def _without(blocks: Sequence[Block]) -> list[Block]:
-    return [
+    rest = [
         block | {"views": list(map(_without, block["views"]))} if "views" in block else block
         for block in blocks
         if block["kind"] != "finding"
     ]
+    return [block for block in rest if "views" not in block or any(block["views"])]

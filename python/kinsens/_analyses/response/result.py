@@ -342,6 +342,7 @@ def _plot_influence(r: Response, row: int, wrt: Names | None, top: int | None, a
     )
     if reason := doubt(r, row, shown[0]):
         warn(reason)
+        note = heading(note, "rough: the leader rests mostly on one time")
     (low, high), times = found.parts(), r.times[run_of(r.times)]
     during = over_time(r.origin, times[0], times[-1])
     if r.kind == "control kernel":
