@@ -7,6 +7,8 @@ namespace {
 
 // A nudge is this share of what it moves: far above rounding, and far below the accuracy of a result.
 constexpr double kNudgeShare = 1e-7;
+constexpr double kShareFromZero = 1e-20;  // a threshold or a time of zero is left by any change
+constexpr double kLargeShare = 1e-2;  // of a state's peak
 constexpr double kSameShare = 1e-4;   // of a coefficient
 constexpr double kNoiseShare = 1e-5;  // of the peak of a series
 
@@ -15,14 +17,21 @@ double nudge_size(const Tie& tie, double nominal, double peak, double horizon) {
     return kNudgeShare *
            std::clamp(std::isinf(tie.reach) ? nominal : tie.reach, 1e-2 * nominal, 1e2 * nominal);
   if (std::isfinite(tie.reach)) return kNudgeShare * (peak > 0 ? std::min(tie.reach, 1 / peak) : tie.reach);
-  if (tie.timing > 0 && horizon > 0) return 1e-2 * kNudgeShare * horizon / tie.timing;
-  return 1e-20 / (peak > 0 ? peak : 1);  // a threshold of zero is left by any change
+  if (tie.timing > 0 && horizon > 0) return kShareFromZero * horizon / tie.timing;
+  return kShareFromZero / (peak > 0 ? peak : 1);
 }
 
 }  // namespace
 
 Nudge::Nudge(const Tie& tie, double nominal, double peak, double horizon)
     : size(nudge_size(tie, nominal, peak, horizon)), per_size(nominal > 0 ? 1 / nominal : peak) {}
+
+bool Nudge::is_small(std::span<const double> slopes, std::span<const double> peaks) const {
+  for (size_t i = 0; i < slopes.size(); ++i) {
+    if (peaks[i] > 0 && size * slopes[i] > kLargeShare * peaks[i]) return false;
+  }
+  return true;
+}
 
 bool passes_zero(const Model& model, const Snapshot& start, const Snapshot& lowered) {
   return std::ranges::any_of(model.species, [&](Assignment::Target leaf) {

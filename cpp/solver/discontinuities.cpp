@@ -49,6 +49,7 @@ void Discontinuities::start(double horizon, bool fire_initial_events) {
   last_timing_.assign(snapshot_.shape.columns, 0.0);
   last_event_time_ = -kInfinity;
   event_timings_ = last_timing_;
+  steepest_.assign(snapshot_.shape.columns == 1 ? model_.state_count() : 0, 0.0);
   while (is_period_due()) make_changes();
   snapshot_.branches = branches_at(model_, snapshot_.point());
   for (const Kinks* kinks : {&regime_->rate_kinks, &regime_->trigger_kinks})
@@ -103,6 +104,7 @@ void Discontinuities::forget_columns() {
 bool Discontinuities::handle(bool crossed, std::span<const double> accuracy) {
   arguments_.evaluate(snapshot_.point());
   lanes_changed_.reset();
+  for (int i = 0; i < std::ssize(steepest_); ++i) steepest_[i] = std::max(steepest_[i], std::abs(*snapshot_.row(i)));
   bool changed = false;
   if (crossed) {
     std::vector<Timing> timings(regime_->trigger_events.size());
@@ -379,6 +381,7 @@ bool Discontinuities::run_due_events() {
 void Discontinuities::watch_timing(const Timing& timing, const std::string& owner) {
   if (timing.grazing_switch >= 0) return;
   const double time = snapshot_.time;
+  const bool is_start = time <= kEpsilon * kEpsilon * horizon_;  // as when `time > 0` turns true
   const bool shares_instant = is_one_instant(std::exchange(last_time_, time), time);
   for (int c = 0; c < snapshot_.shape.columns; ++c) {
     const double rate = timing.rates.empty() ? 0 : timing.rates[c];
@@ -386,7 +389,7 @@ void Discontinuities::watch_timing(const Timing& timing, const std::string& owne
     const double larger = std::max(std::abs(rate), std::abs(before));
     const double apart = std::abs(rate - before);
     if (shares_instant && apart > kSameTimingShare * larger)
-      add_tie(snapshot_.ties, {c, owner, time, time > kEpsilon * horizon_ ? time / apart : kInfinity, larger});
+      add_tie(snapshot_.ties, {c, owner, is_start ? 0 : time, is_start ? kInfinity : time / apart, larger});
   }
 }
 

@@ -50,6 +50,8 @@ class Discontinuities {
   [[nodiscard]] const std::vector<double>& last_timing() const { return last_timing_; }
   // For each column, the fastest that it has moved an event.
   [[nodiscard]] const std::vector<double>& event_timings() const { return event_timings_; }
+  // Of a run with one column: the most that it has moved each state just before an instant.
+  [[nodiscard]] const std::vector<double>& steepest() const { return steepest_; }
   // Takes the columns out of the events that are waiting.
   void forget_columns();
 
@@ -123,6 +125,7 @@ class Discontinuities {
   std::vector<double> last_timing_;
   double last_event_time_ = 0;
   std::vector<double> event_timings_;
+  std::vector<double> steepest_;
   std::vector<bool> triggered_;
   std::vector<Pending> pending_;
   std::vector<int> history_;

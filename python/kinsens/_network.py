@@ -26,7 +26,7 @@ from kinsens._model.activities import is_activity, with_factors
 from kinsens._model.description import Description, Parameter, Reaction
 from kinsens._model.doses import dosed
 from kinsens._model.inputs import following
-from kinsens._model.origin import Origin, fingerprint
+from kinsens._model.origin import Equations, Origin, fingerprint
 from kinsens._model.parser import parse_formula
 from kinsens._model.printer import equations
 from kinsens._pickling import public, restore, versioned
@@ -76,6 +76,7 @@ class _Shared:
             display_names={item.id: item.name for item in entries if item.name},
             units={item.id: item.unit for item in entries if not isinstance(item, Reaction) and item.unit},
             time_unit=description.time_unit,
+            equations=Equations(description),
         )
 
     @functools.cached_property

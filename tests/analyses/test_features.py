@@ -261,7 +261,7 @@ def test_many_columns_give_the_same_on_any_number_of_threads():
 
 def test_a_feature_is_an_output_up_to_each_time():
     times = np.array([0, 0.3, 5])
-    r = ks.response(CHAIN, times, outputs=["B", "peak(B)", "area(A)", "time_of_peak(?)"], wrt="b")
+    r = ks.response(CHAIN, times, outputs=["B", "peak(B)", "area(A)", "time_of_peak([AB]*)"], wrt="b")
     assert r.outputs[3:] == ("time_of_peak(A)", "time_of_peak(B)")
     np.testing.assert_allclose(r["peak(B)"], [0, r["B"][1], 0.25], rtol=1e-7)
     np.testing.assert_allclose(r["peak(B)", "b"][:2], r["B", "b"][:2], rtol=1e-7)

@@ -21,6 +21,7 @@ RESULTS = {
     "response": (RESPONSE, ["curves", "heatmap", "ranking"]),
     "control": (RESPONSE, ["curves"]),
     "kernel": (RESPONSE, ["heatmap", "ranking"]),
+    "features": ("feature output wrt values coefficients nominal", ["ranking", "heatmap"]),
     "fundamental": ("time state state_2 matrices since", [None]),
     "theorems": ("time summation connectivity control_matrix time_stretch", [None]),
     "steady": ("quantity output reaction law mode value", ["values", "fluxes", "eigenvalues"]),

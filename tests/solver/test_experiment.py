@@ -26,9 +26,8 @@ def decay(**more):
     )
 
 
-@pytest.mark.parametrize(
-    ("method", "start"), [("forward", "initial"), ("adjoint", "initial"), ("forward", "steady_state")]
-)
+@pytest.mark.parametrize("method", ["forward", "adjoint"])
+@pytest.mark.parametrize("start", ["initial", "steady_state"])
 @pytest.mark.parametrize("seed", range(3))
 def test_a_direction_gives_the_weighted_sum_of_its_parts(method, start, seed):
     net, weights = ks.examples.pathway(), np.random.default_rng(seed).normal(size=(2, 5))
@@ -42,19 +41,18 @@ def test_a_direction_gives_the_weighted_sum_of_its_parts(method, start, seed):
     assert_allclose(respond(tied, Options(), method).coefficients, expected, rtol=1e-5, atol=1e-6)
 
 
-def test_a_period_changes_values_and_carries_their_derivatives():
+@pytest.mark.parametrize("method", ["forward", "adjoint"])
+def test_a_period_changes_values_and_carries_their_derivatives(method):
     net = decay()
     experiment = Experiment(net, TIMES, None, along_names(net, None))
     net._compiled.add_period(experiment.core, 1.0, {"k": "later", "A": ("plus", "A", "dose")})
-    r = respond(experiment, Options())
+    r = respond(experiment, Options(), method)
     since, before = np.maximum(TIMES - 1, 0), 3 * np.exp(-0.5 * np.minimum(TIMES, 1))
     fade, dosed = np.exp(-2 * since), TIMES >= 1
     assert_allclose(r["A"], (before + 1.5 * dosed) * fade, rtol=1e-6)
     assert_allclose(r["A", "k"], -np.minimum(TIMES, 1) * before * fade, rtol=1e-6)
     assert_allclose(r["A", "later"], -since * r["A"], rtol=1e-6)
     assert_allclose(r["A", "dose"], dosed * fade, rtol=1e-6)
-    with pytest.raises(ks.UnsupportedError, match="values change during the run"):
-        respond(experiment, Options(), "adjoint")
 
 
 @pytest.mark.parametrize("start", [0.0, 1.0])
@@ -107,10 +105,9 @@ def test_the_record_of_a_run_has_its_columns_and_its_jumps(testing):
     expected = 2 * (times > 1) * np.exp(-0.5 * (held - 1))  # at a jump, from before it
     assert_allclose(by_dose, expected, rtol=1e-6)
     assert_allclose(amounts, 6 * np.exp(-0.5 * held) + 1.5 * expected, rtol=1e-6)
-    starts, parameters, events = zip(*segments, strict=True)
-    jumps = [k for k, start in enumerate(starts) if events[k] or start == 2]
-    assert [(pytest.approx(starts[k]), events[k]) for k in jumps] == [(1, [0]), (2, [])]
-    assert [values[net._compiled.layout.slots["k"]] for values in parameters] == [0.5] * jumps[1] + [0]
+    starts, parameters = zip(*segments, strict=True)
+    assert starts == pytest.approx((0, 1, 1, 2))  # the trigger is on its threshold for one instant
+    assert [values[net._compiled.layout.slots["k"]] for values in parameters] == [0.5, 0.5, 0.5, 0]
 
 
 @pytest.mark.parametrize(

@@ -55,11 +55,12 @@ def chain(length):
     return links, {f"S{i}": 1.0 for i in range(length + 1)}
 
 
-def test_a_threshold_in_a_large_network_with_many_tiles():
-    r = ks.response(switch(1.0, *chain(200)), TIMES, wrt=["k", "*(0)"], outputs="X")
+@pytest.mark.parametrize("method", ["forward", "adjoint"])
+def test_a_threshold_in_a_large_network_with_many_tiles(method):
+    r = ks.response(switch(1.0, *chain(200)), TIMES, wrt=["k", "*(0)"], outputs="X", method=method)
     x = flipped(TIMES, 1)
     assert r.stats.linear_solver == "threshold LU"
-    assert r.stats.repeated_tiles == r.stats.tiles > 2
+    assert method == "adjoint" or r.stats.repeated_tiles == r.stats.tiles > 2
     assert_allclose(r["X", "k"], (x - 1) * (2 - x) * TIMES, rtol=1e-3)
 
 

@@ -120,7 +120,7 @@ def test_the_resolution_is_that_of_the_coarsest_tile(threads):
     names, times = list(parameters), np.linspace(0, 40, 9)
     first, second = (ks.response(net, times, wrt=part).resolution for part in (names[:64], names[64:]))
     assert (second > first).any()
-    whole = ks.response(net, times, threads=threads)
+    whole = ks.response(net, times, threads=threads, method="forward")
     swept = ks.sweep(net, times, {"k": [1.0]}, analysis="response", wrt=names)
     assert np.array_equal(whole.resolution, np.maximum(first, second))
     assert np.array_equal(swept.resolution[0], whole.resolution)

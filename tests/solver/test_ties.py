@@ -80,9 +80,8 @@ def test_a_tie_in_an_output():
 def test_the_adjoint_leaves_a_tie_to_the_forward_method():
     many = {f"k{i}": 1.0 for i in range(150)}
     net = fed(" + ".join(many) + " + abs(k149 - 1)", many)
-    assert assert_derivatives(lambda: ks.response(net, [2.0]), [2, nan]).stats.method == "forward"
-    with pytest.raises(ks.IntegrationError, match=r"exactly at a switch.*method='forward'"):
-        ks.response(net, [2.0], method="adjoint")
+    r = assert_derivatives(lambda: ks.response(net, [2.0]), [2, nan])
+    assert r.stats.method == "adjoint" and list(r.stats.ties) == ["k149"]
 
 
 def exchange(back):
@@ -168,3 +167,26 @@ def test_a_tie_on_a_cycle():
     )
     with pytest.warns(ks.KinsensWarning, match="by 'a' do not exist"):
         assert np.isnan(ks.limit_cycle(net).period_sensitivity).tolist() == [True, False]
+
+
+def test_two_switches_at_the_start_of_which_one_moves():
+    net = fed("piecewise(1, time > 0 && time > T && time <= T + 2, 0)", {"T": 0.0})
+    assert_derivatives(lambda: ks.response(net, [1.0]), [-1])
+
+
+def test_a_pulse_of_no_length_has_no_derivative_by_its_length():
+    """From above it is a small difference of terms like 1 / D."""
+    net = network(
+        {"in": ("-> X", "piecewise(1/D, D > 0 && time > 1 && time <= 1 + D, 0)"), "out": ("X ->", "X")},
+        species={"X": 0.0},
+        parameters={"D": 0.0},
+        events={"bolus": {"when": "time >= 1", "set": {"X": "X + piecewise(1, D <= 0, 0)"}}},
+    )
+    with pytest.warns(ks.KinsensWarning, match="do not exist"):
+        assert np.isnan(ks.response(net, [2.0])["X", "D"])
+
+
+@pytest.mark.parametrize(("length", "end"), [(1e-12, 1e8), (1e-14, 1e4), (1e-30, 1)])
+def test_a_brief_pulse_at_the_start_of_a_long_run(length, end):
+    net = fed("piecewise(1/D, time > 0 && time <= D, 0)", {"D": length})
+    np.testing.assert_allclose(ks.simulate(net, [length / 2, end]).values[:, 0], [0.5, 1], rtol=1e-9)

@@ -17,6 +17,7 @@ def every_result():
             "response": ks.response(net, times),
             "control": ks.control(net, times),
             "kernel": ks.control_kernel(net, times, outputs="S2"),
+            "features": ks.features(net, 1),
             "fundamental": ks.fundamental_matrix(net, times),
             "theorems": ks.check_theorems(net, times),
             "steady": steady,

@@ -40,8 +40,9 @@ void for_each_tile(size_t readouts, const Settings& settings, Cancellation& canc
 
 [[noreturn]] void refuse_slope(const Experiment& experiment, size_t readout, size_t direction, double time) {
   const auto& outputs = experiment.outputs.names;
+  const SparseVector& inputs = experiment.directions[direction].inputs;
   throw Failure("the output '" + outputs[readout % outputs.size()] + "' has no derivative by " +
-                    experiment.model.parameter_names[experiment.directions[direction].inputs.front().index],
+                    (inputs.empty() ? "an initial state" : experiment.model.parameter_names[inputs.front().index]),
                 time);
 }
 
@@ -73,8 +74,7 @@ void respond_to_tied(const Starter& starter, std::span<const int> tied, std::spa
 std::string adjoint_obstacle(const Experiment& experiment) {
   if (experiment.outputs.features) return "an output is a peak, a trough, or the time or the width of one";
   if (experiment.finite_times().empty()) return "the only time is infinite";
-  if (!std::ranges::all_of(experiment.directions, &SparseVector::empty, &Direction::states))
-    return "the states are displaced";
+  if (experiment.displaced_at) return "the states are displaced during the run";
   return "";
 }
 

@@ -1,5 +1,6 @@
 #include "analysis/adjoint/kernel_solve.hpp"
 
+#include <numbers>
 #include <utility>
 
 namespace kinsens {
@@ -16,6 +17,12 @@ const Journal::Step* step_at(const Journal::Step* step, double time) {
   return step;
 }
 
+bool rates_read_assigned_parameters(const Model& model) {
+  const Jumping assigned = jumping_leaves(model, {});
+  return std::ranges::any_of(model.parameter_slopes,
+                             [&](const FluxSlope& slope) { return assigned.parameters[slope.leaf]; });
+}
+
 }  // namespace
 
 KernelSolve::KernelSolve(const ForwardPass& forward, std::span<const Readout> readouts,
@@ -25,6 +32,7 @@ KernelSolve::KernelSolve(const ForwardPass& forward, std::span<const Readout> re
       times_(times),
       visit_(std::move(visit)),
       cancellation_(cancellation),
+      rates_read_assigned_(rates_read_assigned_parameters(forward.model)),
       panel_(shape.size()),
       no_drive_(shape.size()),
       state_(shape.rows),
@@ -76,19 +84,37 @@ void KernelSolve::go_back_to(double end) {
     const Journal::Step* farthest = step_;
     for (int k = 0; k < kMostStepsInAStep && farthest->previous != nullptr; ++k) farthest = farthest->previous;
     if (counts.steps >= step_limit(model_, settings_) || !stepper_.step(-std::max(end, farthest->time))) fail();
-    sample(std::exchange(time_, -stepper_.time()), -stepper_.time());
+    const double later = std::exchange(time_, -stepper_.time());
+    if (rates_read_assigned_) integrate(later, time_);
+    sample(later, time_);
   }
   stepper_.interpolate(-time_, panel_.data(), panel_.size());
+}
+
+// At a time within the step in hand.
+void KernelSolve::add_drive_at(double time, double weight, std::vector<double>& sums) {
+  stepper_.interpolate(-time, panel_.data(), panel_.size());
+  if (!linearize(-time, nullptr, nullptr)) fail();
+  add_drive(time, state_.data(), panel_.data(), weight, sums.data());
+}
+
+// Gauss's rule with two points, on each part that lies within a step of the run too.
+void KernelSolve::integrate(double later, double earlier) {
+  while (later > earlier) {
+    const double from = std::max(earlier, step_at(step_, later)->previous->time);
+    const double half = (later - from) / 2;
+    for (const double side : {-1.0, 1.0})
+      add_drive_at(from + half * (1 + side * std::numbers::inv_sqrt3), half, by_parameter);
+    later = from;
+  }
 }
 
 void KernelSolve::sample(double later, double earlier) {
   for (; !times_.empty() && times_.back() >= earlier; times_ = times_.first(times_.size() - 1)) {
     const double time = times_.back();
     if (time > later) continue;
-    stepper_.interpolate(-time, panel_.data(), panel_.size());
-    if (!linearize(-time, nullptr, nullptr)) fail();
     std::ranges::fill(sums_, 0.0);
-    add_drive(time, state_.data(), panel_.data(), 1, sums_.data());
+    add_drive_at(time, 1, sums_);
     visit_(times_.size() - 1, sums_);
   }
 }

@@ -32,12 +32,15 @@ class KernelSolve final : public BackwardPass, private Equations {
   [[nodiscard]] const SparseMatrix& conservation() const override { return no_laws_; }
 
   void go_back_to(double end);
+  void add_drive_at(double time, double weight, std::vector<double>& sums);
+  void integrate(double later, double earlier);
   void sample(double later, double earlier);
   [[noreturn]] void fail() const;
 
   std::span<const double> times_;  // those that are left
   Visitor visit_;
   Cancellation& cancellation_;
+  bool rates_read_assigned_;  // parameters, through which a push can then act
   double time_ = 0;
   const Journal::Step* step_ = nullptr;  // of the run, which holds that time; none while m is zero
   AlignedVector panel_;

@@ -211,6 +211,8 @@ std::vector<double> Responder::break_tie(const Tie& tie, const Start& start, con
     Scales own = scales.for_column(tie.column);
     const ResponseArrays arrays{1, found.values.data(), nullptr, found.coefficients.data()};
     report.counts += single.run(moved, shift, own, {tile.start_of, 0, times, arrays}, Refinement()).counts;
+    if (nominal == 0 && !nudge.is_small(single.integrator_->discontinuities().steepest(), integrator_->peaks()))
+      std::ranges::fill(found.coefficients, kNaN);
     return found;
   };
   std::vector<double> undefined(times.size() * count, kNaN);

@@ -103,6 +103,7 @@ Start Starter::combined(std::span<const SparseVector> sums) const {
     for (const auto& [column, weight] : sum) {
       const Direction& term = experiment_.directions[column];
       for (const auto& [input, value] : term.inputs) direction.inputs.push_back({input, weight * value});
+      for (const auto& [state, value] : term.states) direction.states.push_back({state, weight * value});
       if (finite_size(nominal[column]) > 0) direction.size = 1;
     }
   }
@@ -113,6 +114,7 @@ Start Starter::combined(std::span<const SparseVector> sums) const {
     for (size_t c = 0; c < sums.size(); ++c) {
       double& entry = start.snapshot.row(i)[c] = 0;
       for (const auto& [column, weight] : sums[c]) entry += weight * derivatives_[i * nominal.size() + column];
+      for (const auto& [state, weight] : probed.directions[c].states) entry += state == i ? weight : 0;
     }
   }
   return start;
@@ -134,6 +136,9 @@ std::vector<double> Starter::pulled_back(PanelShape shape, const AlignedVector& 
   for (size_t k = 0; k < count; ++k) {
     for (const auto& [input, weight] : experiment_.directions[k].inputs) {
       for (int c = 0; c < shape.columns; ++c) found[c * count + k] += weight * by_parameter[input * width + c];
+    }
+    for (const auto& [state, weight] : experiment_.directions[k].states) {
+      for (int c = 0; c < shape.columns; ++c) found[c * count + k] += weight * by_state[state * width + c];
     }
   }
   return found;

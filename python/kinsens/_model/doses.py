@@ -44,6 +44,7 @@ class _Builder:
         self._model = model
         cells = (cell for dose in doses for cell in (dose.time, dose.duration))
         self._extremes = extremes(cell for cell in cells if not isinstance(cell, float))
+        self._first_time = min((offset for dose in doses if (offset := _offset(dose.time)) > 0), default=0.0)
         self._species = {item.id: item for item in model.species}
         self._taken = {item.id for item in (*model.entries(), *model.events)} | set(model.functions)
         self._checks: dict[Formula, Event] = {}
@@ -55,7 +56,7 @@ class _Builder:
         time, target, amount, duration = dose
         self._check(f"time_of_dose_{number}", time)
         self._check(f"duration_of_dose_{number}", duration)
-        is_brief = _is_brief(time, duration)
+        is_brief = _is_brief(time, duration, self._first_time)
         if is_brief is not True:
             self._infusion(dose, *([] if is_brief is False else [("not", is_brief)]))
         if is_brief is not False:
@@ -135,10 +136,17 @@ class _Builder:
         )
 
 
-def _is_brief(time: Formula, duration: Formula) -> bool | tuple[Any, ...]:
-    """Whether a dose is a bolus, or the condition for that."""
+def _offset(time: Formula) -> float:
+    """The 24 of 24 and of lag + 24."""
+    terms = time[1:] if isinstance(time, tuple) and time[0] == "plus" else (time,)
+    return sum(term for term in terms if isinstance(term, float))
+
+
+def _is_brief(time: Formula, duration: Formula, first_time: float) -> bool | tuple[Any, ...]:
+    """Whether a dose is a bolus, or the condition for that. A tie at `first_time` moves the duration at t = 0 too."""
     size = coarse(time) if isinstance(time, float) else ("abs", coarse(time))
-    briefest = _linear(_BRIEF_FLOOR, _BRIEF if isinstance(duration, float) else _BRIEF_FORMULA, size)
+    share = _BRIEF if isinstance(duration, float) else _BRIEF_FORMULA
+    briefest = _linear(_BRIEF_FLOOR + share * first_time, share, size)
     if isinstance(duration, float) and isinstance(briefest, float):
         return duration <= briefest
     return duration == 0 or ("leq", duration, briefest)

@@ -82,6 +82,7 @@ def _decode(dataset: xr.Dataset, path: object) -> Result:
     origin = Origin(
         **{key: attributes[key] for key in ("model_name", "model_hash", "time_unit")},
         **{key: json.loads(attributes[key]) for key in ("values", "display_names", "units")},
+        equations=json.loads(attributes.get("equations", "{}")),
     )
     fields = {key: _tuples(value) for key, value in json.loads(attributes["settings"]).items()}
     if version == 1 and name == "FundamentalMatrix":

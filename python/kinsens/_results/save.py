@@ -42,6 +42,7 @@ def write_netcdf(result: Record, file: Path) -> None:
     origin = result.origin._plain()
     records = {"settings": settings(result), "stats": result.stats}
     records |= {name: origin.pop(name) for name in ("values", "display_names", "units")}
+    records["equations"] = origin.pop("equations", {})
     dataset = split_complex(to_dataset(result)).assign_attrs(
         kinsens_format=FORMAT_VERSION,
         kinsens_version=__version__,

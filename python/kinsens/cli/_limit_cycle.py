@@ -29,7 +29,7 @@ from kinsens.cli import _options, _output
 )
 @_output.plot_output("the leading one, or several for an orbit")
 @_output.plot_wrt
-@_output.plot_time("a ranking")
+@_output.plot_time("a ranking", "the whole period")
 @_output.plot_top
 def command(control: bool, **options: Any) -> LimitCycle:
     """Find the limit cycle, and what sets its period and shape.

@@ -47,9 +47,9 @@ class Features(Result):
 
     Examples
     --------
-    >>> f = ks.features(ks.examples.pathway(), 5)  # S2 stays at 2
-    >>> print(f.coefficients.shape, round(f["area", "S2"], 6))
-    (6, 2, 4) 10.0
+    >>> f = ks.features(ks.examples.pathway().with_values({"S1(0)": 0, "S2(0)": 0}), 5)
+    >>> print(f.coefficients.shape, f["time_of_peak", "S2"])  # S2 rises throughout
+    (6, 2, 4) 5.0
     """
 
     end: float
@@ -85,7 +85,7 @@ class Features(Result):
         Examples
         --------
         >>> net = ks.examples.pathway().with_values({"S2(0)": 8})
-        >>> print(round(ks.features(net, 5, wrt="S2(0)").scaled()["peak", "S2", "S2(0)"], 6))
+        >>> print(round(ks.features(net, 5, "S2", "S2(0)").scaled()["peak", "S2", "S2(0)"], 6))
         1.0
         """
         if self.is_scaled:
@@ -130,7 +130,7 @@ class Features(Result):
 
         Examples
         --------
-        >>> f = ks.features(ks.examples.pathway(), 5, wrt="activity(*)").scaled()
+        >>> f = ks.features(ks.examples.oscillator(), 2, wrt="activity(*)").scaled()
         >>> f.plot(output="S2", feature="area").get_xlabel()
         'scaled control of the area of S2'
         """
