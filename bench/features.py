@@ -38,7 +38,9 @@ def residuals(net: ks.Network, end: float) -> np.ndarray:
     run = ks.simulate(net, [0, end])
     first, last = run.values
     peak = f.values[0]
-    pulses = (peak - first > 1e-2 * abs(peak)) & (last - first < 0.49 * (peak - first)) & (peak > f.resolution[0])
+    pulses = (
+        (peak - first > 1e-2 * abs(peak)) & (last - first < 0.49 * (peak - first)) & (peak > f.resolution[0])
+    )
     sums = f.scaled().coefficients.sum(axis=-1)
     return np.array([sums[f.features.index(name), pulses] - total for name, total in SUMS.items()])
 
@@ -71,8 +73,8 @@ def survey(folder: Path, timed: bool) -> bool:
     every = np.hstack(found)
     for name, row in zip(SUMS, every, strict=True):
         print(
-            f"{name}: {np.count_nonzero(row <= ALLOWED)} of {len(row)} peaks in {len(found)} models within {ALLOWED:g}, "
-            f"{np.isnan(row).sum()} NaN; median {np.nanmedian(row):.0e}, largest {np.nanmax(row):.0e}"
+            f"{name}: {np.count_nonzero(row <= ALLOWED)} of {len(row)} peaks in {len(found)} models "
+            f"within {ALLOWED:g}, {np.isnan(row).sum()} NaN; median {np.nanmedian(row):.0e}, largest {np.nanmax(row):.0e}"
         )
     return not (every > ALLOWED).any()
 

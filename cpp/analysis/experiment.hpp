@@ -23,7 +23,8 @@ struct Experiment {
   [[nodiscard]] int columns() const { return static_cast<int>(directions.size()); }
   [[nodiscard]] bool ends_at_rest() const { return std::isinf(times.back()); }
   [[nodiscard]] std::span<const double> finite_times() const {
- return std::span(times).first(times.size() - (ends_at_rest() ? 1 : 0)); }
+    return std::span(times).first(times.size() - (ends_at_rest() ? 1 : 0));
+  }
 
   const Model& model;
   const Outputs& outputs;

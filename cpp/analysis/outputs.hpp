@@ -31,7 +31,8 @@ struct Outputs {
   int judged;                              // a run has to resolve the first so many
   Kinks kinks;                             // of those
   std::optional<OutputFormulas> formulas;  // if they compare the time often enough for a ladder
-  std::shared_ptr<const Features> features;  // if any: those outputs that are read off a formula's whole course
+  std::shared_ptr<const Features>
+      features;  // if any: those outputs that are read off a formula's whole course
 };
 
 // Those of a batch, lane after lane. `graph` is that which the single ones were made of.

@@ -8,9 +8,9 @@ namespace {
 // A nudge is this share of what it moves: far above rounding, and far below the accuracy of a result.
 constexpr double kNudgeShare = 1e-7;
 constexpr double kShareFromZero = 1e-20;  // a threshold or a time of zero is left by any change
-constexpr double kLargeShare = 1e-2;  // of a state's peak
-constexpr double kSameShare = 1e-4;   // of a coefficient
-constexpr double kNoiseShare = 1e-5;  // of the peak of a series
+constexpr double kLargeShare = 1e-2;      // of a state's peak
+constexpr double kSameShare = 1e-4;       // of a coefficient
+constexpr double kNoiseShare = 1e-5;      // of the peak of a series
 
 double nudge_size(const Tie& tie, double nominal, double peak, double horizon) {
   if (nominal > 0)

@@ -23,8 +23,8 @@ struct Nudge {
   // relative to the state's size, or zero if that is not known.
   Nudge(const Tie& tie, double nominal, double peak, double horizon);
 
-  // Whether it has moved no state by much of its peak, at these slopes. If it has, as when it opens a pulse of
-  // no length, the derivative is a small difference of terms like 1 / size, and has no digits.
+  // Whether it has moved no state by much of its peak, at these slopes. If it has, as when it opens a pulse
+  // of no length, the derivative is a small difference of terms like 1 / size, and has no digits.
   [[nodiscard]] bool is_small(std::span<const double> slopes, std::span<const double> peaks) const;
 
   double size;

@@ -95,7 +95,6 @@ void bind_model(py::module_& module) {
   py::class_<Model>(module, "Model")
       .def(py::init<Graph&, const ModelSpec&>(), arg("graph"), arg("spec"))
       .def_readonly("rates_read_time", &Model::rates_read_time)
-      .def_property_readonly("switch_count", [](const Model& model) { return model.switches.size(); })
       .def_property_readonly("rates_switch_with_state",
                              [](const Model& model) {
                                return std::ranges::any_of(model.switches, [](const Switch& which) {

@@ -157,7 +157,8 @@ Model::Model(Graph& graph, const ModelSpec& spec, RegimeSpec regime)
   rates_read_time = std::ranges::any_of(spec.fluxes, reads_time);
   is_autonomous = std::ranges::none_of(regime.fluxes, reads_time);
   for (const Switch& which : switches)
- thresholds += which.op == Op::kSearch ? std::ssize((*graph.tables())[static_cast<size_t>(which.table)]) : 1;
+    thresholds +=
+        which.op == Op::kSearch ? std::ssize((*graph.tables())[static_cast<size_t>(which.table)]) : 1;
   for (const auto& event : spec.events) events.push_back(compile_event(graph, event));
   const double budget = 1e5 + 200.0 * spec.stoichiometry.entries();
   conservation = left_null_space(spec.stoichiometry, [&](double work) {

@@ -7,8 +7,7 @@ void DenseTrajectory::append(double from, double to, Stepper& stepper, const Int
   const size_t events = integrator.event_history().size();
   if (segments_.empty() || events != events_ || held.periods.size() != periods_left_ ||
       !std::ranges::equal(segments_.back().branches, held.branches, same_branch)) {
-    segments_.push_back(
-        {static_cast<int>(pieces_.size()), held.branches, held.parameters});
+    segments_.push_back({static_cast<int>(pieces_.size()), held.branches, held.parameters});
     events_ = events;
     periods_left_ = held.periods.size();
     bytes_ += sizeof(double) * (held.branches.size() + held.parameters.size());

@@ -104,7 +104,8 @@ void Discontinuities::forget_columns() {
 bool Discontinuities::handle(bool crossed, std::span<const double> accuracy) {
   arguments_.evaluate(snapshot_.point());
   lanes_changed_.reset();
-  for (int i = 0; i < std::ssize(steepest_); ++i) steepest_[i] = std::max(steepest_[i], std::abs(*snapshot_.row(i)));
+  for (int i = 0; i < std::ssize(steepest_); ++i)
+    steepest_[i] = std::max(steepest_[i], std::abs(*snapshot_.row(i)));
   bool changed = false;
   if (crossed) {
     std::vector<Timing> timings(regime_->trigger_events.size());
@@ -130,7 +131,8 @@ void Discontinuities::move_with(const Timing& timing) {
   if (timing.rates == moving_with_.rates) return;
   std::vector<double> change = timing.rates;
   change.resize(snapshot_.shape.columns);
-  for (size_t column = 0; column < moving_with_.rates.size(); ++column) change[column] -= moving_with_.rates[column];
+  for (size_t column = 0; column < moving_with_.rates.size(); ++column)
+    change[column] -= moving_with_.rates[column];
   const std::vector<double> rates = current_rates();
   if (journal_ != nullptr) journal_->add(Journal::Shift{rates, moving_with_.variable, timing.variable});
   moving_with_ = timing;
@@ -165,7 +167,7 @@ Discontinuities::Timing Discontinuities::timing_of(int index, std::span<const do
   }
   for (double& rate : timing.rates) rate /= -speed;
   if (journal_ != nullptr)
- timing.variable = journal_->derive(regime_->switch_arguments, index, arguments_, snapshot_, -1 / speed);
+    timing.variable = journal_->derive(regime_->switch_arguments, index, arguments_, snapshot_, -1 / speed);
   return timing;
 }
 
@@ -282,7 +284,8 @@ Discontinuities::Values Discontinuities::compute(const Functions& functions, boo
   at.differentiate();
   values.variables.resize(functions.size());
   for (int k = 0; k < functions.size(); ++k)
-    values.variables[k] = journal_->derive(functions, k, at, snapshot_, 1, moving_with_.variable, plus_timing);
+    values.variables[k] =
+        journal_->derive(functions, k, at, snapshot_, 1, moving_with_.variable, plus_timing);
   return values;
 }
 
@@ -311,7 +314,8 @@ void Discontinuities::schedule(int event, const Timing& timing) {
     }
     pending.time += delay.values[0];
     if (is_zero(delay.tangents)) delay.tangents.clear();
-    pending.timing.variable = variables.empty() || delay.tangents.empty() ? Journal::kZero : variables.front();
+    pending.timing.variable =
+        variables.empty() || delay.tangents.empty() ? Journal::kZero : variables.front();
     pending.timing.rates = std::move(delay.tangents);
   }
   pending_.push_back(std::move(pending));
@@ -341,8 +345,7 @@ void Discontinuities::assign(const Pending& pending) {
   const Event& event = model_.events[pending.event];
   move_with(pending.timing);
   put(event.values, event.spec.values_from_trigger_time ? pending.values : take_values(event));
-  for (const Assignment& step : event.steps)
-    put(step, compute(step.values));
+  for (const Assignment& step : event.steps) put(step, compute(step.values));
   settle_branches();
 }
 

@@ -27,7 +27,8 @@ bool is_moved(const Snapshot& snapshot, Assignment::Target leaf) {
 // How long before the end of a step each of its nodes is.
 Journal::Weights ages_of(const Journal::Step* step) {
   Journal::Weights ages{};
-  for (int j = 0, order = step->order; j < order; ++j, step = step->previous) ages[j + 1] = ages[j] + step->length;
+  for (int j = 0, order = step->order; j < order; ++j, step = step->previous)
+    ages[j + 1] = ages[j] + step->length;
   return ages;
 }
 
@@ -59,7 +60,8 @@ Journal::Weights Journal::Step::weights_of_slope() const {
   return weights;
 }
 
-Journal::Leaves leaves_of(const Functions& functions, int function, const Evaluator& at, const Snapshot& snapshot) {
+Journal::Leaves leaves_of(const Functions& functions, int function, const Evaluator& at,
+                          const Snapshot& snapshot) {
   Journal::Leaves leaves;
   for (const auto& slope : functions.slopes(function)) {
     const Assignment::Target leaf{slope.kind == Op::kState, slope.index};
@@ -72,18 +74,20 @@ Journal::Leaves leaves_of(const Functions& functions, int function, const Evalua
 void Journal::add(Entry entry) {
   bytes_ += sizeof(Entry);
   if (const auto* step = std::get_if<Step>(&entry)) bytes_ += sizeof(double) * step->end.size();
-  if (const auto* restart = std::get_if<Restart>(&entry)) bytes_ += sizeof(double) * restart->origin.end.size();
+  if (const auto* restart = std::get_if<Restart>(&entry))
+    bytes_ += sizeof(double) * restart->origin.end.size();
   if (const auto* shift = std::get_if<Shift>(&entry)) bytes_ += sizeof(double) * shift->rates.size();
   entries.push_back(std::move(entry));
   if (bytes_ <= kMostBytesOfAJournal) return;
-  throw Failure("the trajectory that the adjoint keeps has outgrown 4 GB. Loosen " + term("rtol") + ", or use " +
-                    term("method='forward'"),
+  throw Failure("the trajectory that the adjoint keeps has outgrown 4 GB. Loosen " + term("rtol") +
+                    ", or use " + term("method='forward'"),
                 last_ != nullptr ? last_->time : 0);
 }
 
 void Journal::restart(const Snapshot& snapshot) {
   add(Restart{{nullptr, 0, 0, snapshot.time, 0, {snapshot.state().begin(), snapshot.state().end()}},
-              catch_up(parameters, snapshot.parameters), catch_up(branches, snapshot.branches)});
+              catch_up(parameters, snapshot.parameters),
+              catch_up(branches, snapshot.branches)});
   last_ = &std::get<Restart>(entries.back()).origin;
   moved.resize(parameters.size());
   for (size_t k = 0; k < snapshot.parameter_tangents.size(); ++k) {
@@ -103,12 +107,14 @@ void Journal::step(Stepper& stepper) {
     for (size_t i = 0; i < static_cast<size_t>(shape.states); ++i)
       end[shape.states + i] += unit * std::abs(rows[i * shape.width() + c]);
   }
-  add(Step{last_, last_->number + 1, stepper.last_order(), stepper.time(), stepper.last_step(), std::move(end)});
+  add(Step{last_, last_->number + 1, stepper.last_order(), stepper.time(), stepper.last_step(),
+           std::move(end)});
   last_ = &std::get<Step>(entries.back());
 }
 
 Journal::Variable Journal::derive(const Functions& functions, int function, const Evaluator& at,
-                                  const Snapshot& snapshot, double factor, Variable timing, bool plus_timing) {
+                                  const Snapshot& snapshot, double factor, Variable timing,
+                                  bool plus_timing) {
   Sum sum{variables++, leaves_of(functions, function, at, snapshot), {}};
   for (auto& [leaf, slope] : sum.leaves) slope *= factor;
   double by_time = plus_timing ? 1 : 0;

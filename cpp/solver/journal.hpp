@@ -36,9 +36,11 @@ class Journal {
     int order;
     double time;
     double length;
-    std::vector<double> end;  // the state, and then how large the probes are in each row, in the state's units
+    std::vector<double>
+        end;  // the state, and then how large the probes are in each row, in the state's units
   };
-  // The stepper takes the snapshot's columns. The vectors hold what has changed since the last time, as it was.
+  // The stepper takes the snapshot's columns. The vectors hold what has changed since the last time, as it
+  // was.
   struct Restart {
     Step origin;
     SparseVector parameters;
@@ -74,8 +76,8 @@ class Journal {
   void restart(const Snapshot& snapshot);
   void step(Stepper& stepper);
   void load(double time) { add(Load{time, last_}); }
-  // A new variable for `factor` times the change of a function, as in leaves_of(). `timing` moves the snapshot's
-  // time, and with `plus_timing` it is added too.
+  // A new variable for `factor` times the change of a function, as in leaves_of(). `timing` moves the
+  // snapshot's time, and with `plus_timing` it is added too.
   Variable derive(const Functions& functions, int function, const Evaluator& at, const Snapshot& snapshot,
                   double factor, Variable timing = kZero, bool plus_timing = false);
 
@@ -92,8 +94,9 @@ class Journal {
   AlignedVector solution_;
 };
 
-// The slopes of a function, which `at` has differentiated at the snapshot. One that is infinite counts only if
-// a column moves its leaf.
-Journal::Leaves leaves_of(const Functions& functions, int function, const Evaluator& at, const Snapshot& snapshot);
+// The slopes of a function, which `at` has differentiated at the snapshot. One that is infinite counts only
+// if a column moves its leaf.
+Journal::Leaves leaves_of(const Functions& functions, int function, const Evaluator& at,
+                          const Snapshot& snapshot);
 
 }  // namespace kinsens

@@ -125,12 +125,14 @@ class Stepper::Cvodes {
     double end = 0;
     CVodeGetCurrentTime(memory_.get(), &end);
     clock = std::clamp(clock, end - last_step(), end);
-    require(CVodeGetDky(memory_.get(), clock, is_first_step() ? 1 : 0, vectors_.borrow(result, size)), "CVodeGetDky");
+    require(CVodeGetDky(memory_.get(), clock, is_first_step() ? 1 : 0, vectors_.borrow(result, size)),
+            "CVodeGetDky");
     if (!is_first_step()) return;
- for (size_t k = 0; k < size; ++k) result[k] = probe_[k] + clock * result[k];
+    for (size_t k = 0; k < size; ++k) result[k] = probe_[k] + clock * result[k];
   }
 
-  // Its line is taken from its start. It can be so long that its end has no digits left for what happens early.
+  // Its line is taken from its start. It can be so long that its end has no digits left for what happens
+  // early.
   [[nodiscard]] bool is_first_step() const { return steps_ == 1; }
 
   [[nodiscard]] double last_step() const {

@@ -117,8 +117,8 @@ std::optional<double> SwitchLocator::bisect(std::vector<Suspect> suspects, doubl
   if (suspects.empty()) return std::nullopt;
   for (const Suspect suspect : suspects) margins_[suspect.index] = 0;
   // Only a crossing at t = 0 gets so far before its last bit. A pulse may start there, and be very brief.
-  const bool reads_state =
-      std::ranges::any_of(suspects, [&](Suspect suspect) { return regime_->switches[suspect.index].reads_state; });
+  const bool reads_state = std::ranges::any_of(
+      suspects, [&](Suspect suspect) { return regime_->switches[suspect.index].reads_state; });
   const double resolution = (reads_state ? 1e-20 : 1e-60) * (to - from);
   while (to - from > resolution) {
     const double middle = from + (to - from) / 2;

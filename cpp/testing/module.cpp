@@ -72,8 +72,7 @@ py::tuple read_record(const Experiment& experiment, const Settings& settings) {
   }
   py::list segments;
   for (const auto& segment : trajectory.segments())
-    segments.append(
-        py::make_tuple(trajectory.pieces()[segment.first_piece].from, segment.parameters));
+    segments.append(py::make_tuple(trajectory.pieces()[segment.first_piece].from, segment.parameters));
   return py::make_tuple(numbers, segments);
 }
 

@@ -80,8 +80,6 @@ class Model(metaclass=_Bound):
     @property
     def rates_read_time(self) -> bool: ...
     @property
-    def switch_count(self) -> int: ...
-    @property
     def rates_switch_with_state(self) -> bool: ...
     def initial_point(self, inputs: Floats) -> tuple[Floats, Floats]: ...
 
@@ -158,7 +156,7 @@ def respond_adjoint(
     settings: Settings,
     arrays: _Arrays,
     kernel_end: float | None,
-    weights: _Floats | None,
+    weights: Floats | None,
 ) -> _Stats: ...
 
 # cpp/analysis/features

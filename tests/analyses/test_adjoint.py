@@ -134,7 +134,7 @@ def test_the_kernel_integrates_to_the_control_coefficient_through_events(seed):
 
 def test_a_kernel_is_refused_at_a_tie():
     net = ks.Network.from_reactions({"J": ("A ->", "abs(A - 1)")}, species={"A": 1.0})
-    with pytest.raises(ks.IntegrationError, match="no kernel.*exactly at a switch"):
+    with pytest.raises(ks.IntegrationError, match=r"no kernel.*exactly at a switch"):
         ks.control_kernel(net, [0, 1], outputs="A")
 
 
@@ -142,11 +142,15 @@ def test_a_kernel_is_refused_at_a_tie():
 def test_it_starts_from_rest_and_ends_there(seed):
     net = chain(6, seed)
     rest = {"start": "steady_state", "changes": {"kf0": 3.0, "X2(0)": 1.0}}
-    assert_same_both_ways(ks.response, net, [0, 0.3, np.inf], wrt=["k*", "X*(0)"], outputs=["X1", "X5"], **rest)
+    assert_same_both_ways(
+        ks.response, net, [0, 0.3, np.inf], wrt=["k*", "X*(0)"], outputs=["X1", "X5"], **rest
+    )
 
 
 def test_it_resolves_the_derivatives_of_a_state_that_rests():
-    net = ks.Network.from_reactions({"J": ("-> A", "v - k*A")}, species={"A": 1.0}, parameters={"v": 2.0, "k": 2.0})
+    net = ks.Network.from_reactions(
+        {"J": ("-> A", "v - k*A")}, species={"A": 1.0}, parameters={"v": 2.0, "k": 2.0}
+    )
     t = np.array([0.01, 1, 100])
     assert_allclose(ks.response(net, t, method="adjoint")["A", "v"], -np.expm1(-2 * t) / 2, rtol=1e-5)
 
@@ -164,7 +168,9 @@ def test_a_weighted_sum_over_the_times(method, shape):
     left, each = 3 * np.exp(-0.7 * t), np.broadcast_to(weights.T, (2, 40))
     assert (r.outputs, r.times.tolist()) == (("sum(A)", "sum(J)"), [4])
     assert_allclose(r.values[0], (each * [left, 0.7 * left]).sum(axis=1), atol=1e-5)
-    assert_allclose(r.coefficients[0, :, 0], (each * [-t * left, left * (1 - 0.7 * t)]).sum(axis=1), atol=1e-5)
+    assert_allclose(
+        r.coefficients[0, :, 0], (each * [-t * left, left * (1 - 0.7 * t)]).sum(axis=1), atol=1e-5
+    )
 
 
 def test_a_sum_takes_one_backward_pass():
@@ -173,7 +179,9 @@ def test_a_sum_takes_one_backward_pass():
     assert (summed.stats.method, summed.stats.tiles, summed.stats.steps) == ("adjoint", 1, one.stats.steps)
 
 
-@pytest.mark.parametrize(("times", "weights"), [([1, 2], [1]), ([1, 2], [1, np.nan]), ([1, np.inf], 1), ([1], "x")])
+@pytest.mark.parametrize(
+    ("times", "weights"), [([1, 2], [1]), ([1, 2], [1, np.nan]), ([1, np.inf], 1), ([1], "x")]
+)
 def test_bad_weights(times, weights):
     with pytest.raises(ks.ArgumentError, match="weights"):
         ks.response(DECAY, times, weights=weights)

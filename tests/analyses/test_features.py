@@ -8,7 +8,9 @@ from kinsens import ArgumentError, KinsensWarning
 
 R = ks.Network.from_reactions
 CHAIN = R(
-    {"in": ("A -> B", "a*A"), "out": ("B ->", "b*B")}, species={"A": 1.0, "B": 0.0}, parameters={"a": 1.0, "b": 2.0}
+    {"in": ("A -> B", "a*A"), "out": ("B ->", "b*B")},
+    species={"A": 1.0, "B": 0.0},
+    parameters={"a": 1.0, "b": 2.0},
 )
 BODY = R({"out": ("X ->", "k*X")}, species={"X": 0.0}, parameters={"k": 0.5, "D": 3.0, "lag": 1.0, "T": 2.0})
 LOCATED = ("peak", "time_of_peak", "trough", "time_of_trough", "width")
@@ -30,9 +32,18 @@ def pulse(a, b, end):
         return a * (np.exp(-a * t) - np.exp(-b * t)) / (b - a)
 
     top = np.log(b / a) / (b - a)
-    rise, fall = (brentq(lambda t: y(t) - y(top) / 2, *span, xtol=1e-300, rtol=1e-15) for span in ((0, top), (top, end)))
+    rise, fall = (
+        brentq(lambda t: y(t) - y(top) / 2, *span, xtol=1e-300, rtol=1e-15) for span in ((0, top), (top, end))
+    )
     area = a * (-np.expm1(-a * end) / a + np.expm1(-b * end) / b) / (b - a)
-    return {"peak": y(top), "time_of_peak": top, "width": fall - rise, "area": area, "trough": 0, "time_of_trough": 0}
+    return {
+        "peak": y(top),
+        "time_of_peak": top,
+        "width": fall - rise,
+        "area": area,
+        "trough": 0,
+        "time_of_trough": 0,
+    }
 
 
 @pytest.mark.parametrize("seed", range(12))
@@ -80,7 +91,14 @@ def test_a_flash_in_an_output_that_no_rate_reads(size):
 def test_a_peak_on_a_bolus_moves_with_it():
     def exact(k, D, lag, T):
         area = -D / k * np.expm1(-k * (10 - lag))
-        return {"peak": D, "time_of_peak": lag, "width": np.log(2) / k, "area": area, "trough": 0, "time_of_trough": 0}
+        return {
+            "peak": D,
+            "time_of_peak": lag,
+            "width": np.log(2) / k,
+            "area": area,
+            "trough": 0,
+            "time_of_trough": 0,
+        }
 
     net = BODY.with_doses({"time": ["lag"], "species": ["X"], "amount": ["D"]})
     check(ks.features(net, 10), "X", exact, net.parameters)
@@ -106,7 +124,11 @@ def test_a_peak_at_the_end_of_an_infusion():
 
 def test_a_corner_with_a_smooth_side():
     """X rises in a line, and falls as a parabola."""
-    net = R({"J": ("-> X", "piecewise(a, time < T, T - time)")}, species={"X": 0.0}, parameters={"a": 0.2, "T": 2.0})
+    net = R(
+        {"J": ("-> X", "piecewise(a, time < T, T - time)")},
+        species={"X": 0.0},
+        parameters={"a": 0.2, "T": 2.0},
+    )
     check(ks.features(net, 3), "X", lambda a, T: {"peak": a * T, "time_of_peak": T}, net.parameters)
 
 
@@ -119,7 +141,12 @@ def test_a_peak_on_an_event_that_the_state_triggers():
     )
 
     def exact(k, top):
-        return {"peak": top, "time_of_peak": np.log(top) / k, "trough": 0.1, "width": np.log(2 * top / (1 + top)) / k}
+        return {
+            "peak": top,
+            "time_of_peak": np.log(top) / k,
+            "trough": 0.1,
+            "width": np.log(2 * top / (1 + top)) / k,
+        }
 
     check(ks.features(net, 4), "X", exact, net.parameters)
 
@@ -148,7 +175,9 @@ def test_a_plateau_that_is_reached_outright_peaks_at_its_start():
 
 
 def test_a_long_infusion_peaks_when_it_stops():
-    net = BODY.with_values({"T": 200}).with_doses({"time": [0], "species": ["X"], "amount": ["D"], "duration": ["T"]})
+    net = BODY.with_values({"T": 200}).with_doses(
+        {"time": [0], "species": ["X"], "amount": ["D"], "duration": ["T"]}
+    )
     f = ks.features(net, 300, wrt=["k", "D", "T"])
     check(f, "X", lambda k, D, T, lag: {"peak": D / (T * k), "time_of_peak": T}, net.parameters)
 
@@ -181,7 +210,9 @@ def test_of_two_equal_peaks_the_first_counts():
 
 
 def test_of_peaks_that_creep_up_the_last_counts():
-    f = ks.features(BODY.with_doses({"time": range(100), "species": "X", "amount": "D"}), 99.5, wrt=["k", "D"])
+    f = ks.features(
+        BODY.with_doses({"time": range(100), "species": "X", "amount": "D"}), 99.5, wrt=["k", "D"]
+    )
     check(f, "X", lambda k, D, **_: {"peak": -D / np.expm1(-k), "time_of_peak": 99}, BODY.parameters)
 
 
@@ -197,7 +228,9 @@ def test_a_dose_at_a_time_of_zero_has_its_derivatives_from_above():
         {"in": ("A -> B", "A"), "out": ("B ->", "2*B")}, species={"A": 0.0, "B": 0.0}, parameters={"lag": 0.0}
     ).with_doses({"time": ["lag"], "species": ["A"], "amount": [1]})
     f = ks.features(net, 9, "B")
-    assert [f[name, "B", "lag"] for name in ("peak", "time_of_peak", "width")] == pytest.approx([0, 1, 0], abs=1e-5)
+    assert [f[name, "B", "lag"] for name in ("peak", "time_of_peak", "width")] == pytest.approx(
+        [0, 1, 0], abs=1e-5
+    )
 
 
 def test_an_oscillator_against_scipy():
@@ -272,9 +305,13 @@ def test_a_feature_is_an_output_up_to_each_time():
 
 def test_a_sweep_of_features(tmp_path):
     rates = [0.5, 2.0, 4.0]
-    r = ks.sweep(CHAIN, 20, {"b": rates}, analysis="features", outputs="B", wrt="a", store=tmp_path / "s.zarr")
+    r = ks.sweep(
+        CHAIN, 20, {"b": rates}, analysis="features", outputs="B", wrt="a", store=tmp_path / "s.zarr"
+    )
     for feature in LOCATED:
-        np.testing.assert_allclose(r[feature, "B"][:, 0], [pulse(1, b, 20)[feature] for b in rates], rtol=1e-6)
+        np.testing.assert_allclose(
+            r[feature, "B"][:, 0], [pulse(1, b, 20)[feature] for b in rates], rtol=1e-6
+        )
     assert r["peak", "B", "a"][1, 0] == pytest.approx(ks.features(CHAIN, 20)["peak", "B", "a"])
     plain = ks.sweep(CHAIN, 20, {"b": np.tile(rates, 3)}, outputs="peak(B)")
     np.testing.assert_allclose(plain["peak(B)"][:3], r["peak", "B"], rtol=1e-7)

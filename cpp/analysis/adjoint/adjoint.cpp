@@ -10,7 +10,8 @@ namespace kinsens {
 namespace {
 
 // Each output at each of so many times by itself, or else each output's sum.
-std::vector<Readout> readouts_of(const Experiment& experiment, size_t times, std::span<const double> weights) {
+std::vector<Readout> readouts_of(const Experiment& experiment, size_t times,
+                                 std::span<const double> weights) {
   const size_t outputs = experiment.outputs.names.size();
   std::vector<Readout> readouts(weights.empty() ? times * outputs : outputs);
   for (size_t place = 0; place < times * outputs; ++place) {
@@ -21,7 +22,8 @@ std::vector<Readout> readouts_of(const Experiment& experiment, size_t times, std
 }
 
 bool is_defined(const ForwardPass& forward, const Readout& readout) {
-  return std::ranges::all_of(readout, [&](SparseEntry term) { return forward.gradients[term.index].is_defined; });
+  return std::ranges::all_of(readout,
+                             [&](SparseEntry term) { return forward.gradients[term.index].is_defined; });
 }
 
 // Calls work(first, count) for each tile of readouts, and adds the counts that it returns to the report.
@@ -41,9 +43,10 @@ void for_each_tile(size_t readouts, const Settings& settings, Cancellation& canc
 [[noreturn]] void refuse_slope(const Experiment& experiment, size_t readout, size_t direction, double time) {
   const auto& outputs = experiment.outputs.names;
   const SparseVector& inputs = experiment.directions[direction].inputs;
-  throw Failure("the output '" + outputs[readout % outputs.size()] + "' has no derivative by " +
-                    (inputs.empty() ? "an initial state" : experiment.model.parameter_names[inputs.front().index]),
-                time);
+  throw Failure(
+      "the output '" + outputs[readout % outputs.size()] + "' has no derivative by " +
+          (inputs.empty() ? "an initial state" : experiment.model.parameter_names[inputs.front().index]),
+      time);
 }
 
 // The forward method takes them from both sides.
@@ -55,7 +58,9 @@ void respond_to_tied(const Starter& starter, std::span<const int> tied, std::spa
   std::vector<RunReport> reports(tied.size());
   parallel_for(static_cast<int>(tied.size()), settings.threads, cancellation, [&](int k, int /*worker*/) {
     std::vector<double> column(times.size() * experiment.outputs.names.size());
-    const StartOf start_of = [&](int /*first*/, int count, double nudge) { return starter(tied[k], count, nudge); };
+    const StartOf start_of = [&](int /*first*/, int count, double nudge) {
+      return starter(tied[k], count, nudge);
+    };
     reports[k] = Responder(experiment.model, experiment.outputs, settings, cancellation)
                      .run_tile(start_of, 0, 1, times, {1, nullptr, nullptr, column.data()}, Refinement());
     for (size_t row = 0; row < readouts.size(); ++row) {
@@ -79,7 +84,8 @@ std::string adjoint_obstacle(const Experiment& experiment) {
 }
 
 RunReport respond_backward(const Experiment& experiment, std::span<const double> weights,
-                           const Settings& settings, const ResponseArrays& arrays, Cancellation& cancellation) {
+                           const Settings& settings, const ResponseArrays& arrays,
+                           Cancellation& cancellation) {
   const Starter starter(experiment, settings, cancellation);
   const std::span<const double> times = experiment.finite_times();
   ForwardPass forward(starter, times, arrays, settings, cancellation);
@@ -90,13 +96,15 @@ RunReport respond_backward(const Experiment& experiment, std::span<const double>
   for_each_tile(readouts.size(), settings, cancellation, report, [&](size_t first, size_t count) {
     TransposedSteps pass(forward, std::span(readouts).subspan(first, count), settings);
     pass.run(cancellation);
-    const std::vector<double> found = starter.pulled_back(pass.shape, pass.by_state, std::move(pass.by_parameter));
+    const std::vector<double> found =
+        starter.pulled_back(pass.shape, pass.by_state, std::move(pass.by_parameter));
     for (size_t row = first; row < first + count; ++row) {
       const bool has_value = is_defined(forward, readouts[row]);
       for (size_t c = 0; c < columns; ++c) {
         const double coefficient = found[(row - first) * columns + c];
         if (has_value && !std::isfinite(coefficient) && std::ranges::count(tied, c) == 0)
-          refuse_slope(experiment, row, c, times[readouts[row].back().index / experiment.outputs.names.size()]);
+          refuse_slope(experiment, row, c,
+                       times[readouts[row].back().index / experiment.outputs.names.size()]);
         arrays.coefficients[row * columns + c] = has_value ? coefficient : kNaN;
       }
     }
@@ -114,8 +122,8 @@ RunReport adjoint_kernel(const Experiment& experiment, double end, const Setting
   const ForwardPass forward(starter, {&end, 1}, {}, settings, cancellation);
   if (!forward.ties.empty()) {
     throw Failure("A push has one effect and its opposite another, so there is no kernel: " +
-                  describe(forward.ties.front()) + ". Change a value slightly, or leave out the " + term("reactions") +
-                  " that move it.");
+                  describe(forward.ties.front()) + ". Change a value slightly, or leave out the " +
+                  term("reactions") + " that move it.");
   }
   const std::vector<Readout> readouts = readouts_of(experiment, 1, {});
   RunReport report = forward.report;
@@ -139,7 +147,8 @@ RunReport adjoint_kernel(const Experiment& experiment, double end, const Setting
         }
       }
     };
-    KernelSolve pass(forward, std::span(readouts).subspan(first, count), experiment.times, write, settings, cancellation);
+    KernelSolve pass(forward, std::span(readouts).subspan(first, count), experiment.times, write, settings,
+                     cancellation);
     pass.run(cancellation);
     return pass.counts;
   });

@@ -18,7 +18,8 @@ std::string adjoint_obstacle(const Experiment& experiment);
 // What respond() gives. With weights[time, output], the coefficients have one row: those of each output's
 // weighted sum over the times, which must be finite.
 RunReport respond_backward(const Experiment& experiment, std::span<const double> weights,
-                           const Settings& settings, const ResponseArrays& arrays, Cancellation& cancellation);
+                           const Settings& settings, const ResponseArrays& arrays,
+                           Cancellation& cancellation);
 
 // In place of the coefficients, m' N dv/dp at each of the times, where m is the gradient of an output at
 // `end` by the state at that time. It leaves the values alone.

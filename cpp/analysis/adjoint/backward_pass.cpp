@@ -43,8 +43,9 @@ BackwardPass::BackwardPass(const ForwardPass& forward, std::span<const Readout> 
   std::ranges::stable_sort(sources_, {}, &Source::place);
   std::ranges::replace(scales_, 0.0, 1.0);
   const Journal& journal = forward.journal;
-  std::ranges::copy_if(model_.parameter_slopes, std::back_inserter(slopes_),
-                       [&](const FluxSlope& slope) { return !journal.moved.empty() && journal.moved[slope.leaf]; });
+  std::ranges::copy_if(model_.parameter_slopes, std::back_inserter(slopes_), [&](const FluxSlope& slope) {
+    return !journal.moved.empty() && journal.moved[slope.leaf];
+  });
   slope_values_.resize(slopes_.size());
 }
 
@@ -66,7 +67,8 @@ void BackwardPass::run(Cancellation& cancellation) {
 }
 
 double* BackwardPass::row_of(Assignment::Target leaf) {
-  return (leaf.is_state ? by_state.data() : by_parameter.data()) + static_cast<size_t>(leaf.index) * shape.width();
+  return (leaf.is_state ? by_state.data() : by_parameter.data()) +
+         static_cast<size_t>(leaf.index) * shape.width();
 }
 
 // That of Journal::kZero takes what is lost.
@@ -82,7 +84,8 @@ void BackwardPass::undo(const Journal::Restart& restart) {
 }
 
 void BackwardPass::undo(const Journal::Reading& reading) {
-  for (; !sources_.empty() && std::cmp_greater_equal(sources_.back().place, reading.first); sources_.pop_back()) {
+  for (; !sources_.empty() && std::cmp_greater_equal(sources_.back().place, reading.first);
+       sources_.pop_back()) {
     const auto [place, column, weight] = sources_.back();
     for (const auto& [leaf, slope] : forward_.gradients[place].leaves) row_of(leaf)[column] += weight * slope;
     has_begun_ = true;
@@ -102,7 +105,8 @@ void BackwardPass::undo(const Journal::Write& write) {
 
 void BackwardPass::undo(const Journal::Shift& shift) {
   std::vector<double> product(shape.columns);
-  for (int i = 0; i < shape.rows; ++i) add_row(row_of({true, i}), shift.rates[i], product.data(), shape.columns);
+  for (int i = 0; i < shape.rows; ++i)
+    add_row(row_of({true, i}), shift.rates[i], product.data(), shape.columns);
   add_row(product.data(), 1, row_of(shift.to), shape.columns);
   add_row(product.data(), -1, row_of(shift.from), shape.columns);
 }
@@ -115,7 +119,8 @@ bool BackwardPass::linearize(double time, const double* state, const double* pro
   return true;
 }
 
-void BackwardPass::add_drive(double time, const double* state, const double* panel, double weight, double* sums) {
+void BackwardPass::add_drive(double time, const double* state, const double* panel, double weight,
+                             double* sums) {
   const auto read_slopes = [&] {
     for (size_t k = 0; k < slopes_.size(); ++k) slope_values_[k] = weight * dynamics_.value(slopes_[k].value);
     return all_finite(slope_values_);

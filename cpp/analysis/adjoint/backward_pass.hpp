@@ -11,7 +11,8 @@ namespace kinsens {
 using Readout = SparseVector;
 
 // Takes the gradients of some readouts back through a journal, as the columns of a panel. It does the jumps,
-// and leaves the stretches between them to a derived class, which keeps the gradients by the stepper's columns.
+// and leaves the stretches between them to a derived class, which keeps the gradients by the stepper's
+// columns.
 class BackwardPass {
  public:
   BackwardPass(const ForwardPass& forward, std::span<const Readout> readouts, const Settings& settings);

@@ -9,8 +9,10 @@ py::dict run_backward(const Experiment& experiment, const Settings& settings, co
   const ResponseArrays targets = response_arrays(experiment, arrays);
   RunReport report;
   interruptible([&](Cancellation& cancellation) {
-    report = kernel_end ? adjoint_kernel(experiment, *kernel_end, settings, targets, cancellation)
-                        : respond_backward(experiment, weights ? as_span(*weights) : std::span<const double>(), settings, targets, cancellation);
+    report = kernel_end
+                 ? adjoint_kernel(experiment, *kernel_end, settings, targets, cancellation)
+                 : respond_backward(experiment, weights ? as_span(*weights) : std::span<const double>(),
+                                    settings, targets, cancellation);
   });
   py::dict stats = to_stats(report, settings);
   stats["method"] = "adjoint";

@@ -48,7 +48,8 @@ ForwardPass::ForwardPass(const Starter& starter, std::span<const double> times, 
       probes_(probes_for(starter.experiment())),
       outputs_(starter.experiment().outputs.functions) {
   Responder responder(model, starter.experiment().outputs, settings, cancellation);
-  report = responder.run_once(starter.combined(probes_), times, {0, arrays.values, arrays.resolution, nullptr}, this);
+  report = responder.run_once(starter.combined(probes_), times,
+                              {0, arrays.values, arrays.resolution, nullptr}, this);
   ties = responder.ties();
 }
 
@@ -75,8 +76,8 @@ void ForwardPass::read(const Snapshot& snapshot) {
                       snapshot.time);
       }
       if (leaf.is_state) {
-        gradient.scale +=
-            std::abs(slope) * (std::abs(snapshot.data[leaf.index]) + kSafety * kThreeDigits * snapshot.error(leaf));
+        gradient.scale += std::abs(slope) * (std::abs(snapshot.data[leaf.index]) +
+                                             kSafety * kThreeDigits * snapshot.error(leaf));
       }
     }
   }

@@ -82,8 +82,10 @@ void KernelSolve::go_back_to(double end) {
     cancellation_.check();
     step_ = step_at(step_, time_);
     const Journal::Step* farthest = step_;
-    for (int k = 0; k < kMostStepsInAStep && farthest->previous != nullptr; ++k) farthest = farthest->previous;
-    if (counts.steps >= step_limit(model_, settings_) || !stepper_.step(-std::max(end, farthest->time))) fail();
+    for (int k = 0; k < kMostStepsInAStep && farthest->previous != nullptr; ++k)
+      farthest = farthest->previous;
+    if (counts.steps >= step_limit(model_, settings_) || !stepper_.step(-std::max(end, farthest->time)))
+      fail();
     const double later = std::exchange(time_, -stepper_.time());
     if (rates_read_assigned_) integrate(later, time_);
     sample(later, time_);

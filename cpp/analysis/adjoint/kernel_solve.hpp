@@ -28,7 +28,9 @@ class KernelSolve final : public BackwardPass, private Equations {
   bool linearize(double reversed_time, const double* state, const double* panel) override;
   [[nodiscard]] const SparseMatrix& jacobian() const override { return transposed_; }
   [[nodiscard]] const double* drive() const override { return no_drive_.data(); }
-  [[nodiscard]] const std::vector<int>& elimination_order() const override { return model_.elimination_order; }
+  [[nodiscard]] const std::vector<int>& elimination_order() const override {
+    return model_.elimination_order;
+  }
   [[nodiscard]] const SparseMatrix& conservation() const override { return no_laws_; }
 
   void go_back_to(double end);

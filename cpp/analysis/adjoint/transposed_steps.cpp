@@ -68,8 +68,8 @@ void TransposedSteps::undo(const Journal::Step& step) {
 // A residual e changes a readout's derivative by e' S, whose terms have random signs and so add in squares.
 // This is that change over rtol times the readout.
 double TransposedSteps::excess(const AlignedVector& residual) const {
-  return std::sqrt(shape.rows) *
-         kernels_.norm({residual.data()}, {shape.rows, 0, residual.data(), inverse_sizes_.data(), allowed_.data()});
+  return std::sqrt(shape.rows) * kernels_.norm({residual.data()}, {shape.rows, 0, residual.data(),
+                                                                   inverse_sizes_.data(), allowed_.data()});
 }
 
 bool TransposedSteps::factor(double gamma, bool keeps_pattern) {
@@ -88,9 +88,17 @@ bool TransposedSteps::factor(double gamma, bool keeps_pattern) {
 // Factors for another gamma are right for slow components, and off by the ratio for stiff ones.
 void TransposedSteps::correct(const AlignedVector& residual, double gamma, bool is_first) {
   ++counts.panel_iterations;
-  const Iteration iteration{lu_.factors(), {}, nullptr, residual.data(), residual.data(), 1, 0,
-                            2 / (1 + gamma / factored_gamma_), true,
-                            is_first ? solution_.data() : residual_.data(), work_.data()};
+  const Iteration iteration{lu_.factors(),
+                            {},
+                            nullptr,
+                            residual.data(),
+                            residual.data(),
+                            1,
+                            0,
+                            2 / (1 + gamma / factored_gamma_),
+                            true,
+                            is_first ? solution_.data() : residual_.data(),
+                            work_.data()};
   kernels_.iterate(iteration, {shape.rows, 0, residual.data(), inverse_sizes_.data(), allowed_.data()});
   if (!is_first) add(1, residual_, solution_);
 }
@@ -118,8 +126,9 @@ bool TransposedSteps::solve(const AlignedVector& right, double gamma) {
   const bool is_usable = threshold_ > 0 && iterations_ <= fresh_iterations_ + 1 &&
                          std::abs(gamma - factored_gamma_) <= kMostChangeOfGamma * factored_gamma_;
   if (is_usable && iterate(right, gamma, false)) return true;
-  bool keeps_pattern = pattern_gamma_ > 0 && (threshold_ == 0 || (gamma < kMostChangeForAPattern * pattern_gamma_ &&
-                                                                  pattern_gamma_ < kMostChangeForAPattern * gamma));
+  bool keeps_pattern =
+      pattern_gamma_ > 0 && (threshold_ == 0 || (gamma < kMostChangeForAPattern * pattern_gamma_ &&
+                                                 pattern_gamma_ < kMostChangeForAPattern * gamma));
   while (factor(gamma, keeps_pattern)) {
     if (iterate(right, gamma, true)) {
       fresh_iterations_ = iterations_;

@@ -341,9 +341,10 @@ class Analysis {
       collect(probe, snapshot, tile);
     };
     Snapshot before;
-    const Integrator::JumpWatcher watcher{
-        [&](const Snapshot& at) { before = at; },
-        [&](const Snapshot& after, std::span<const double> timing) { pass_jump({&before, &after}, timing, tile); }};
+    const Integrator::JumpWatcher watcher{[&](const Snapshot& at) { before = at; },
+                                          [&](const Snapshot& after, std::span<const double> timing) {
+                                            pass_jump({&before, &after}, timing, tile);
+                                          }};
     flow_.run(tile.closed.start.snapshot, tile.closed.start.nominal, times, visit,
               [&](Integrator& integrator) { integrator.watch_jumps(watcher); });
     if (!cycle_.forced) align(tile);

@@ -56,7 +56,8 @@ Course Course::until(double time) const {
   Course part(signal_, sign_);
   part.knots_.assign(knots_.begin(), later);
   const Knot& last = part.knots_.back();
-  if (later != knots_.end() && last.time < time && (last.piece != nullptr || !is_one_instant(last.time, time)))
+  if (later != knots_.end() && last.time < time &&
+      (last.piece != nullptr || !is_one_instant(last.time, time)))
     part.knots_.push_back(knot_in(*later->piece, time, Mark::Kind::kFixed));
   return part;
 }
@@ -66,8 +67,9 @@ double Course::passage(size_t knot, double level) const {
   const Knot& end = knots_[knot];
   if (end.piece == nullptr) return end.time;
   const bool rises = end.value > knots_[knot - 1].value;
-  return bisect(knots_[knot - 1].time, end.time,
-                [&](double time) { return (sign_ * end.piece->polynomial.at(time, signal_) < level) == rises; });
+  return bisect(knots_[knot - 1].time, end.time, [&](double time) {
+    return (sign_ * end.piece->polynomial.at(time, signal_) < level) == rises;
+  });
 }
 
 Course::Span Course::around(size_t knot, double level) const {
@@ -96,8 +98,9 @@ std::vector<Crossing> Course::crossings(double level) const {
     if (rises == (knots_[k - 1].value > level)) continue;
     const double time = passage(k, level);
     const Courses::Piece* piece = knots_[k].piece;
-    found.push_back(piece == nullptr ? Crossing{mark_of(k), rises, kInfinity}
-                                     : Crossing{{time, Mark::Kind::kCrossing, signal_}, rises, rate(*piece, time)});
+    found.push_back(piece == nullptr
+                        ? Crossing{mark_of(k), rises, kInfinity}
+                        : Crossing{{time, Mark::Kind::kCrossing, signal_}, rises, rate(*piece, time)});
   }
   return found;
 }
@@ -131,7 +134,8 @@ Summit Course::plateau(size_t knot, double error, Span near, Span wide) const {
   for (size_t k = near.last; k > near.first && !place && knots_[k].time >= near.to - exit; --k) {
     if (jumps_after(k, error) || (exit > 0 && is_corner(k, error, least_change / exit))) place = k;
   }
-  Summit summit{mark_of(place.value_or(knot)), knots_[place.value_or(knot)].value, error, place ? 0 : kInfinity, {}};
+  Summit summit{
+      mark_of(place.value_or(knot)), knots_[place.value_or(knot)].value, error, place ? 0 : kInfinity, {}};
   const size_t stride = 1 + (near.last - near.first) / kMostRivals;
   for (size_t k = near.last; k > near.first; k -= std::min(stride, k)) {
     const double time = knots_[k].time;

@@ -13,8 +13,8 @@ struct Mark {
   enum class Kind : uint8_t {
     kFixed,
     kCrossing,  // it stays at the signal's height
-    kTurn,    // it stays where the signal's rate is zero
-    kBefore,  // it moves with a jump, or is the start
+    kTurn,      // it stays where the signal's rate is zero
+    kBefore,    // it moves with a jump, or is the start
     kAfter,
   };
 

@@ -23,7 +23,8 @@ void Courses::begin(Integrator& integrator) {
   integrator.record_with([this, &integrator](double from, double to, Stepper& stepper) {
     add_piece(from, to, stepper, integrator.snapshot());
   });
-  integrator.watch_jumps({{}, [this](const Snapshot& after, std::span<const double> /*timing*/) { add_jump(after); }});
+  integrator.watch_jumps(
+      {{}, [this](const Snapshot& after, std::span<const double> /*timing*/) { add_jump(after); }});
 }
 
 void Courses::read(const Snapshot& snapshot) {
@@ -57,8 +58,9 @@ void Courses::add_piece(double from, double to, Stepper& stepper, const Snapshot
 
   const Functions& functions = features_.signals;
   const size_t count = functions.size();
-  StepPolynomial signals = features_.are_affine ? StepPolynomial{step_.end, step_.length, step_.order, count, {}}
-                                                : StepPolynomial{to, to - from, kMaxOrder, count, {}};
+  StepPolynomial signals = features_.are_affine
+                               ? StepPolynomial{step_.end, step_.length, step_.order, count, {}}
+                               : StepPolynomial{to, to - from, kMaxOrder, count, {}};
   signals.coefficients.resize((signals.order + 2) * count);
   const std::vector<double>& floors = stepper.corrector().floors();
   double* errors = &signals.coefficients[(signals.order + 1) * count];
@@ -98,12 +100,14 @@ void Courses::interpolate(StepPolynomial& signals, Point point) {
     for (int k = 0; k < count; ++k) {
       row(j)[k] = evaluator_.value(k);
       if (!std::isfinite(row(j)[k]))
-        throw Failure("the output '" + features_.names[k] + "' is not finite, so it has no features", point.time);
+        throw Failure("the output '" + features_.names[k] + "' is not finite, so it has no features",
+                      point.time);
     }
   }
   for (int level = 1; level <= kMaxOrder; ++level) {
     for (int j = kMaxOrder; j >= level; --j) {
-      for (int k = 0; k < count; ++k) row(j)[k] = (row(j)[k] - row(j - 1)[k]) / (places[j] - places[j - level]);
+      for (int k = 0; k < count; ++k)
+        row(j)[k] = (row(j)[k] - row(j - 1)[k]) / (places[j] - places[j - level]);
     }
   }
   for (int level = kMaxOrder - 1; level > 0; --level) {

@@ -15,7 +15,9 @@ class Courses final : public Witness {
     double to;
     StepPolynomial polynomial;  // after its coefficients comes a row with the error of each signal
 
-    [[nodiscard]] double error(int signal) const { return polynomial.coefficient(polynomial.order + 1, signal); }
+    [[nodiscard]] double error(int signal) const {
+      return polynomial.coefficient(polynomial.order + 1, signal);
+    }
   };
   // The start, or a switch or an event, with the signals after it.
   struct Jump {

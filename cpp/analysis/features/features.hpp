@@ -27,7 +27,8 @@ struct Features {
   };
 
   // The last fluxes of the model are the signals, one for each of the `labels`.
-  Features(Graph& graph, const ModelSpec& model, std::vector<std::string> labels, std::vector<Request> wanted);
+  Features(Graph& graph, const ModelSpec& model, std::vector<std::string> labels,
+           std::vector<Request> wanted);
 
   std::vector<std::string> names;
   std::vector<Request> requests;  // in order of their signals

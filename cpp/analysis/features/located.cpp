@@ -64,10 +64,12 @@ Located::Feature Located::of_summit(Features::Kind kind, const Summit& summit) {
 }
 
 Located::Located(const Features& features, const Courses& courses, std::span<const double> times,
-                 size_t outputs, Cancellation& cancellation) : end(times.back()) {
+                 size_t outputs, Cancellation& cancellation)
+    : end(times.back()) {
   for (auto next = features.requests.begin(); next != features.requests.end();) {
     const int signal = next->signal;
-    const auto of_signal = std::ranges::equal_range(features.requests, signal, {}, &Features::Request::signal);
+    const auto of_signal =
+        std::ranges::equal_range(features.requests, signal, {}, &Features::Request::signal);
     next = of_signal.end();
     for (const double sign : {1.0, -1.0}) {
       std::vector<Features::Request> wanted;
@@ -90,7 +92,8 @@ Located::Located(const Features& features, const Courses& courses, std::span<con
           feature.tied = static_cast<int>(ties.size()) - 1;
           if (times[row] >= courses.diverged_at) feature.resolution = kInfinity;
           if (!std::isnan(feature.value) || !caution.empty()) continue;
-          caution = "The output '" + features.names[signal] + "' is flat at its " + (sign > 0 ? "peak" : "trough") +
+          caution = "The output '" + features.names[signal] + "' is flat at its " +
+                    (sign > 0 ? "peak" : "trough") +
                     ", within the accuracy of the run, so the time of that is NaN.";
         }
       }

@@ -45,7 +45,8 @@ void MarkReader::begin(Integrator& integrator) {
   const auto keep = [this](const Snapshot& before) {
     if (std::ranges::any_of(instants_about(before.time), &Instant::needs_before)) before_ = before;
   };
-  integrator.watch_jumps({keep, [this](const Snapshot& after, std::span<const double> timing) { read_jump(after, timing); }});
+  integrator.watch_jumps(
+      {keep, [this](const Snapshot& after, std::span<const double> timing) { read_jump(after, timing); }});
 }
 
 void MarkReader::started(const Snapshot& snapshot) {
@@ -109,7 +110,8 @@ void MarkReader::read_step(double to, Stepper& stepper, const Snapshot& held) {
     std::fill_n(motion(number), columns_, 0.0);
     if (mark.kind == Mark::Kind::kFixed) continue;
     // The rate is this run's own, which need not be quite in phase with that of the marks.
-    const double rate = evaluator_.rate(mark.signal, step_.sample(mark.time, held_->shape.states).velocity.data());
+    const double rate =
+        evaluator_.rate(mark.signal, step_.sample(mark.time, held_->shape.states).velocity.data());
     if (mark.kind == Mark::Kind::kCrossing) slowness_[number] = 1 / rate;
     if (mark.kind == Mark::Kind::kTurn) read_turn(within_steps_[done_]);
     for (int c = 0; c < columns_; ++c) {
@@ -129,7 +131,8 @@ void MarkReader::tangent_at(double time, int signal, double* row) {
   }
   evaluator_.move_to({time, std::span(data_).first(shape.states), {}, {}, held_->noise});
   evaluator_.differentiate();
-  evaluator_.tangent(signal, {columns_, shape.width(), &data_[shape.panel_offset()], held_->parameter_tangents}, row);
+  evaluator_.tangent(signal,
+                     {columns_, shape.width(), &data_[shape.panel_offset()], held_->parameter_tangents}, row);
 }
 
 bool MarkReader::is_stiff(double time, int signal) {
@@ -169,7 +172,8 @@ void MarkReader::read_turn(const Numbered& turn) {
 double MarkReader::derivative(const Located::Feature& feature, int column) const {
   const auto place = [&](size_t mark) { return mark * columns_ + column; };
   double level = 0;
-  for (const int mark : feature.level) level += heights_[place(mark)] / static_cast<double>(feature.level.size());
+  for (const int mark : feature.level)
+    level += heights_[place(mark)] / static_cast<double>(feature.level.size());
   double sum = 0;
   for (const auto [mark, of_height, of_time] : feature.terms) {
     if (of_height != 0) sum += of_height * heights_[place(mark)];
@@ -193,8 +197,9 @@ void MarkReader::write(const ResponseArrays& arrays, int first, RunReport& repor
       const bool has_sides = !std::isfinite(sum) || !agree(located_.ties[feature.tied], c);
       arrays.coefficients[feature.place * arrays.columns + first + c] = is_defined && !has_sides ? sum : kNaN;
       if (is_defined && has_sides) {
-        report.ties.try_emplace(first + c, "the output '" + features_.names[feature.signal] +
-                                               "' is at an extreme, or at half its peak, for a while or by a tie");
+        report.ties.try_emplace(first + c,
+                                "the output '" + features_.names[feature.signal] +
+                                    "' is at an extreme, or at half its peak, for a while or by a tie");
       }
     }
   }

@@ -52,9 +52,9 @@ class MarkReader final : public Witness {
   std::vector<double> motions_;
   std::vector<double> slowness_;  // of a crossing: 1 / (dy/dt)
   std::vector<double> column_noise_;
-  Snapshot before_;  // the last jump
+  Snapshot before_;                 // the last jump
   const Snapshot* held_ = nullptr;  // has the parameters of the step in hand
-  AlignedVector data_;  // like its own, at a time within that step
+  AlignedVector data_;              // like its own, at a time within that step
   StepPolynomial step_;
   std::vector<double> rates_;
 };

@@ -3,8 +3,6 @@
 #include <optional>
 #include <utility>
 
-#include "analysis/features/mark_reader.hpp"
-
 namespace kinsens {
 namespace {
 
@@ -48,8 +46,7 @@ void Responder::report_at(const Snapshot& snapshot, size_t time_index, const Sca
   };
   integrator_->crew().share(count, kWorkOfACoefficient * count * columns_, fill);
   // An output at an event's time is that just after it, wherever a column moves the event.
-  is_on_event_[time_index] =
-      is_one_instant(integrator_->discontinuities().last_event_time(), snapshot.time);
+  is_on_event_[time_index] = is_one_instant(integrator_->discontinuities().last_event_time(), snapshot.time);
   if (!is_on_event_[time_index]) find_ties(integrator_->regime().rate_kinks, snapshot, ties_);
   find_ties(readings_.outputs().kinks, snapshot, ties_);
   if (time_index + 1 == tile.times.size()) {
@@ -121,7 +118,7 @@ void Responder::attempt(const Start& start, double nudge, const Scales& scales, 
 
 // Once a run has to be repeated, the state alone finds what else it needs, at a fraction of the cost.
 RunReport Responder::resolve(const Start& start, double nudge, Scales& scales, const Tile& tile,
-                         const Refinement& known) {
+                             const Refinement& known) {
   if (integrator_) integrator_->take_work();  // that of a run that failed
   std::optional<Responder> scout;
   resolved(scales, [&] {
@@ -137,53 +134,6 @@ RunReport Responder::resolve(const Start& start, double nudge, Scales& scales, c
   RunReport report(*integrator_, scales, settings_);
   if (scout) report.counts += scout->integrator_->take_work();
   return report;
-}
-
-// A run of the state alone locates them. It is the same for every tile, so that these agree on every place.
-RunReport Responder::run_with_features(const Start& start, double nudge, Scales& scales, Tile tile,
-                                       const Refinement& known) {
-  const Features& features = *outputs_.features;
-  const int columns = start.snapshot.shape.columns;
-  Courses courses(features, settings_, settings_.rtol * scales.tightening / kTighteningForFeatures);
-  tile.witness = &courses;
-  RunReport report;
-  if (columns == 0) {
-    report = resolve(start, nudge, scales, tile, known);
-  } else {
-    const Start alone{with_columns(model_, start.snapshot, 0), {}};
-    Scales own(model_, alone.snapshot, {});
-    own.tightening = scales.tightening;
-    report = Responder(model_, outputs_, settings_, cancellation_)
-                 .resolve(alone, 0, own, {nullptr, 0, tile.times, {}, &courses}, Refinement());
-  }
-  const Located located(features, courses, tile.times, outputs_.names.size(), cancellation_);
-  courses.pieces = {};
-  if (columns > 0) {
-    MarkReader reader(model_, features, located, columns);
-    tile.witness = &reader;
-    const StepCounts locating = report.counts;
-    report = resolve(start, nudge, scales, tile, known);
-    report.counts += locating;
-    reader.write(tile.arrays, tile.first, report);
-  }
-  for (const Located::Feature& feature : located.list)
-    readings_.replace(feature.place, feature.value, feature.resolution);
-  if (!located.caution.empty()) report.cautions.push_back(located.caution);
-  return report;
-}
-
-RunReport Responder::run(const Start& start, double nudge, Scales& scales, const Tile& tile,
-                         const Refinement& known) {
-  if (!outputs_.features) return resolve(start, nudge, scales, tile, known);
-  scales.tightening = 1;
-  const Scales as_asked = scales;
-  scales.tightening = std::clamp(kLowestRtol / settings_.rtol, kTighteningForFeatures, 1.0);
-  try {
-    return run_with_features(start, nudge, scales, tile, known);
-  } catch (const Failure&) {
-    scales = as_asked;  // the rounding of a very stiff model may allow no more
-    return run_with_features(start, nudge, scales, tile, known);
-  }
 }
 
 RunReport Responder::run_once(const Start& start, std::span<const double> times, const ResponseArrays& arrays,
@@ -211,7 +161,8 @@ std::vector<double> Responder::break_tie(const Tie& tie, const Start& start, con
     Scales own = scales.for_column(tie.column);
     const ResponseArrays arrays{1, found.values.data(), nullptr, found.coefficients.data()};
     report.counts += single.run(moved, shift, own, {tile.start_of, 0, times, arrays}, Refinement()).counts;
-    if (nominal == 0 && !nudge.is_small(single.integrator_->discontinuities().steepest(), integrator_->peaks()))
+    if (nominal == 0 &&
+        !nudge.is_small(single.integrator_->discontinuities().steepest(), integrator_->peaks()))
       std::ranges::fill(found.coefficients, kNaN);
     return found;
   };
@@ -283,7 +234,8 @@ RunReport Responder::run_batch(const Start& start, LaneSet& live, Scales& scales
 
 Refinement Responder::foresee(const StartOf& start_of, const Tiling& tiling, std::span<const double> times) {
   Refinement needed;
-  if (settings_.atol || outputs_.features || tiling.tiles < kTilesWorthAScout || model_.state_count() < kStatesWorthAScout)
+  if (settings_.atol || outputs_.features || tiling.tiles < kTilesWorthAScout ||
+      model_.state_count() < kStatesWorthAScout)
     return needed;
   const Start start = start_of(0, 0, 0);
   Scales scales(model_, start.snapshot, {});

@@ -5,11 +5,11 @@
 #include <vector>
 
 #include "analysis/experiment.hpp"
-#include "analysis/features/located.hpp"
 #include "analysis/parallel.hpp"
 #include "analysis/readings.hpp"
 #include "analysis/report.hpp"
 #include "analysis/two_sided.hpp"
+#include "analysis/witness.hpp"
 
 namespace kinsens {
 
@@ -48,9 +48,13 @@ class Responder {
     Witness* witness = nullptr;
   };
 
+  // These two are in feature_runs.cpp.
   RunReport run(const Start& start, double nudge, Scales& scales, const Tile& tile, const Refinement& known);
-  RunReport run_with_features(const Start& start, double nudge, Scales& scales, Tile tile, const Refinement& known);
-  RunReport resolve(const Start& start, double nudge, Scales& scales, const Tile& tile, const Refinement& known);
+  RunReport run_with_features(const Start& start, double nudge, Scales& scales, Tile tile,
+                              const Refinement& known);
+
+  RunReport resolve(const Start& start, double nudge, Scales& scales, const Tile& tile,
+                    const Refinement& known);
   void prepare(int columns);
   void attempt(const Start& start, double nudge, const Scales& scales, const Tile& tile);
   void integrate(const Start& start, double nudge, const Scales& scales, const Tile& tile);

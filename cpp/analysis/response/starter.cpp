@@ -113,7 +113,8 @@ Start Starter::combined(std::span<const SparseVector> sums) const {
     start.snapshot.data[i] = state_[i];
     for (size_t c = 0; c < sums.size(); ++c) {
       double& entry = start.snapshot.row(i)[c] = 0;
-      for (const auto& [column, weight] : sums[c]) entry += weight * derivatives_[i * nominal.size() + column];
+      for (const auto& [column, weight] : sums[c])
+        entry += weight * derivatives_[i * nominal.size() + column];
       for (const auto& [state, weight] : probed.directions[c].states) entry += state == i ? weight : 0;
     }
   }
@@ -129,13 +130,15 @@ std::vector<double> Starter::pulled_back(PanelShape shape, const AlignedVector& 
   for (const int i : kept_) {
     for (int c = 0; c < shape.columns; ++c) {
       const double weight = std::exchange(by_initial_state[i * width + c], 0);
-      for (size_t k = 0; k < count && weight != 0; ++k) found[c * count + k] += weight * derivatives_[i * count + k];
+      for (size_t k = 0; k < count && weight != 0; ++k)
+        found[c * count + k] += weight * derivatives_[i * count + k];
     }
   }
   pull_back(experiment_.model, experiment_.inputs, width, by_initial_state, by_parameter);
   for (size_t k = 0; k < count; ++k) {
     for (const auto& [input, weight] : experiment_.directions[k].inputs) {
-      for (int c = 0; c < shape.columns; ++c) found[c * count + k] += weight * by_parameter[input * width + c];
+      for (int c = 0; c < shape.columns; ++c)
+        found[c * count + k] += weight * by_parameter[input * width + c];
     }
     for (const auto& [state, weight] : experiment_.directions[k].states) {
       for (int c = 0; c < shape.columns; ++c) found[c * count + k] += weight * by_state[state * width + c];

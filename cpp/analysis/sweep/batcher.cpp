@@ -18,7 +18,8 @@ bool suits_batches(const Experiment& experiment) {
   const int width = experiment.columns();
   // More columns fill the vectors by themselves, and then shared steps cost as much as they save.
   return model.state_count() > 0 && model.state_count() <= kMostStates && width <= 1 &&
-         !experiment.outputs.features && experiment.periods.empty() && !experiment.displaced_at && !experiment.ends_at_rest() &&
+         !experiment.outputs.features && experiment.periods.empty() && !experiment.displaced_at &&
+         !experiment.ends_at_rest() &&
          experiment.times.size() * experiment.outputs.names.size() * (1 + width) <= kMostNumbers &&
          std::ranges::count(model.switches, true, &Switch::in_rates) <= kMostSwitchesInRates;
 }

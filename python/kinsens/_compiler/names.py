@@ -180,9 +180,3 @@ def slot(layout: Layout, name: str) -> int:
             f"This analysis cannot vary {name!r}. Set it with {term('net.with_values(...)')}."
         )
     return layout.slots[key]
-
-
-def columns(layout: Layout, wrt: Names) -> tuple[Labels, list[int]]:
-    """The names that `wrt` stands for, and their slots among the inputs."""
-    names = wrt_names(layout, wrt)
-    return names, [slot(layout, name) for name in names]

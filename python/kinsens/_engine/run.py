@@ -21,8 +21,8 @@ _Result = TypeVar("_Result")
 Method: TypeAlias = Literal["auto", "forward", "adjoint"]
 
 # The adjoint costs about as much as this many forward columns, and so many more for each readout.
-_COLUMNS_FOR_THE_ADJOINT = 60
-_COLUMNS_FOR_A_READOUT = 3
+COLUMNS_FOR_THE_ADJOINT = 60
+COLUMNS_FOR_A_READOUT = 3
 
 
 class Arrays(NamedTuple):
@@ -44,7 +44,7 @@ class Arrays(NamedTuple):
             return self
 
         def total(terms: Floats, factors: Floats) -> Floats:
-            return np.sum(factors * np.where(factors != 0, terms, 0.0), axis=0, keepdims=True)
+            return np.asarray(np.sum(factors * np.where(factors != 0, terms, 0.0), axis=0, keepdims=True))
 
         is_done = self.stats["method"] == "adjoint"
         coefficients = self.coefficients if is_done else total(self.coefficients, weights[..., None])
@@ -105,7 +105,7 @@ def _weights(experiment: Experiment, weights: ArrayLike) -> Floats:
 
 def _goes_backward(experiment: Experiment, method: Method, rows: int) -> bool:
     one_of("method", method, ("auto", "forward", "adjoint"))
-    cost = _COLUMNS_FOR_THE_ADJOINT + _COLUMNS_FOR_A_READOUT * rows * len(experiment.outputs)
+    cost = COLUMNS_FOR_THE_ADJOINT + COLUMNS_FOR_A_READOUT * rows * len(experiment.outputs)
     if method == "forward" or (method == "auto" and len(experiment.wrt) <= cost):
         return False
     obstacle = _core.adjoint_obstacle(experiment.core)

@@ -11,6 +11,7 @@ from kinsens._base.arguments import positive
 from kinsens._base.docstrings import documented
 from kinsens._base.files import destination, replacing
 from kinsens._base.labels import Names
+from kinsens._base.progress import steps
 from kinsens._engine.experiment import Start
 from kinsens._engine.options import MAX_STEPS, RTOL, Options
 from kinsens._network import Network, require_network
@@ -78,7 +79,6 @@ def report(
     {'Limit cycle': 'The network comes to rest.'}
     """
     from kinsens._report._page import page
-    from kinsens._report._progress import steps
     from kinsens._report._sections import chosen_titles, section
     from kinsens._report._study import Study
 

@@ -11,12 +11,11 @@ from kinsens._analyses.response.result import Response
 from kinsens._base.labels import Floats, Labels
 from kinsens._charts.influence import durations, shares_of_area
 from kinsens._charts.select import largest
+from kinsens._engine.run import COLUMNS_FOR_A_READOUT, COLUMNS_FOR_THE_ADJOINT
 from kinsens._errors import KinsensError
 from kinsens._report._study import LeftOut, Study
 
 _FEWEST_TIMES, _MOST_TIMES = 8, 24
-# The adjoint costs about so many columns, and so many more for each output at each time.
-_COLUMNS_FOR_THE_ADJOINT, _COLUMNS_FOR_A_READOUT = 40, 3
 
 
 def screen(study: Study, analysis: Callable[..., Response], each: int) -> tuple[Labels, Labels, int]:
@@ -24,7 +23,7 @@ def screen(study: Study, analysis: Callable[..., Response], each: int) -> tuple[
 
     `analysis` takes the times and the options of `response`.
     """
-    readouts = (study.columns() - _COLUMNS_FOR_THE_ADJOINT) // _COLUMNS_FOR_A_READOUT
+    readouts = (study.columns() - COLUMNS_FOR_THE_ADJOINT) // COLUMNS_FOR_A_READOUT
     count = min(readouts // _FEWEST_TIMES, study.columns() // each)
     if count < 1:
         raise LeftOut("Ranking them would take long.")

@@ -270,8 +270,17 @@ def perturbations(default: str = "relative") -> Decorator:
 
 
 method = stack(
-    click.option("--sum", "weights", flag_value=1.0, type=float, default=None, help="Report each output's sum over the times."),
-    choice_option("--method", ["auto", "forward", "adjoint"], "The adjoint suits a few outputs. Default: the cheaper."),
+    click.option(
+        "--sum",
+        "weights",
+        flag_value=1.0,
+        type=float,
+        default=None,
+        help="Report each output's sum over the times.",
+    ),
+    choice_option(
+        "--method", ["auto", "forward", "adjoint"], "The adjoint suits a few outputs. Default: the cheaper."
+    ),
 )
 start = stack(
     click.option(

@@ -35,6 +35,7 @@ _REFERENCE_RTOL = 1e-13
 _STEP = 1e-3  # of a time, for differences
 # The shares of the run at which the sizes of the species and the rates are taken, whatever times are asked for.
 _SURVEY = np.concatenate([np.linspace(0, 1, 65), np.geomspace(1e-8, 1, 49)])
+_DECADES = np.array([0, 1e-6, 1e-4, 1e-3, 1e-2, 1e-1])
 
 
 class TheoremResiduals(Result):
@@ -312,12 +313,14 @@ class _Check:
         pushes = {str(k): column for k, column in enumerate([*on_fluxes, *self._minus_elasticities()])}
         operated = self._run(*pushed(net, pushes, {}), self._options, self._times).coefficients
         displaced = Directions(net.structure.independent, states=to_core(link.T), displaced_at=0.0)
-        carried = self._run(net, displaced, self._options, np.append(0.0, self._times)).coefficients
+        # A rate's terms may be over before the first of the times.
+        moments = np.union1d(self._times, _DECADES * self._times[-1])
+        carried = self._run(net, displaced, self._options, moments).coefficients
         on_kernel, on_slopes = np.split(operated, [len(on_fluxes)], axis=2)
         sizes = np.maximum(_largest(carried).max(axis=0), _largest(on_slopes).max(axis=0))
         on_kernel[:, count:] -= kernel.toarray()
         on_slopes[:, :count] -= link.toarray()
-        on_slopes += carried[1:]
+        on_slopes += carried[np.searchsorted(moments, self._times)]
         return _largest(on_kernel), _residual(_largest(on_slopes), sizes)
 
     @functools.cached_property

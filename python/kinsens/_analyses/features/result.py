@@ -5,6 +5,8 @@ from __future__ import annotations
 import dataclasses
 from typing import Literal, Self
 
+import numpy as np
+
 from kinsens._analyses.response.ranking import scale
 from kinsens._base.labels import Floats, Labels, Names
 from kinsens._charts.draw import Axes, heatmap, ranking
@@ -108,7 +110,7 @@ class Features(Result):
         Parameters
         ----------
         kind : {"ranking", "heatmap"}, optional
-            Bars for one feature, the default, or a map of all six. The map is always scaled, as their units differ.
+            Bars for one feature, the default, or a map of all. The map is always scaled, as their units differ.
         output : str, optional
             By default the one whose peak is furthest above its trough.
         feature : str, optional
@@ -136,21 +138,30 @@ class Features(Result):
         """
         require_kind(kind, {"ranking": ("feature",), "heatmap": ()}, feature=feature)
         ranges = self.values[self.features.index("peak")] - self.values[self.features.index("trough")]
-        [column] = choose(self.outputs, None, ranges, 1, "outputs") if output is None else [self._position(output, self.outputs)]
+        [column] = (
+            choose(self.outputs, None, ranges, 1, "outputs")
+            if output is None
+            else [self._position(output, self.outputs)]
+        )
         origin, name, count = self.origin, self.outputs[column], most(top, wrt, _SHOWN)
         what = "control" if all(map(is_activity, self.wrt)) else "response"
         by = "control by reaction" if what == "control" else cause(what, self.wrt)
         if kind == "ranking":
             row = self._position(feature or "peak", self.features, "features")
-            label = about(f"{coefficient_kind(what, self.is_scaled)} of the {_words(self.features[row])} of", origin, name)
+            label = about(
+                f"{coefficient_kind(what, self.is_scaled)} of the {_words(self.features[row])} of",
+                origin,
+                name,
+            )
             return ranking(ax, origin, self.coefficients[row, column], self.wrt, label, count, wrt, by)
         table = self.scaled().coefficients[:, column]
+        rows = np.flatnonzero(np.isfinite(table).any(axis=1))  # a feature of zero has no relative change
         sizes = heights(table)
         shown = leading(self.wrt, wrt, sizes, count, "wrt", origin.display_names)
         return heatmap(
             ax,
-            [*map(_words, self.features)],
-            table[:, shown],
+            [_words(self.features[row]) for row in rows],
+            table[rows][:, shown],
             names(origin, [self.wrt[i] for i in shown]),
             xlabel=about("feature of", origin, name),
             ylabel=by,

@@ -4,10 +4,8 @@ from __future__ import annotations
 
 import contextlib
 import os
-import sys
-import warnings
 from collections.abc import Iterator, Mapping
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Literal
 
 from numpy.typing import ArrayLike
 
@@ -18,6 +16,7 @@ from kinsens._analyses.sweep.sinks import Memory, Sink, chunk_size
 from kinsens._base.arguments import count, number, one_of, require_mapping, time_grid
 from kinsens._base.docstrings import documented
 from kinsens._base.labels import Labels, Names
+from kinsens._base.progress import bar
 from kinsens._base.terms import term
 from kinsens._compiler.features import all_features, as_feature
 from kinsens._core import BATCH
@@ -224,15 +223,6 @@ def _keeping_partial(sink: Sink) -> Iterator[None]:
 
 @contextlib.contextmanager
 def _bar(sink: Sink, wanted: bool | None) -> Iterator[Progress]:
-    in_notebook = "ipykernel" in sys.modules
-    if not (wanted if wanted is not None else in_notebook or (sys.stderr and sys.stderr.isatty())):
-        yield silent
-        return
-    with warnings.catch_warnings():
-        warnings.filterwarnings(
-            "ignore", "IProgress not found"
-        )  # without widgets, a notebook gets the text bar
-        from tqdm.auto import tqdm
-    options: dict[str, Any] = {"unit": "sample", "miniters": 0, "delay": 0 if wanted else _QUIET_SECONDS}
-    with tqdm(total=len(sink.status), initial=int((sink.status != 0).sum()), smoothing=0, **options) as bar:
-        yield bar.update
+    options = {"unit": "sample", "miniters": 0, "smoothing": 0, "delay": 0 if wanted else _QUIET_SECONDS}
+    with bar(wanted, total=len(sink.status), initial=int((sink.status != 0).sum()), **options) as shown:
+        yield silent if shown is None else shown.update
