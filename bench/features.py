@@ -74,7 +74,8 @@ def survey(folder: Path, timed: bool) -> bool:
     for name, row in zip(SUMS, every, strict=True):
         print(
             f"{name}: {np.count_nonzero(row <= ALLOWED)} of {len(row)} peaks in {len(found)} models "
-            f"within {ALLOWED:g}, {np.isnan(row).sum()} NaN; median {np.nanmedian(row):.0e}, largest {np.nanmax(row):.0e}"
+            f"within {ALLOWED:g}, {np.isnan(row).sum()} NaN; "
+            f"median {np.nanmedian(row):.0e}, largest {np.nanmax(row):.0e}"
         )
     return not (every > ALLOWED).any()
 

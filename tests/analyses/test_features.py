@@ -104,11 +104,13 @@ def test_a_peak_on_a_bolus_moves_with_it():
     check(ks.features(net, 10), "X", exact, net.parameters)
 
 
-def test_a_trough_just_before_a_bolus():
+@pytest.mark.parametrize("when", ["time >= lag", "time > lag", "X < exp(-k*lag)"])
+def test_a_trough_just_before_an_event(when):
     def exact(k, D, lag, T):
         return {"trough": np.exp(-k * lag), "time_of_trough": lag, "peak": np.exp(-k * lag) + D}
 
-    net = BODY.with_values({"X(0)": 1}).with_doses({"time": ["lag"], "species": ["X"], "amount": ["D"]})
+    bolus = {"e": {"when": when, "set": {"X": "X + D"}}}
+    net = R({"out": ("X ->", "k*X")}, species={"X": 1.0}, parameters=BODY.parameters, events=bolus)
     check(ks.features(net, 2), "X", exact, net.parameters)
 
 
@@ -120,6 +122,22 @@ def test_a_peak_at_the_end_of_an_infusion():
 
     net = BODY.with_doses({"time": ["lag"], "species": ["X"], "amount": ["D"], "duration": ["T"]})
     check(ks.features(net, 10), "X", exact, net.parameters)
+
+
+@pytest.mark.parametrize("seed", range(5))
+@pytest.mark.parametrize("test", [">", ">="])
+def test_a_slow_fall_to_an_event(seed, test):
+    """The last bit of the time changes no digit of the output."""
+    values = {"k": 10 ** np.random.default_rng(seed).uniform(-3, 0), "lag": 1.7}
+    net = R(
+        {"out": ("X ->", "k*X")},
+        species={"X": 1.0},
+        parameters=values,
+        events={"e": {"when": f"time {test} lag", "set": {"X": "2"}}},
+    )
+    check(
+        ks.features(net, 2), "X", lambda k, lag: {"trough": np.exp(-k * lag), "time_of_trough": lag}, values
+    )
 
 
 def test_a_corner_with_a_smooth_side():
@@ -267,6 +285,13 @@ def test_the_summation_theorems(seed):
     net = R(reactions, species={f"X{i}": float(i == 0) for i in range(5)})
     sums = ks.features(net, 1000, "X[1-4]*", "activity(*)").scaled().coefficients.sum(axis=-1)
     np.testing.assert_allclose(sums[[0, 1, 4, 5]].T, [[0, -1, -1, -1]] * 4, atol=1e-6)
+
+
+def test_a_trace_beside_a_large_species():
+    reactions = {"in": ("A -> B", "a*A"), "out": ("B ->", "b*B"), "trace": ("-> C", "1e-18*(a*A - b*B)")}
+    net = R(reactions, species={"A": 1.0, "B": 0.0, "C": 0.0}, parameters=CHAIN.parameters)
+    f = ks.features(net, 9, "C")
+    assert [f["peak", "C"] * 1e18, f["time_of_peak", "C"]] == pytest.approx([0.25, np.log(2)], rel=1e-6)
 
 
 def test_from_rest():

@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 from numpy.testing import assert_allclose
 
 
@@ -14,9 +15,10 @@ def test_its_plot(run, folder):
     assert "response of the trough of" in (folder / "f.svg").read_text()
 
 
-def test_a_sweep_of_them_is_at_the_end(table, folder):
+def test_a_sweep_of_them_is_at_the_end(run, folder):
     (folder / "k.csv").write_text("k\n1\n2\n")
-    found = table("sweep decay.net k.csv --end 2 --analysis features --outputs S1")
+    run("sweep decay.net k.csv --end 2 --analysis features --outputs S1 --out f.csv")
+    found = pd.read_csv(folder / "f.csv")
     assert_allclose(found.query("output == 'trough(S1)'")["values"], 2 * np.exp([-2, -4]), rtol=1e-6)
 
 

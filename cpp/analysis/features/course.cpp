@@ -5,6 +5,9 @@
 namespace kinsens {
 namespace {
 
+// Where a signal leaves zero, its polynomial wavers by up to its floor. That counts up to this share of its
+// peak.
+constexpr double kWaveringShare = 1e-12;
 constexpr int kPartsOfAStep = 8;  // in which a turn is sought
 // A summit's shape shows in how much wider it is so many errors below its top than one error below: 100 times
 // at a corner, 10 times at a smooth turn, and hardly at all on a plateau.
@@ -20,19 +23,25 @@ constexpr double kFlanksOffAPlateau = 4;
 
 }  // namespace
 
-Course::Course(const Courses& courses, int signal, double sign) : Course(signal, sign) {
+Course::Course(const Courses& courses, int signal, double sign) : Course(signal, sign, 0) {
   const auto& [pieces, jumps] = std::tie(courses.pieces, courses.jumps);
+  for (const Courses::Piece& piece : pieces)
+    wavering_ = std::max(wavering_, kWaveringShare * std::abs(piece.polynomial.at(piece.to, signal)));
   for (size_t j = 0; j < jumps.size(); ++j) {
     const size_t end = j + 1 < jumps.size() ? jumps[j + 1].next_piece : pieces.size();
-    const double error = pieces.empty() ? 0 : pieces[std::min(jumps[j].next_piece, end - 1)].error(signal);
+    const double error = pieces.empty() ? 0 : error_in(pieces[std::min(jumps[j].next_piece, end - 1)]);
     if (j > 0) knots_.back().kind = Mark::Kind::kBefore;
     knots_.push_back({jumps[j].time, sign * jumps[j].values[signal], error, nullptr, Mark::Kind::kAfter});
     for (size_t k = jumps[j].next_piece; k < end; ++k) add_piece(pieces[k]);
   }
 }
 
+double Course::error_in(const Courses::Piece& piece) const {
+  return piece.error(signal_) + std::min(piece.floor(signal_), wavering_);
+}
+
 Course::Knot Course::knot_in(const Courses::Piece& piece, double time, Mark::Kind kind) const {
-  return {time, sign_ * piece.polynomial.at(time, signal_), piece.error(signal_), &piece, kind};
+  return {time, sign_ * piece.polynomial.at(time, signal_), error_in(piece), &piece, kind};
 }
 
 double Course::rate(const Courses::Piece& piece, double time) const {
@@ -53,7 +62,7 @@ void Course::add_piece(const Courses::Piece& piece) {
 
 Course Course::until(double time) const {
   const auto later = std::ranges::upper_bound(knots_, time, {}, &Knot::time);
-  Course part(signal_, sign_);
+  Course part(signal_, sign_, wavering_);
   part.knots_.assign(knots_.begin(), later);
   const Knot& last = part.knots_.back();
   if (later != knots_.end() && last.time < time &&
@@ -151,17 +160,20 @@ Summit Course::summit_at(size_t knot, double error) const {
   const Span wide = around(knot, knots_[knot].value - kErrorsDown * error);
   if (near.length() > 0 && wide.length() < kWideningOfATurn * near.length())
     return plateau(knot, error, near, wide);
-  if (knots_[near.first].piece == nullptr) knot = near.first;
-  Summit summit{mark_of(knot), knots_[knot].value, error, 0, {}};
-  if (knot == 0 || knot + 1 == knots_.size()) return summit;
+  if (knots_[near.first].piece == nullptr)
+    return {mark_of(near.first), knots_[near.first].value, error, 0, {}};
   const double time = knots_[knot].time;
-  const bool is_sharp = jumps_after(knot - 1, error) || jumps_after(knot, error) ||
-                        time - wide.from >= kWideningOfACorner * (time - near.from) ||
+  const bool is_sharp = time - wide.from >= kWideningOfACorner * (time - near.from) ||
                         wide.to - time >= kWideningOfACorner * (near.to - time);
-  if (knots_[knot].kind == Mark::Kind::kFixed || !is_sharp) {
-    summit.mark.kind = Mark::Kind::kTurn;
-    summit.vagueness = near.length();
+  // The end of a step can be as high as the corner that comes just after it.
+  std::optional<size_t> corner;
+  for (size_t k = near.first; k <= near.last && is_sharp; ++k) {
+    const bool can_be = knots_[k].kind != Mark::Kind::kFixed || k + 1 == knots_.size();
+    if (can_be && (!corner || knots_[k].value > knots_[*corner].value)) corner = k;
   }
+  knot = corner.value_or(knot);
+  Summit summit{mark_of(knot), knots_[knot].value, error, corner ? 0 : near.length(), {}};
+  if (!corner) summit.mark.kind = Mark::Kind::kTurn;
   if (wide.first == 0) summit.rivals.push_back(start());
   return summit;
 }

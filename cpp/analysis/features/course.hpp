@@ -71,7 +71,8 @@ class Course {
     [[nodiscard]] double length() const { return to - from; }
   };
 
-  Course(int signal, double sign) : signal_(signal), sign_(sign) {}
+  Course(int signal, double sign, double wavering) : signal_(signal), sign_(sign), wavering_(wavering) {}
+  [[nodiscard]] double error_in(const Courses::Piece& piece) const;
   void add_piece(const Courses::Piece& piece);
   [[nodiscard]] Knot knot_in(const Courses::Piece& piece, double time, Mark::Kind kind) const;
   [[nodiscard]] Mark mark_of(size_t knot) const { return {knots_[knot].time, knots_[knot].kind, signal_}; }
@@ -86,6 +87,7 @@ class Course {
 
   int signal_;
   double sign_;
+  double wavering_;
   std::vector<Knot> knots_;
 };
 

@@ -61,14 +61,15 @@ void Courses::add_piece(double from, double to, Stepper& stepper, const Snapshot
   StepPolynomial signals = features_.are_affine
                                ? StepPolynomial{step_.end, step_.length, step_.order, count, {}}
                                : StepPolynomial{to, to - from, kMaxOrder, count, {}};
-  signals.coefficients.resize((signals.order + 2) * count);
+  signals.coefficients.resize((signals.order + 3) * count);
   const std::vector<double>& floors = stepper.corrector().floors();
   double* errors = &signals.coefficients[(signals.order + 1) * count];
   for (int k = 0; k < functions.size(); ++k) {
     errors[k] = finite_size(kSafety * error_of(functions, k, evaluator_, held)) +
                 accuracy_ * std::max(finite_size(evaluator_.term_size(k)), std::abs(evaluator_.value(k)));
     for (const auto& slope : functions.slopes(k)) {
-      if (slope.kind == Op::kState) errors[k] += finite_size(evaluator_.slope(slope)) * floors[slope.index];
+      if (slope.kind == Op::kState)
+        errors[count + k] += finite_size(evaluator_.slope(slope)) * floors[slope.index];
     }
   }
   features_.are_affine ? map_linearly(signals, to) : interpolate(signals, end);
@@ -115,6 +116,9 @@ void Courses::interpolate(StepPolynomial& signals, Point point) {
       for (int k = 0; k < count; ++k) row(j)[k] -= places[level] * row(j + 1)[k];
     }
   }
+  // The last term of Chebyshev's series stands for the error of the fit.
+  for (int k = 0; k < count; ++k)
+    row(kMaxOrder + 1)[k] += std::ldexp(std::abs(row(kMaxOrder)[k]), 1 - 2 * kMaxOrder);
 }
 
 }  // namespace kinsens

@@ -13,10 +13,14 @@ class Courses final : public Witness {
   struct Piece {
     double from;
     double to;
-    StepPolynomial polynomial;  // after its coefficients comes a row with the error of each signal
+    StepPolynomial polynomial;  // two more rows follow its coefficients
 
     [[nodiscard]] double error(int signal) const {
       return polynomial.coefficient(polynomial.order + 1, signal);
+    }
+    // What the floors of the states allow.
+    [[nodiscard]] double floor(int signal) const {
+      return polynomial.coefficient(polynomial.order + 2, signal);
     }
   };
   // The start, or a switch or an event, with the signals after it.
