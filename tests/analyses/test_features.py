@@ -1,3 +1,5 @@
+import dataclasses
+
 import numpy as np
 import pytest
 from scipy.integrate import solve_ivp
@@ -5,6 +7,7 @@ from scipy.optimize import brentq
 
 import kinsens as ks
 from kinsens import ArgumentError, KinsensWarning
+from kinsens._model.description import Function
 
 R = ks.Network.from_reactions
 CHAIN = R(
@@ -348,9 +351,11 @@ def test_the_uncertainty_of_a_feature():
     assert r.check().nonlinear_std[0, 0] == pytest.approx(r.std[0, 0], rel=1e-3)
 
 
-def test_a_function_of_the_model_keeps_its_name(tmp_path):
-    (tmp_path / "m.ant").write_text("function area(r)\n 3*r^2\nend\nmodel m\n J: X -> ; X; X = 2\nend\n")
-    net = ks.load(tmp_path / "m.ant")
+def test_a_function_of_the_model_keeps_its_name():
+    decay = R({"J": ("X ->", "X")}, species={"X": 2.0})._description
+    net = ks.Network(
+        dataclasses.replace(decay, functions={"area": Function(("r",), ("times", 3.0, "r", "r"))})
+    )
     assert ks.simulate(net, [0], outputs="area(X)").values[0, 0] == 12
     assert ks.features(net, 50, wrt=[])["area", "X"] == pytest.approx(2)
     with pytest.raises(ArgumentError, match="another meaning"):

@@ -199,7 +199,7 @@ class Response(_Series):
     def ranking(
         self, output: str, *, wrt: Names | None = None, time: float | None = None, signed: bool = False
     ) -> pd.DataFrame:
-        """Ranks what matters for one output, by its influence: the integral of |p dy/dp| over that of |y|.
+        """Ranks what matters for one output, by its influence: the integral of `|p dy/dp|` over that of `|y|`.
 
         That is the magnitude of the scaled coefficient, averaged over the run with the output as the weight. It is the
         same before and after `scaled`. The integrals rest on the computed times, which have to follow the output.
