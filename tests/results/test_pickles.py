@@ -27,6 +27,7 @@ from kinsens._pickling import PICKLE_FORMAT
 
 DATA = Path(__file__).parents[1] / "data"
 FORMATS = range(1, PICKLE_FORMAT + 1)
+FIRST_FORMAT = {"features": 2}  # of the kinds that the first did not have
 PROTOCOLS = range(2, pickle.HIGHEST_PROTOCOL + 1)
 
 
@@ -133,7 +134,8 @@ def loaded(request, version):
 
 
 def test_results_load_whole(loaded, version, fresh):
-    assert {name: type(item) for name, item in loaded.items()} == {n: type(item) for n, item in fresh.items()}
+    kinds = {name: type(item) for name, item in fresh.items() if version >= FIRST_FORMAT.get(name, 1)}
+    assert {name: type(item) for name, item in loaded.items()} == kinds
     for name, data in archived(version).items():
         if not isinstance(result := loaded[name], ks.Result):
             continue

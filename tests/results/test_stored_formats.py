@@ -16,6 +16,7 @@ from kinsens._results.save import FORMAT_VERSION
 from sbml_text import decay, sbml
 
 DATA = Path(__file__).parents[1] / "data"
+FIRST_FORMAT = {"features": 3}  # of the kinds that the first did not have
 TIMES, RATES = np.array([0.0, 1.0]), np.array([0.5, 1.0, 1.5, 2.0])
 MICROMOLES = """<listOfUnitDefinitions><unitDefinition id="substance">
 <listOfUnits><unit kind="mole" scale="-6"/></listOfUnits></unitDefinition></listOfUnitDefinitions>"""
@@ -35,13 +36,20 @@ def write_archive(folder):
 
 
 @pytest.fixture(params=range(1, FORMAT_VERSION + 1))
-def saved(request, tmp_path):
-    shutil.unpack_archive(DATA / f"format-{request.param}.zip", tmp_path)
+def version(request):
+    return request.param
+
+
+@pytest.fixture
+def saved(version, tmp_path):
+    shutil.unpack_archive(DATA / f"format-{version}.zip", tmp_path)
     return tmp_path
 
 
-def test_every_kind_of_result_loads_whole(saved):
+def test_every_kind_of_result_loads_whole(saved, version):
     for name, fresh in every_result().items():
+        if version < FIRST_FORMAT.get(name, 1):
+            continue
         loaded, stored = ks.load_result(saved / f"{name}.nc"), xr.load_dataset(saved / f"{name}.nc")
         assert type(loaded) is type(fresh)
         loaded.save(saved / "again.nc")
