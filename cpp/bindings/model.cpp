@@ -76,7 +76,9 @@ void bind_specs(py::module_& module) {
       .def(py::init<std::string, Node, std::optional<Node>, std::optional<Node>, AssignmentSpec,
                     std::vector<AssignmentSpec>, bool, bool, bool>(),
            arg("name"), arg("trigger"), arg("delay"), arg("priority"), arg("values"), arg("steps"),
-           arg("initial_value"), arg("persistent"), arg("values_from_trigger_time"));
+           arg("initial_value"), arg("persistent"), arg("values_from_trigger_time"))
+      .def_readonly("trigger", &EventSpec::trigger)
+      .def_readwrite("initial_value_in", &EventSpec::initial_value_in);
   py::class_<ModelSpec>(module, "ModelSpec")
       .def(py::init<Names, Names, Names, SparseMatrix, Nodes, Nodes, AssignmentSpec, std::vector<EventSpec>,
                     Nodes, Names, Nodes>(),

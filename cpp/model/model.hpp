@@ -19,6 +19,7 @@ struct EventSpec {
   bool initial_value = true;
   bool persistent = true;
   bool values_from_trigger_time = true;
+  std::optional<int> initial_value_in{};  // a parameter that holds it instead, for runs that resume others
 };
 
 // The hybrid system dx/dt = N v(x, p, t), with no trace of what its quantities mean.

@@ -59,8 +59,10 @@ void Discontinuities::start(double horizon, bool fire_initial_events) {
   triggers_.evaluate(snapshot_.point());
   triggered_.clear();
   for (int event = 0; event < std::ssize(model_.events); ++event) {
-    triggered_.push_back(fire_initial_events ? model_.events[event].spec.initial_value
-                                             : triggers_.value(event) != 0);
+    const EventSpec& spec = model_.events[event].spec;
+    const bool before =
+        spec.initial_value_in ? snapshot_.parameters[*spec.initial_value_in] != 0 : spec.initial_value;
+    triggered_.push_back(fire_initial_events ? before : triggers_.value(event) != 0);
   }
   const Timing fixed;
   notice_triggers([&](int /*trigger*/) -> const Timing& { return fixed; });
@@ -81,7 +83,7 @@ void Discontinuities::make_changes() {
   put(changes, compute(changes.values));
 }
 
-// Like an event at a fixed time, which comes after the others of its instant.
+// Like an event at a fixed time, which comes before or after all others of its instant.
 void Discontinuities::begin_period() {
   const Timing fixed;
   watch_timing(fixed, "the start of a period");
@@ -107,9 +109,10 @@ bool Discontinuities::handle(bool crossed, std::span<const double> accuracy) {
   for (int i = 0; i < std::ssize(steepest_); ++i)
     steepest_[i] = std::max(steepest_[i], std::abs(*snapshot_.row(i)));
   bool changed = false;
+  for (; is_period_due() && snapshot_.periods.front().precedes_events; changed = true) begin_period();
   if (crossed) {
     std::vector<Timing> timings(regime_->trigger_events.size());
-    changed = cross(accuracy, timings);
+    changed = cross(accuracy, timings) || changed;
     notice_triggers([&](int trigger) -> const Timing& { return timings[trigger]; });
   }
   changed = run_due_events() || changed;

@@ -20,6 +20,7 @@ struct Direction {
 struct Period {
   double start;
   Assignment changes;
+  bool precedes_events = false;  // those of its instant
 };
 
 // A model's state and parameters at one time, with their derivatives along each column.

@@ -9,8 +9,13 @@ from ._analyses.control.fundamental import fundamental_matrix as fundamental_mat
 from ._analyses.control.kernel import control_kernel as control_kernel
 from ._analyses.control.theorems import TheoremResiduals as TheoremResiduals
 from ._analyses.control.theorems import check_theorems as check_theorems
+from ._analyses.estimation.evaluation import Evaluation as Evaluation
+from ._analyses.estimation.problem import Problem as Problem
+from ._analyses.estimation.problem import load_petab as load_petab
 from ._analyses.features.features import features as features
 from ._analyses.features.result import Features as Features
+from ._analyses.identifiability.identifiability import identifiability as identifiability
+from ._analyses.identifiability.result import Identifiability as Identifiability
 from ._analyses.limit_cycle.limit_cycle import limit_cycle as limit_cycle
 from ._analyses.limit_cycle.result import LimitCycle as LimitCycle
 from ._analyses.response.elasticities import elasticities as elasticities

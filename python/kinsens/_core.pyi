@@ -58,6 +58,9 @@ class EventSpec(metaclass=_Bound):
         persistent: bool,
         values_from_trigger_time: bool,
     ) -> None: ...
+    @property
+    def trigger(self) -> int: ...
+    initial_value_in: int | None
 
 class ModelSpec(metaclass=_Bound):
     def __init__(
@@ -236,3 +239,35 @@ def simulate_reduced(
     settings: Settings,
     arrays: _Arrays,
 ) -> tuple[_Stats, Floats]: ...
+
+# cpp/analysis/likelihood
+class Problem(metaclass=_Bound):
+    def __init__(self, estimated: int) -> None: ...
+    def add_subject(
+        self,
+        model: Model,
+        long_run: LongRun | None,
+        inputs: Floats,
+        slots: Sequence[int],
+        felt: Sequence[int],
+        carried: Sequence[tuple[int, int]],
+    ) -> None: ...
+    def add_trial(
+        self,
+        graph: Graph,
+        outputs: Outputs,
+        times: Sequence[float],
+        settings: AssignmentSpec,
+        periods: Sequence[tuple[float, AssignmentSpec]],
+        read: Sequence[int],
+        equilibration: int | None,
+    ) -> None: ...
+    def add_series(
+        self,
+        formulas: Outputs,
+        readings: Sequence[int],
+        rows: Sequence[int],
+        times: Sequence[int],
+        numbers: Sequence[float],
+    ) -> None: ...
+    def evaluate(self, parameters: Floats, method: str, settings: Settings, arrays: _Arrays) -> _Stats: ...

@@ -83,14 +83,14 @@ std::string adjoint_obstacle(const Experiment& experiment) {
   return "";
 }
 
-RunReport respond_backward(const Experiment& experiment, std::span<const double> weights,
-                           const Settings& settings, const ResponseArrays& arrays,
-                           Cancellation& cancellation) {
-  const Starter starter(experiment, settings, cancellation);
+RunReport differentiate_readouts(const Starter& starter, const std::function<std::vector<Readout>()>& choose,
+                                 const Settings& settings, const ResponseArrays& arrays,
+                                 Cancellation& cancellation) {
+  const Experiment& experiment = starter.experiment();
   const std::span<const double> times = experiment.finite_times();
   ForwardPass forward(starter, times, arrays, settings, cancellation);
   const std::vector<int> tied = forward.tied_directions();
-  const std::vector<Readout> readouts = readouts_of(experiment, times.size(), weights);
+  const std::vector<Readout> readouts = choose();
   RunReport report = forward.report;
   const size_t columns = arrays.columns;
   for_each_tile(readouts.size(), settings, cancellation, report, [&](size_t first, size_t count) {
@@ -111,6 +111,15 @@ RunReport respond_backward(const Experiment& experiment, std::span<const double>
     return pass.counts;
   });
   respond_to_tied(starter, tied, readouts, settings, arrays, report, cancellation);
+  return report;
+}
+
+RunReport respond_backward(const Experiment& experiment, std::span<const double> weights,
+                           const Settings& settings, const ResponseArrays& arrays,
+                           Cancellation& cancellation) {
+  const Starter starter(experiment, settings, cancellation);
+  const auto readouts = [&] { return readouts_of(experiment, experiment.finite_times().size(), weights); };
+  RunReport report = differentiate_readouts(starter, readouts, settings, arrays, cancellation);
   respond_at_rest(starter, settings, arrays, report, cancellation);
   starter.annotate(weights.empty() ? experiment.times.size() : 1, arrays, report);
   return report;

@@ -4,16 +4,22 @@
 // columns, which is linear. The transposes of its entries, from the last to the first, take the gradient of a
 // readout back to the inputs.
 
+#include <functional>
 #include <span>
 #include <string>
 
-#include "analysis/experiment.hpp"
-#include "analysis/report.hpp"
+#include "analysis/adjoint/backward_pass.hpp"
 
 namespace kinsens {
 
 // Why the adjoint would not be right for this experiment; empty if it is.
 std::string adjoint_obstacle(const Experiment& experiment);
+
+// Writes the values at the finite times. Then it lets `choose` name the readouts, which may depend on those,
+// and writes a row of coefficients for each.
+RunReport differentiate_readouts(const Starter& starter, const std::function<std::vector<Readout>()>& choose,
+                                 const Settings& settings, const ResponseArrays& arrays,
+                                 Cancellation& cancellation);
 
 // What respond() gives. With weights[time, output], the coefficients have one row: those of each output's
 // weighted sum over the times, which must be finite.

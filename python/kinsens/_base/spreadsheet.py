@@ -71,8 +71,11 @@ def read_table(path: str | os.PathLike[str], numeric: Container[str] = (), *, un
         )
 
 
-def read_cells(path: str | os.PathLike[str], known: Container[str]) -> Cells:
-    """A table whose `known` columns may mix numbers, text and empty cells. A header alone gives no rows."""
+def read_cells(path: str | os.PathLike[str], known: Container[str], *, has_notes: bool = True) -> Cells:
+    """A table whose `known` columns may mix numbers, text and empty cells. A header alone gives no rows.
+
+    The other columns are text, unless it `has_notes` in none.
+    """
     with opened(path, known) as sheets:
         block = find_block(sheets, known)
         if not block or not block.header or not any(cell in known for cell in block.header.cells):
@@ -87,7 +90,9 @@ def read_cells(path: str | os.PathLike[str], known: Container[str]) -> Cells:
         _check_names(block, block.header, named)
         marks: dict[str, list[_Column]] = {",": [], ".": []}
         cells = {
-            str(column.heading): _mixed(block, column, marks) if column.heading in known else column.cells
+            str(column.heading): _mixed(block, column, marks)
+            if column.heading in known or not has_notes
+            else column.cells
             for column in named
         }
         _check_decimal_mark(block, marks)

@@ -30,6 +30,7 @@ else:  # so that annotations can name it without loading Matplotlib
 COLORS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#999999")
 _DASHES = ("-", "--", ":", "-.")
 _UNDEFINED = "#BBBBBB"
+_UNBOUNDED = "not determined"
 _LINE_WIDTH = 0.008  # about, as a share of the height of a chart
 _INCHES_PER_LETTER = 0.068
 _INCHES_PER_ROW = 0.2
@@ -125,6 +126,18 @@ def fan(ax: Axes, x: Floats, quantiles: Floats) -> None:
         infinity.mark(ax, median[-1:], [color])
 
 
+def band(ax: Axes, x: Floats, lower: Floats, upper: Floats, color: str) -> None:
+    """Where it is infinite, it is hatched over the whole height."""
+    ax.fill_between(x, lower, upper, color=color, alpha=0.22, linewidth=0.5)
+    if (unbounded := np.isinf(upper) & np.isinf(lower)).any():
+        edges = cell_edges(x)
+        style = {"facecolor": "none", "edgecolor": color, "hatch": "//", "alpha": 0.35, "linewidth": 0}
+        spans = np.flatnonzero(np.diff(np.pad(unbounded, 1))).reshape(-1, 2)
+        for k, (first, last) in enumerate(spans):
+            is_named = k > 0 or _UNBOUNDED in ax.get_legend_handles_labels()[1]
+            ax.axvspan(edges[first], edges[last], label=None if is_named else _UNBOUNDED, **style)
+
+
 def last_colors(ax: Axes, count: int) -> list[str]:
     """Those of the last lines that `curves` drew."""
     return [COLORS[i % len(COLORS)] for i in range(len(ax.lines) - count, len(ax.lines))]
@@ -177,7 +190,7 @@ def heatmap(
     if isinstance(x, np.ndarray) and ends_at_rest(x):
         infinity.label_last_cell(ax.xaxis, edges)
         ax.axvline(edges[-2], color="black", linewidth=0.8)
-    return _label_rows(ax, labels, xlabel, ylabel, note)
+    return label_rows(ax, labels, xlabel, ylabel, note)
 
 
 def paint(ax: Axes, x: Floats, y: Floats, cells: Floats, colorbar: str, low: float, high: float) -> None:
@@ -211,7 +224,7 @@ def bars(
     ax.axvline(0, color="black", linewidth=0.8)
     ax.margins(x=0.18)
     ax.locator_params(axis="x", nbins=_TICKS)
-    return _label_rows(ax, labels, xlabel, ylabel, note)
+    return label_rows(ax, labels, xlabel, ylabel, note)
 
 
 def opposed_bars(
@@ -231,7 +244,7 @@ def opposed_bars(
     ax.use_sticky_edges = False
     ax.margins(x=0.18)
     ax.locator_params(axis="x", nbins=_TICKS)
-    return legend(_label_rows(ax, labels, xlabel, ylabel, note))
+    return legend(label_rows(ax, labels, xlabel, ylabel, note))
 
 
 def _rounded(value: float) -> str:
@@ -261,10 +274,10 @@ def intervals(
         word = "unbounded" if np.isinf(centres[row]) else "undefined"
         ax.text(0.02, row, word, transform=ax.get_yaxis_transform(), va="center", fontsize="small")
     ax.use_sticky_edges = False
-    return _label_rows(ax, labels, xlabel, ylabel, note)
+    return label_rows(ax, labels, xlabel, ylabel, note)
 
 
-def _label_rows(ax: Axes, labels: Sequence[str], xlabel: str, ylabel: str, note: str) -> Axes:
+def label_rows(ax: Axes, labels: Sequence[str], xlabel: str, ylabel: str, note: str) -> Axes:
     ax.set_yticks(range(len(labels)), labels, fontsize="small")
     ax.set(xlabel=xlabel, ylabel=ylabel, ylim=(len(labels) - 0.5, -0.5))
     ax.set_title(note, loc="left", fontsize="small")

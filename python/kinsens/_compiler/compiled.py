@@ -170,11 +170,7 @@ class Compiled:
     def add_period(self, experiment: _core.Experiment, start: float, changes: Mapping[str, Formula]) -> None:
         """From `start` on, each quantity has the value of its formula then. Amounts outlast a change of volume."""
         with self._lock:
-            values = self._nodes(
-                ("times", formula, self.layout.unit(name)) for name, formula in changes.items()
-            )
-            targets = map(self._scope.leaf, changes)
-            experiment.add_period(self._graph, start, assignment(dict(zip(targets, values, strict=True))))
+            experiment.add_period(self._graph, start, assignment(self._by_leaf(changes)))
 
     def evaluate(self, formulas: Sequence[Formula], time: float, state: Floats, parameters: Floats) -> Floats:
         with self._lock:
@@ -209,9 +205,14 @@ class Compiled:
 
     def require_values(self, inputs: Floats, outputs: Sequence[int] = ()) -> None:
         """Refuses a run that would read a quantity which has no value."""
+        if (name := self._missing_value(inputs, outputs)) is not None:
+            setting = term(f"with_values({{{self.layout.settable_name(name)!r}: ...}})")
+            raise ModelError(f"{name!r} has no value. Give it one in the model, or {setting}.")
+
+    def _missing_value(self, inputs: Floats, outputs: Sequence[int]) -> str | None:
         layout, lowered = self.layout, self._lowered
         if not (missing := [name for name in lowered.unset if math.isnan(inputs[layout.slots[name]])]):
-            return
+            return None
         with self._lock:
             leaf = self._scope.leaf
             read = self._graph.cone(
@@ -221,10 +222,11 @@ class Compiled:
                 leaf(name) for name in layout.slots if name not in layout.gates or inputs[layout.gates[name]]
             }
             needed = self._slots_behind((), held.intersection(read))
-        for name in missing:
-            if layout.slots[name] in needed:
-                setting = term(f"with_values({{{layout.settable_name(name)!r}: ...}})")
-                raise ModelError(f"{name!r} has no value. Give it one in the model, or {setting}.")
+        return next((name for name in missing if layout.slots[name] in needed), None)
+
+    def _by_leaf(self, changes: Mapping[str, Formula]) -> dict[int, int]:
+        values = self._nodes(("times", formula, self.layout.unit(name)) for name, formula in changes.items())
+        return dict(zip(map(self._scope.leaf, changes), values, strict=True))
 
     def _parts(self, outputs: Names | Sequence[Feature], features: bool) -> tuple[Feature | str, ...]:
         if isinstance(outputs, list) and outputs and isinstance(outputs[0], Feature):

@@ -37,8 +37,9 @@ class Lowered:
                 self.scope.translate(formula, where), where, formula, [(layout.state_index[name], 1.0)]
             )
         self.event_nodes: list[int] = []
-        self._events = [self._lower_event(event) for event in description.events]
-        self.initial = self._lower_initial(Initial(layout, self.graph, _core.Operators(self.graph)))
+        self.events = [self._lower_event(event) for event in description.events]
+        self.initial_scope = Initial(layout, self.graph, _core.Operators(self.graph))
+        self.initial = self._lower_initial(self.initial_scope)
         self._units = [self.scope.unit(name) for name in layout.states]
         self.unset = [
             name for name in layout.slots if layout.declared[name] is None and name not in layout.gates
@@ -58,7 +59,7 @@ class Lowered:
             fluxes=fluxes,
             state_units=self._units + [ONE] * len(integrands),
             initial=assignment(self.initial),
-            events=self._events,
+            events=self.events,
             species=[self.scope.leaf(name) for name in layout.species if name in layout.slots],
             constraint_names=list(self._constraints),
             constraints=list(self._constraints.values()),

@@ -13,13 +13,13 @@ from kinsens import _core
 from kinsens._base.arguments import allocate, ends_at_rest, one_of, time_grid
 from kinsens._base.labels import Names, quoted
 from kinsens._base.terms import term
-from kinsens._compiler.compiled import Outputs
+from kinsens._compiler.compiled import Compiled, Outputs
 from kinsens._compiler.features import Feature
 from kinsens._compiler.names import quantity, slot
 from kinsens._engine.changes import before_changes
 from kinsens._engine.directions import NO_COLUMNS, Directions, widened
 from kinsens._engine.equilibration import equilibrate
-from kinsens._errors import ArgumentError, IntegrationError
+from kinsens._errors import ArgumentError, IntegrationError, UnsupportedError
 from kinsens._model.description import ids_in
 from kinsens._model.printer import format_formula
 from kinsens._network import Network, require_network
@@ -30,7 +30,8 @@ Start: TypeAlias = Literal["initial", "steady_state"]
 class Experiment:
     """Checks the arguments that analyses share, and hands them to the core as `core`.
 
-    With `to_rest`, the last time may be infinite, and with `features` an output may be one.
+    With `to_rest`, the last time may be infinite, and with `features` an output may be one. `start` is None for an
+    analysis that offers no choice.
     `net` becomes the network that runs, which has the activities if
     the directions or the changes name one.
     """
@@ -41,14 +42,14 @@ class Experiment:
         times: ArrayLike,
         outputs: Names | list[Feature] | Outputs | None,
         directions: Directions = NO_COLUMNS,
-        start: Start = "initial",
+        start: Start | None = None,
         changes: Mapping[str, float] | None = None,
         *,
         to_rest: bool = False,
         features: bool = False,
     ) -> None:
         require_network(net)
-        one_of("start", start, ("initial", "steady_state"))
+        start = _start_of(net, start)
         if changes is not None and start == "initial":
             wanted = term("start='steady_state'")
             raise ArgumentError(
@@ -101,24 +102,38 @@ class Experiment:
             raise self.explained(error).with_traceback(None) from None
 
     def explained(self, error: IntegrationError) -> IntegrationError:
-        """The core's error, with the formula at fault if a rate was not finite."""
-        _, flux, state, parameters = error._details
-        compiled = self.net._compiled
-        if not 0 <= flux < len(compiled.flux_formulas):
-            return error
-        rules = {**compiled.layout.assigned, **compiled.layout.rates}
-        formula, subject = compiled.flux_formulas[flux], "Its formula is"
-        time = 0.0 if error.cause == "equilibration" else error.time or 0.0
-        while True:
-            names = list(dict.fromkeys(ids_in(formula)))
-            values = dict(zip(names, compiled.evaluate(names, time, state, parameters), strict=True))
-            culprit = next(
-                (name for name in names if name in rules and not math.isfinite(values[name])), None
-            )
-            if culprit is None:
-                break
-            formula, subject = rules[culprit], f"It reads {culprit!r}, whose formula is"
-        where = ", ".join(f"{name} = {values[name]:.6g}" for name in names[:12])
-        detail = f"{subject} {quoted(format_formula(formula))}" + (f", where {where}" if where else "")
-        error.args = (f"{error} {detail}. Change the formula or these values.",)
+        return explained(error, self.net._compiled)
+
+
+def _start_of(net: Network, start: Start | None) -> Start:
+    if start is not None:
+        one_of("start", start, ("initial", "steady_state"))
+    if not net._description.starts_at_rest:
+        return start or "initial"
+    if start is None:
+        raise UnsupportedError(
+            "This network first comes to rest, and this analysis starts from initial values. Take the network "
+            "with problem.network(..., equilibrate=False)."
+        )
+    return "steady_state"
+
+
+def explained(error: IntegrationError, compiled: Compiled) -> IntegrationError:
+    """The core's error, with the formula at fault if a rate was not finite."""
+    _, flux, state, parameters = error._details
+    if not 0 <= flux < len(compiled.flux_formulas):
         return error
+    rules = {**compiled.layout.assigned, **compiled.layout.rates}
+    formula, subject = compiled.flux_formulas[flux], "Its formula is"
+    time = 0.0 if error.cause == "equilibration" else error.time or 0.0
+    while True:
+        names = list(dict.fromkeys(ids_in(formula)))
+        values = dict(zip(names, compiled.evaluate(names, time, state, parameters), strict=True))
+        culprit = next((name for name in names if name in rules and not math.isfinite(values[name])), None)
+        if culprit is None:
+            break
+        formula, subject = rules[culprit], f"It reads {culprit!r}, whose formula is"
+    where = ", ".join(f"{name} = {values[name]:.6g}" for name in names[:12])
+    detail = f"{subject} {quoted(format_formula(formula))}" + (f", where {where}" if where else "")
+    error.args = (f"{error} {detail}. Change the formula or these values.",)
+    return error

@@ -45,7 +45,7 @@ def read_antimony(source: Source) -> Description:
             "The file is not SBML or a BioNetGen network. If it is Antimony, run: pip install 'kinsens[antimony]'"
         )
     texts = gather(source, functools.partial(_confined, numbers=itertools.count()))
-    description = without_stand_ins(read_sbml(convert("Antimony", texts)))
+    description = without_stand_ins(read_sbml(convert("Antimony", texts))[0])
     if not description.species and not description.parameters:
         raise ModelError("The file defines no species, parameters or reactions.")
     return dataclasses.replace(description, name=source.stem) if description.name == "__main" else description

@@ -39,7 +39,7 @@ def _describe(source: Source) -> Description:
     if source.is_xml:
         from kinsens._io._sbml import read_sbml
 
-        return read_sbml(source)
+        return read_sbml(source)[0]
     text = source.text()
     if not text or text.isspace():
         raise ModelError("The file is empty.")

@@ -27,10 +27,11 @@ from kinsens._model.description import (
 )
 
 
-def read_sbml(source: Source) -> Description:
+def read_sbml(source: Source) -> tuple[Description, Any]:
+    """With libSBML's document."""
     data, splines = without_tables(source.data)
-    document = read_document(source._replace(data=data))  # owns the model, so it has to outlive the walk
-    return with_splines(_ModelReader(document.getModel()).describe(), splines)
+    document = read_document(source._replace(data=data))
+    return with_splines(_ModelReader(document.getModel()).describe(), splines), document
 
 
 class _ModelReader:

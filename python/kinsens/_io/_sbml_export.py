@@ -36,6 +36,10 @@ def write_sbml(
 ) -> None:
     """Writes a checked description, whole or not at all. `overrides` holds values as `with_values` takes them."""
     target = destination(path, (".xml", ".sbml"))
+    if description.starts_at_rest:
+        raise UnsupportedError(
+            "SBML cannot say that a network first comes to rest. Take it with problem.network(..., equilibrate=False)."
+        )
     root = Element("sbml", xmlns=_CORE, level="3", version="2")
     try:
         root.append(_ModelWriter(*_with_activities(description, overrides)).model())

@@ -21,7 +21,7 @@ from kinsens._model.description import Description, Formula
 
 def require_valid(data: bytes) -> None:
     try:
-        model = read_sbml(Folder(lambda _: io.BytesIO(data)).read("model"))
+        model, _ = read_sbml(Folder(lambda _: io.BytesIO(data)).read("model"))
     except KinsensError as error:
         _refuse(f"The file would not load again. {error} Name parts of a large formula by rules.")
     _check_conversion_factors(model)

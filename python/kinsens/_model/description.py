@@ -126,6 +126,8 @@ class Description:
     output_aliases: Mapping[str, str] = field(default_factory=dict, repr=False)
     # The ids that the file leaves unset, and whose values are defaults. The hash has them as unset.
     defaulted: tuple[str, ...] = field(default=(), repr=False)
+    # Every run starts from the steady state, as in an experiment with an equilibration.
+    starts_at_rest: bool = field(default=False, repr=False)
 
     def entries(self) -> tuple[Compartment | Species | Parameter | Reaction, ...]:
         """All that formulas can name."""

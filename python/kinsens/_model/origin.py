@@ -140,6 +140,8 @@ def fingerprint(model: Description) -> str:
     ]
     if model.splines:  # so that other models keep their hashes
         content.append(model.splines)
+    if model.starts_at_rest:
+        content.append(["starts at rest"])
     return hashlib.sha256(json.dumps(content, check_circular=False).encode()).hexdigest()
 
 

@@ -34,6 +34,8 @@ _COMMANDS = (
     "limit-cycle",
     "ildm",
     "uncertainty",
+    "identifiability",
+    "petab",
     "sweep",
 )
 

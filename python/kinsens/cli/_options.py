@@ -71,6 +71,22 @@ def assignments(
     return values
 
 
+def _sizes(
+    context: click.Context, option: click.Parameter, texts: tuple[str, ...]
+) -> float | dict[str, float] | None:
+    if any("=" in text for text in texts):
+        return assignments(context, option, texts)
+    try:
+        [size] = map(float, texts) if texts else [None]
+    except ValueError:
+        raise click.BadParameter("give one number, such as 0.05, or NAME=NUMBER for each.") from None
+    return size
+
+
+def sizes_option(flag: str, description: str) -> Decorator:
+    return click.option(flag, multiple=True, metavar="[NAME=]NUMBER", callback=_sizes, help=description)
+
+
 def _formulas(_context: click.Context, _option: click.Parameter, texts: tuple[str, ...]) -> dict[str, str]:
     formulas = {}
     for item in _split(texts):
@@ -138,8 +154,19 @@ def _require_separate_files() -> None:
             )
 
 
+def only_given(function: Function) -> Function:
+    """Leaves out the options that were not set, once no output would overwrite an input."""
+
+    @functools.wraps(function)
+    def with_given(**options: Any) -> Any:
+        _require_separate_files()
+        return function(**{name: value for name, value in options.items() if value is not None})
+
+    return with_given
+
+
 def model(function: Function) -> Function:
-    """MODEL and what changes it, which the function receives as `net`. Also leaves out options that were not set."""
+    """MODEL and what changes it, which the function receives as `net`. It includes `only_given`."""
 
     @click.argument("model")
     @click.option(
@@ -174,17 +201,17 @@ def model(function: Function) -> Function:
         callback=_formulas,
         help="Let a species or a parameter follow a formula or a number, as in 'EGF=2*(time>5)'. May come again.",
     )
+    @only_given
     @functools.wraps(function)
     def with_network(
         model: str,
         values: dict[str, float],
         doses: tuple[str, ...],
         courses: tuple[str, ...],
-        interpolation: Joining | None,
         formulas: dict[str, str],
+        interpolation: Joining | None = None,
         **options: Any,
     ) -> Any:
-        _require_separate_files()
         if interpolation and not courses:
             raise click.UsageError("--interpolation needs --inputs.")
         # The inputs come first, so that a dose or a value which one would replace is an error.
@@ -192,8 +219,7 @@ def model(function: Function) -> Function:
         for inputs in (*courses, formulas):
             net = net.with_inputs(inputs, interpolation or "linear")
         net = functools.reduce(Network.with_doses, doses, net)
-        given = {name: value for name, value in options.items() if value is not None}
-        return function(net=net.with_values(values), **given)
+        return function(net=net.with_values(values), **options)
 
     return with_network
 

@@ -117,6 +117,12 @@ def plot_time(what: str, default: str = "the last") -> Decorator:
 
 plot_wrt = names_option("--plot-wrt", "The parameters or reactions to draw. Default: the leading ones.")
 plot_top = count_option("--plot-top", "How many series to draw.")
+plot_level = click.option(
+    "--plot-level",
+    type=click.FloatRange(0, 1, min_open=True, max_open=True),
+    metavar="P",
+    help="The probability within a band. Default: 0.95.",
+)
 # For the commands that return a `Response`.
 response = stack(
     scaled,

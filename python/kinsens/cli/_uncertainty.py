@@ -9,37 +9,25 @@ import click
 from kinsens._analyses.uncertainty.propagate import propagate
 from kinsens._analyses.uncertainty.result import Uncertainty
 from kinsens._analyses.uncertainty.shares import VarianceShares
+from kinsens._results.load import load_result
 from kinsens.cli import _options, _output
 
-_WAYS = ("cv", "std", "covariance", "samples")
+_WAYS = ("cv", "std", "covariance", "samples", "fisher")
 _CHECK_OPTIONS = ("tolerance", "runs", "seed")
-
-
-def _sizes(
-    context: click.Context, option: click.Parameter, texts: tuple[str, ...]
-) -> float | dict[str, float] | None:
-    if any("=" in text for text in texts):
-        return _options.assignments(context, option, texts)
-    try:
-        [size] = map(float, texts) if texts else [None]
-    except ValueError:
-        raise click.BadParameter("give one number, such as 0.05, or NAME=NUMBER for each.") from None
-    return size
-
-
-def _sizes_option(flag: str, description: str) -> _options.Decorator:
-    return click.option(flag, multiple=True, metavar="[NAME=]NUMBER", callback=_sizes, help=description)
 
 
 @click.command("uncertainty")
 @_options.model
 @_options.times_to_rest
-@_sizes_option("--cv", "The coefficient of variation: 0.05 for all of --wrt, or 'k*=0.05,S1(0)=0.1'.")
-@_sizes_option("--std", "The standard deviation, in the same two forms.")
+@_options.sizes_option("--cv", "The coefficient of variation: 0.05 for all of --wrt, or 'k*=0.05,S1(0)=0.1'.")
+@_options.sizes_option("--std", "The standard deviation, in the same two forms.")
 @click.option("--correlation", metavar="TABLE", help="A matrix with named columns, to go with --cv or --std.")
 @click.option("--covariance", metavar="TABLE", help="A matrix with named columns.")
 @click.option(
     "--samples", metavar="TABLE", help="A row for each posterior sample, under the parameters' names."
+)
+@click.option(
+    "--fisher", metavar="FILE", help="A .nc file of kinsens identifiability or petab --identifiability."
 )
 @_options.choice_option("--scale", ["linear", "log"], "Normal or log-normal parameters. Default: linear.")
 @_options.wrt
@@ -59,12 +47,7 @@ def _sizes_option(flag: str, description: str) -> _options.Decorator:
 @_output.plot_kind("bands", "correlation", "shares")
 @_output.plot_outputs("the most uncertain")
 @_output.plot_top
-@click.option(
-    "--plot-level",
-    type=click.FloatRange(0, 1, min_open=True, max_open=True),
-    metavar="P",
-    help="The probability within a band. Default: 0.95.",
-)
+@_output.plot_level
 def command(shares: bool, check: Any = None, **options: Any) -> Uncertainty | VarianceShares:
     """Propagate the parameters' uncertainty to the outputs.
 
@@ -74,12 +57,14 @@ def command(shares: bool, check: Any = None, **options: Any) -> Uncertainty | Va
     """
     given = {name for name, value in click.get_current_context().params.items() if value is not None}
     if len(given.intersection(_WAYS)) != 1:
-        raise click.UsageError("Give one of --cv, --std, --covariance and --samples.")
+        raise click.UsageError("Give one of --cv, --std, --covariance, --samples and --fisher.")
     if not check:
         _output.refuse(_CHECK_OPTIONS, "needs --check")
     if shares and (check or any(name.startswith("plot_") for name in given)):
         raise click.UsageError("--shares goes with neither --check nor --plot-*. Try --plot-kind shares.")
     checking = {name: options.pop(name) for name in _CHECK_OPTIONS if name in options}
+    if "fisher" in options:
+        options["fisher"] = load_result(options["fisher"])
     result = propagate(**options)
     if shares:
         return result.shares()

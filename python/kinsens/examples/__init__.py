@@ -1,10 +1,14 @@
-"""The three models of Ingalls and Sauro, "Sensitivity analysis of stoichiometric networks" (2003), section 5."""
+"""Three networks, and a problem of estimation.
+
+The networks are those of Ingalls and Sauro, "Sensitivity analysis of stoichiometric networks" (2003), section 5.
+"""
 
 from __future__ import annotations
 
 from kinsens._network import Network
+from kinsens.examples._conversion import conversion_problem, write_conversion_problem
 
-__all__ = ["oscillator", "pathway", "phototransduction"]
+__all__ = ["conversion_problem", "oscillator", "pathway", "phototransduction", "write_conversion_problem"]
 
 
 def pathway() -> Network:

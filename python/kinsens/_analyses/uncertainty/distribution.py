@@ -5,12 +5,14 @@ from __future__ import annotations
 import collections
 import math
 import numbers
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from kinsens._analyses.identifiability.result import Identifiability
+from kinsens._analyses.uncertainty.gaussian import lengths
 from kinsens._base.arguments import allocate, number
 from kinsens._base.labels import Floats, Labels, Names, abridged
 from kinsens._base.tabular import Tabular, labelled_table, positions, real_numbers, square_table
@@ -28,7 +30,11 @@ _ROUNDING = 1e-5
 
 
 class Distribution(NamedTuple):
-    """The covariance, on `scale`, is diag(spread) F F' diag(spread), with F = `correlation_factor`."""
+    """The covariance, on `scale`, is diag(spread) F F' diag(spread), with F = `correlation_factor`.
+
+    A parameter that data leave open has an infinite spread. It counts as 1 there, so that its row of F is how the
+    parameter moves along the directions that are determined.
+    """
 
     wrt: Labels
     nominal: Floats
@@ -43,12 +49,16 @@ class Distribution(NamedTuple):
         factor = self.correlation_factor
         return int(np.count_nonzero(self.spread)) if factor is None else factor.shape[1]
 
+    @property
+    def finite_spread(self) -> Floats:
+        return np.where(np.isinf(self.spread), 1.0, self.spread)
+
     def effects(self, coefficients: Floats) -> Floats:
         """From dy/dp[..., wrt], the change in y for one standard deviation of each parameter.
 
         One that is certain has no effect, even where y has no derivative by it. An infinite one gives NaN.
         """
-        sizes = self.spread * self.nominal if self.scale == "log" else self.spread
+        sizes = self.finite_spread * (self.nominal if self.scale == "log" else 1.0)
         return np.where(sizes == 0, 0.0, np.where(np.isinf(coefficients), np.nan, coefficients) * sizes)
 
     def loadings(self, coefficients: Floats) -> Floats:
@@ -65,7 +75,7 @@ class Distribution(NamedTuple):
             shifts[:, self.spread > 0] = z
         else:
             shifts = z @ self.correlation_factor.T
-        shifts *= self.spread
+        shifts *= self.finite_spread
         return self.nominal * np.exp(shifts) if self.scale == "log" else self.nominal + shifts
 
 
@@ -128,6 +138,40 @@ def from_samples(net: Network, wrt: Names | None, samples: Tabular, scale: Scale
     _, roots, directions = np.linalg.svd(standard, full_matrices=False)
     nominal = table[0] * np.exp(centre) if scale == "log" else table[0] + centre
     return Distribution(names, nominal, spread, _significant(roots**2, directions.T), scale, table)
+
+
+def from_information(net: Network, wrt: Names | None, fisher: Identifiability) -> Distribution:
+    """On the log scale, unless a value is zero. A subset of the parameters has its marginal distribution."""
+    if not isinstance(fisher, Identifiability):
+        raise ArgumentError(
+            f"{term('fisher')} takes what {term('kinsens.identifiability')} or a problem's identifiability gives, "
+            f"not a {type(fisher).__name__}."
+        )
+    try:
+        names = _names(net, wrt, fisher.wrt)
+    except ArgumentError as error:
+        advice = f" Take the network from the problem, or name in {term('wrt')} those parameters that it has."
+        raise ArgumentError(f"{error}{advice if wrt is None else ''}") from None
+    rows, nominal = positions(names, fisher.wrt, term("fisher")), _nominal(net, names)
+    if moved := [names[j] for j in np.flatnonzero(~np.isclose(nominal, fisher.nominal[rows], _ROUNDING, 0))]:
+        warn(
+            f"The network and the information differ in the value of {abridged(moved)}. The network's values count, "
+            "with the same relative errors. For the bands of a fit, give both the fitted values."
+        )
+    is_log = nominal.all() and fisher.nominal[rows].all()
+    factor = fisher.directions[: fisher.rank, rows].T * fisher.errors[: fisher.rank]
+    factor *= (np.sign(nominal) if is_log else relative_to(fisher, rows, nominal))[:, None]
+    is_open = np.isinf(fisher.absolute_std[rows])
+    spread = np.where(is_open, 1.0, lengths(factor))
+    factor /= np.where(spread > 0, spread, 1.0)[:, None]
+    return Distribution(
+        names, nominal, np.where(is_open, np.inf, spread), factor, "log" if is_log else "linear"
+    )
+
+
+def relative_to(fisher: Identifiability, rows: Sequence[int], nominal: Floats) -> Floats:
+    """The sizes of the information, for a network with these values."""
+    return np.where(fisher.nominal[rows] == 0, fisher.sizes[rows], abs(nominal))
 
 
 def warn_of_zeros(names: Labels, nominal: Floats, relative: Floats) -> None:

@@ -103,7 +103,7 @@ class _Process(Result):
         rows = self._rows(outputs)
         mean, width = self.mean[:, rows], half_width(level) * self.std[:, rows]
         noise = self._noise * abs(mean).max(axis=0, initial=0.0, where=np.isfinite(mean))
-        crossing = (mean - width < -noise) & ~(mean < -noise).any(axis=0) & (noise > 0)
+        crossing = (mean - width < -noise) & ~(mean < -noise).any(axis=0) & (noise > 0) & np.isfinite(width)
         if crossing.any():
             names = [self.outputs[rows[i]] for i in np.flatnonzero(crossing.any(axis=0))]
             warn(
@@ -141,7 +141,10 @@ class _Process(Result):
         >>> print(r.covariance(50, outputs="S2").round(6))
         [[0.04]]
         """
-        return inner_products(*self._pair(t, u, outputs))
+        covariance = inner_products(*self._pair(t, u, outputs))
+        if u is None or self._moment(u) == self._moment(t):
+            _mark_open(covariance, self.std[self._moment(t), self._rows(outputs)])
+        return covariance
 
     def correlation(self, t: float, u: float | None = None, *, outputs: Names | None = None) -> Floats:
         """The correlation of the outputs between two times.
@@ -198,9 +201,9 @@ class _Process(Result):
         >>> assert np.allclose(r.joint_covariance()[1, :, 1, :], r.covariance(50))
         """
         moments = range(len(self.times)) if times is None else map(self._moment, np.ravel(times))
-        block = self._parameters.loadings(self.coefficients[np.ix_([*moments], self._rows(outputs))])
+        block = self._loadings(places := np.ix_([*moments], self._rows(outputs)))
         flat = block.reshape(math.prod(block.shape[:2]), block.shape[2])
-        return inner_products(flat, flat).reshape(2 * block.shape[:2])
+        return _mark_open(inner_products(flat, flat), self.std[places].ravel()).reshape(2 * block.shape[:2])
 
     def parameter_covariance(self) -> Floats:
         """The parameters' covariance Σ, or that of their logarithms if `scale` is "log".
@@ -216,8 +219,9 @@ class _Process(Result):
         >>> assert np.allclose(r.parameter_covariance(), [[0.25, 0], [0, 0.01]])
         """
         factor = self.correlation_factor
-        root = np.diag(self.spread) if factor is None else self.spread[:, None] * factor
-        return inner_products(root, root)
+        spread = np.where(np.isinf(self.spread), np.nan, self.spread)
+        root = np.diag(spread) if factor is None else spread[:, None] * factor
+        return _mark_open(inner_products(root, root), self.spread)
 
     def sample_paths(self, n: int, *, seed: int = 0, outputs: Names | None = None) -> Floats:
         """Draws paths of the Gaussian process, with no run of the model.
@@ -252,6 +256,7 @@ class _Process(Result):
         z = generator(seed).standard_normal(out=allocate(paths=len(paths), components=parameters.rank))
         for at, coefficients in enumerate(self.coefficients):
             paths[:, at] = self.mean[at, rows] + z @ parameters.loadings(coefficients[rows]).T
+        paths[:, np.isinf(self.std[:, rows])] = np.nan
         return paths
 
     def predict(self, values: Mapping[str, ArrayLike]) -> Floats:
@@ -324,6 +329,7 @@ class _Process(Result):
         for at, coefficients in enumerate(self.coefficients):
             effects = self._parameters.effects(coefficients[rows]) / or_nan(self.std[at, rows])[:, None]
             shares[at] = effects * (effects if factor is None else effects @ factor @ factor.T)
+        shares[np.isinf(self.std[:, rows])] = np.nan
         names = tuple(self.outputs[row] for row in rows)
         return VarianceShares(
             times=self.times, outputs=names, wrt=self.wrt, shares=shares, stats=self.stats, origin=self.origin
@@ -354,7 +360,13 @@ class _Process(Result):
 
     def _pair(self, t: float, u: float | None, outputs: Names | None) -> Floats:
         moments = [self._moment(t), self._moment(t if u is None else u)]
-        return self._parameters.loadings(self.coefficients[np.ix_(moments, self._rows(outputs))])
+        return self._loadings(np.ix_(moments, self._rows(outputs)))
+
+    def _loadings(self, places: Any) -> Floats:
+        """At these places of [time, output]. What is undetermined has none."""
+        loadings = self._parameters.loadings(self.coefficients[places])
+        loadings[np.isinf(self.std[places])] = np.nan
+        return loadings
 
     def _shift(self, name: str, given: ArrayLike) -> tuple[int, Floats]:
         """A parameter's column, and what multiplies dy/dp for these values of it."""
@@ -369,3 +381,11 @@ class _Process(Result):
                 f"On the log scale {name!r} keeps the sign of its nominal value, {nominal:g}."
             )
         return column, nominal * np.log(values / nominal)
+
+
+def _mark_open(covariance: Floats, std: Floats) -> Floats:
+    """What is undetermined has an infinite variance, and no covariances."""
+    places = np.flatnonzero(np.isinf(std))
+    covariance[places] = covariance[:, places] = np.nan
+    covariance[places, places] = np.inf
+    return covariance

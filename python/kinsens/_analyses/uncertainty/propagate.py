@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from kinsens._analyses.identifiability.information import Readouts, undetermined
+from kinsens._analyses.identifiability.result import Identifiability
 from kinsens._analyses.response.response import respond
 from kinsens._analyses.response.result import Response
 from kinsens._analyses.uncertainty import distribution as _distribution
@@ -18,7 +20,7 @@ from kinsens._analyses.uncertainty.wide_bands import warn_of_wide_bands
 from kinsens._base.arguments import one_of
 from kinsens._base.docstrings import documented
 from kinsens._base.labels import Floats, Names
-from kinsens._base.tabular import Tabular
+from kinsens._base.tabular import Tabular, positions
 from kinsens._base.terms import term
 from kinsens._compiler.names import quantity
 from kinsens._engine.changes import Changes, after_changes, changed_as, with_values
@@ -43,6 +45,7 @@ def propagate(
     cv: Sizes | None = None,
     correlation: Tabular | None = None,
     samples: Tabular | None = None,
+    fisher: Identifiability | None = None,
     scale: Scale = "linear",
     start: Start = "initial",
     changes: Mapping[str, float] | None = None,
@@ -55,9 +58,9 @@ def propagate(
     """Propagates the parameters' uncertainty to the outputs, to first order.
 
     With the response S and the parameters' covariance Σ, the outputs have the covariance C(t, u) = S(t) Σ S(u)ᵀ.
-    Give one of `covariance`, `std`, `cv` and `samples`. Input with labels (a mapping, a pandas or xarray table, or the
-    path of a table) is matched by name, and other input follows the order of `wrt`. `Uncertainty.check` tells how
-    long first order holds.
+    Give one of `covariance`, `std`, `cv`, `samples` and `fisher`. Input with labels (a mapping, a pandas or xarray
+    table, or the path of a table) is matched by name, and other input follows the order of `wrt`. `Uncertainty.check`
+    tells how long first order holds.
 
     From a steady state, the uncertainty of a name in `changes` is that of its new value. Any other name is uncertain
     both at rest and after.
@@ -80,6 +83,9 @@ def propagate(
         independent.
     samples : array_like or table, optional
         Values as [sample, wrt], such as from a posterior. Their mean becomes the nominal point.
+    fisher : Identifiability, optional
+        What data determine. An output that an open direction moves gets an infinite `std`, and any other the one
+        that the data leave it. It brings its own scale.
     scale : {"linear", "log"}, optional
         Whether Σ is that of the parameters, the default, or of their natural logarithms. With "log", a `cv` gives
         σ² = ln(1 + cv²), and `samples` are still the values themselves, whose geometric mean is nominal.
@@ -99,8 +105,8 @@ def propagate(
     Warns
     -----
     KinsensWarning
-        If a drift in phase makes a deviation exceed half the range of an oscillation, or a relative uncertainty
-        leaves a value of zero certain.
+        If a drift in phase makes a deviation exceed half the range of an oscillation, a relative uncertainty
+        leaves a value of zero certain, or `fisher` is from other values than the network has.
 
     Examples
     --------
@@ -109,7 +115,7 @@ def propagate(
     [2.] [0.25]
     """
     require_network(net)
-    stated = {"covariance": covariance, "std": std, "cv": cv, "samples": samples}
+    stated = {"covariance": covariance, "std": std, "cv": cv, "samples": samples, "fisher": fisher}
     given = _read(after_changes(net, changes), wrt, stated, correlation, scale)
     net, changes = _centred(net, changes, given)
     experiment = Experiment(
@@ -122,7 +128,7 @@ def propagate(
             times=linear.times,
             outputs=linear.outputs,
             mean=linear.values,
-            std=_deviations(linear, given),
+            std=_deviations(linear, given, fisher),
             coefficients=linear.coefficients,
             **given._asdict(),
             stats=linear.stats,
@@ -149,7 +155,7 @@ def _read(
     ways = [way for way, value in stated.items() if value is not None]
     if len(ways) != 1:
         found = f"not {' and '.join(ways)}" if ways else "such as cv=0.05 for 5% on every parameter"
-        raise ArgumentError(f"Give one of covariance, std, cv and samples, {found}.")
+        raise ArgumentError(f"Give one of covariance, std, cv, samples and fisher, {found}.")
     [way] = ways
     if way in ("std", "cv"):
         given = _distribution.from_sizes(net, wrt, way, stated[way], correlation, scale)
@@ -158,6 +164,8 @@ def _read(
             f"{term('correlation')} goes with {term('std')} or {term('cv')}; {term(way)} already says how parameters "
             "vary together."
         )
+    elif way == "fisher":
+        return _distribution.from_information(net, wrt, stated[way])
     elif way == "covariance":
         given = _distribution.from_covariance(net, wrt, stated[way], scale)
     else:
@@ -196,10 +204,19 @@ def _require_one_value(net: Network, changes: Changes, after: Mapping[str, float
             )
 
 
-def _deviations(linear: Response, given: Distribution) -> Floats:
+def _deviations(linear: Response, given: Distribution, fisher: Identifiability | None) -> Floats:
     std = np.empty(linear.values.shape)
     step = max(1, _BLOCK // max(1, len(linear.outputs) * len(given.wrt)))
     for start in range(0, len(std), step):
-        block = given.loadings(linear.coefficients[start : start + step])
-        std[start : start + step] = lengths(block)
+        part = slice(start, start + step)
+        std[part] = lengths(given.loadings(linear.coefficients[part]))
+        if fisher is not None:
+            std[part][_undetermined(linear, part, given, fisher)] = np.inf
     return std
+
+
+def _undetermined(linear: Response, part: slice, given: Distribution, fisher: Identifiability) -> Any:
+    rows = positions(given.wrt, fisher.wrt, "fisher")
+    relative = linear.coefficients[part] * _distribution.relative_to(fisher, rows, given.nominal)
+    readouts = Readouts(linear.values[part], linear.resolution[part], relative)
+    return undetermined(fisher, readouts, linear.stats["rtol"], rows)

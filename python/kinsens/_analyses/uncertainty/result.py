@@ -18,6 +18,7 @@ from kinsens._charts import infinity
 from kinsens._charts.draw import (
     Axes,
     axes,
+    band,
     cell_edges,
     curves,
     intervals,
@@ -57,13 +58,14 @@ class Uncertainty(_Process):
     mean : ndarray
         The nominal trajectory, as [time, output].
     std : ndarray
-        The standard deviations, as [time, output]. NaN where an output has no derivative by an uncertain parameter.
+        The standard deviations, as [time, output]. NaN where an output has no derivative by an uncertain parameter,
+        and infinite where `fisher` leaves it open.
     coefficients : ndarray
         The unscaled response S, as [time, output, wrt].
     nominal : ndarray
         The parameters' values, as [wrt].
     spread : ndarray
-        Their standard deviations on `scale`, as [wrt].
+        Their standard deviations on `scale`, as [wrt]. One that `fisher` leaves open is infinite, and counts as 1 in D.
     correlation_factor : ndarray or None
         F, as [wrt, component]. None stands for the identity.
     samples : ndarray or None
@@ -113,7 +115,8 @@ class Uncertainty(_Process):
         Raises
         ------
         ArgumentError
-            If the method does not go with `runs` or lacks its samples, or the result is from a file and has no model.
+            If the method does not go with `runs` or lacks its samples, a deviation is infinite, or the result is from a
+            file and has no model.
         IntegrationError
             If any run fails, since the others alone would be biased.
 
@@ -129,6 +132,11 @@ class Uncertainty(_Process):
         [inf inf]
         """
         tolerance = positive("tolerance", tolerance)
+        if is_open := [self.outputs[k] for k in np.flatnonzero(np.isinf(self.std).any(axis=0))]:
+            raise ArgumentError(
+                f"The data leave {abridged(is_open)} open, so there is no band to check. Leave that out of "
+                f"{term('outputs')}."
+            )
         linear = FirstOrder(self._parameters, self.mean, self.std, self._noise, self.stats.get("atol") or 0.0)
         found = compare(linear, self._run, method, runs, generator(seed))
         errors = worst(found["mean_error"], found["std_error"])
@@ -331,10 +339,18 @@ class CheckedUncertainty(Uncertainty):
         return horizon(self.times, self.mean, errors, tolerance)
 
 
+def _labels(r: Uncertainty, rows: list[int]) -> tuple[list[str], str | None]:
+    labels, unit = with_units(r.origin, [r.outputs[row] for row in rows])
+    is_open = np.isinf(r.std[-1, rows]) & (ends_at_rest(r.times) or len(r.times) == 1)
+    return [
+        f"{label}\n(band without end)" if flag else label for label, flag in zip(labels, is_open, strict=True)
+    ], unit
+
+
 def _bands(r: Uncertainty, rows: list[int], level: float, ax: Axes | None) -> Axes:
     ids = [r.outputs[row] for row in rows]
     lower, upper = r.band(level, outputs=ids)
-    labels, unit = with_units(r.origin, ids)
+    labels, unit = _labels(r, rows)
     xlabel, ylabel = time_label(r.origin), with_unit(f"mean and {100 * level:.4g}% band", unit)
     # No line has gaps, because dashes mark the nonlinear model here.
     solid, shown = [0] * len(rows), view(r.times, np.hstack([lower, r.mean[:, rows], upper]))
@@ -350,7 +366,7 @@ def _bands(r: Uncertainty, rows: list[int], level: float, ax: Axes | None) -> Ax
     )
     colors, run = last_colors(ax, len(rows)), finite_part(r.times)
     for i, color in enumerate(colors):
-        ax.fill_between(r.times[run], lower[run, i], upper[run, i], color=color, alpha=0.22, linewidth=0.5)
+        band(ax, r.times[run], lower[run, i], upper[run, i], color)
     if ends_at_rest(r.times):
         side, places = infinity.strip(ax), infinity.places(len(rows))
         side.vlines(places, lower[-1], upper[-1], colors=colors, alpha=0.35, linewidth=5)
@@ -369,7 +385,7 @@ def _bands(r: Uncertainty, rows: list[int], level: float, ax: Axes | None) -> Ax
         ax.plot([], color="black", ls=":", linewidth=1.1, label="nonlinear band")
         if np.isfinite(r.horizon[rows]).any():
             ax.plot([], color="black", ls="-.", linewidth=1.1, label=f"horizon at {100 * r.tolerance:.3g}%")
-    if np.isfinite(r.mean[:, rows]).any() and not np.isfinite(lower).any():
+    if np.isfinite(r.mean[:, rows]).any() and np.isnan(lower).all():
         ax.set_title("No band to draw: every deviation is undefined.", loc="left", fontsize="small")
     return legend(ax, share(rows, mean_sizes(r.times, r.std)))
 
@@ -377,7 +393,7 @@ def _bands(r: Uncertainty, rows: list[int], level: float, ax: Axes | None) -> Ax
 def _single_bands(r: Uncertainty, rows: list[int], level: float, ax: Axes | None) -> Axes:
     ids = [r.outputs[row] for row in rows]
     [lower], [upper] = r.band(level, outputs=ids)
-    labels, unit = with_units(r.origin, ids)
+    labels, unit = _labels(r, rows)
     xlabel = f"{with_unit(f'mean and {100 * level:.4g}% band', unit)}\n{at_time(r.origin, r.times[0])}"
     ax = intervals(
         ax,
@@ -402,7 +418,7 @@ def _nonlinear_end(r: CheckedUncertainty, rows: list[int], level: float) -> Floa
 
 def _correlation(r: Uncertainty, first: int, second: int, ax: Axes | None) -> Axes:
     moments = np.linspace(0, len(r.times) - 1, min(len(r.times), _MAP_SIDE)).round().astype(int)
-    across, up = (r._parameters.loadings(r.coefficients[moments, row]) for row in (first, second))
+    across, up = (r._loadings((moments, row)) for row in (first, second))
     cells = correlations(up, across)
     require_values(cells, "Choose other outputs.", "an output's variance is zero or undefined throughout")
     ax, edges = axes(ax), cell_edges(r.times[moments])

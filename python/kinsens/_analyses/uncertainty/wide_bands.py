@@ -38,8 +38,9 @@ def warn_of_wide_bands(r: Uncertainty) -> None:
     run = finite_part(r.times)
     if not run.stop:
         return
+    std = np.where(np.isinf(r.std[run]), np.nan, r.std[run])
     r = dataclasses.replace(
-        r, times=r.times[run], mean=r.mean[run], std=r.std[run], coefficients=r.coefficients[run]
+        r, times=r.times[run], mean=r.mean[run], std=std, coefficients=r.coefficients[run]
     )
     with warnings.catch_warnings(action="ignore", category=KinsensWarning), np.errstate(all="ignore"):
         found = _outgrown(r)

@@ -1,0 +1,1 @@
+"""Problems of estimation: their likelihood, its derivatives, and their networks."""

@@ -1,0 +1,1 @@
+"""What data determine of the parameters."""
