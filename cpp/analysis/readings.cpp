@@ -3,7 +3,6 @@
 namespace kinsens {
 namespace {
 
-constexpr double kResolvedShare = 1e-9;  // of an output's peak
 // A run with more outputs than this is not repeated for a few of them: neither for a trace, which stays below
 // a share of some species that reactions link it to, nor for one reading in so many that is far below its
 // peak.
@@ -99,8 +98,8 @@ void Readings::add_jumps(const Snapshot& snapshot, std::span<double> blur) {
 bool Readings::is_short(size_t place) const {
   const double size = std::abs(values_[place]);
   if (!std::isfinite(size + blur_[place])) return blur_[place] != 0;
-  return blur_[place] > size &&
-         std::max(size, blur_[place] / (kSafety * kThreeDigits)) > kResolvedShare * peaks_[place % count_];
+  return blur_[place] > size && std::max(size, blur_[place] / (kSafety * kThreeDigits)) >
+                                    settings_.resolved_share * peaks_[place % count_];
 }
 
 // An output may peak between the times that are read. Its value at the peaks of the states stands for that.
@@ -124,7 +123,7 @@ std::vector<double> Readings::shortfalls() const {
       if (blur_[place] < size || !is_short(place)) continue;
       ++short_readings[k / in_lane];
       if (!(blur_[place] < kNearPeakShare * peaks_[k])) is_short_near_peak[k] = true;
-      const double ratio = blur_[place] / std::max(size, kResolvedShare * peaks_[k]);
+      const double ratio = blur_[place] / std::max(size, settings_.resolved_share * peaks_[k]);
       decades[k] =
           std::max(decades[k], std::isfinite(ratio) ? std::min(std::log10(ratio) + 2, kMostDecadesAtOnce)
                                                     : kMostDecadesAtOnce);

@@ -18,8 +18,8 @@ class Readings {
   // Reads the next time. The evaluator is then differentiated there.
   void read(const Snapshot& snapshot);
   // Throws a Refinement if the global error is too large, or if lower floors would resolve an output where it
-  // is above a billionth of its peak. Where no floor is low enough, an output that is not itself as small
-  // becomes NaN.
+  // is above the settings' share of its peak. Where no floor is low enough, an output that is not itself as
+  // small becomes NaN.
   void require_digits(const Scales& scales, const Integrator& integrator);
 
   // Gives another value at values[time, output].

@@ -21,7 +21,8 @@ struct Settings {
   long max_steps = 1'000'000;
   int threads = 1;
   bool exact_lu = false;
-  int threads_in_a_step = 1;  // of each run
+  int threads_in_a_step = 1;     // of each run
+  double resolved_share = 1e-9;  // of an output's peak, down to which it is given three digits
   const Kernels* kernels = &widest_kernels();
 };
 

@@ -39,6 +39,11 @@ RESULTS = {
         "sample k1 time output wrt values coefficients status messages",
         ["band", "scatter", "ranking", "dose_response"],
     ),
+    "identifiability": ("wrt nominal std absolute_std", ["errors", "open"]),
+    "evaluation": (
+        "measurement observables experiments times measured simulated noise residuals",
+        ["fit", "residuals"],
+    ),
 }
 PLOTS = [(name, kind) for name, (_, kinds) in RESULTS.items() for kind in kinds]
 HOSTILE = r"=cmd()<script>$\frac$"
@@ -74,7 +79,7 @@ def test_a_new_array_changes_no_table(results, name):
 @pytest.mark.parametrize(("name", "kind"), PLOTS)
 def test_long_and_hostile_names_stay_text_and_within_the_figure(results, name, kind):
     net = ks.examples.oscillator()
-    ids = [*net.species, *net.reactions, *net.parameters]
+    ids = [*net.species, *net.reactions, *net.parameters, "signal"]
     display_names = {key: f"{HOSTILE} and more words {key}" for key in ids}
     origin = Origin(display_names=display_names, units=dict.fromkeys(ids, "$mM$"), time_unit=r"$\frac$")
     result = dataclasses.replace(results[name], origin=origin)

@@ -27,7 +27,9 @@ from kinsens._pickling import PICKLE_FORMAT
 
 DATA = Path(__file__).parents[1] / "data"
 FORMATS = range(1, PICKLE_FORMAT + 1)
-FIRST_FORMAT = {"features": 2}  # of the kinds that the first did not have
+FIRST_FORMAT = dict.fromkeys(
+    ["features", "identifiability", "evaluation"], 2
+)  # of the kinds that the first did not have
 PROTOCOLS = range(2, pickle.HIGHEST_PROTOCOL + 1)
 
 
@@ -166,6 +168,12 @@ def test_a_steady_state_keeps_its_model(loaded):
     # A = k (1 + t) at t = 3.
     assert_allclose(loaded["frozen_steady"].control().coefficients, [[8, -8]])
     assert_allclose(loaded["frozen_steady"].response()["A", "k"], 4)
+
+
+def test_an_evaluation_keeps_its_problem(loaded, version):
+    if version >= FIRST_FORMAT["evaluation"]:
+        stored = loaded["evaluation"]
+        assert_allclose(stored._problem.evaluate().gradient, stored.gradient, rtol=1e-6)
 
 
 def test_a_cycle_keeps_its_model(loaded):

@@ -16,7 +16,9 @@ from kinsens._results.save import FORMAT_VERSION
 from sbml_text import decay, sbml
 
 DATA = Path(__file__).parents[1] / "data"
-FIRST_FORMAT = {"features": 3}  # of the kinds that the first did not have
+FIRST_FORMAT = dict.fromkeys(
+    ["features", "identifiability", "evaluation"], 3
+)  # of the kinds that the first did not have
 TIMES, RATES = np.array([0.0, 1.0]), np.array([0.5, 1.0, 1.5, 2.0])
 MICROMOLES = """<listOfUnitDefinitions><unitDefinition id="substance">
 <listOfUnits><unit kind="mole" scale="-6"/></listOfUnits></unitDefinition></listOfUnitDefinitions>"""

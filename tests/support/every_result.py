@@ -12,6 +12,7 @@ def every_result():
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ks.KinsensWarning)
         steady, uncertainty = ks.steady_state(net), ks.propagate(net, times, cv=0.001)
+        problem = ks.examples.conversion_problem()
         return {
             "trajectory": ks.simulate(net, times),
             "response": ks.response(net, times),
@@ -29,4 +30,6 @@ def every_result():
             "checked": uncertainty.check(),
             "shares": uncertainty.shares(),
             "sweep": ks.sweep(net, times, {"k1": [1.0, 1.1]}, analysis="response"),
+            "identifiability": ks.identifiability(net, times[:3], outputs="S2", noise=0.1),
+            "evaluation": problem.evaluate(jacobian=True),
         }

@@ -9,7 +9,8 @@ namespace kinsens {
 namespace {
 
 // An adjoint pass costs about as much as this many forward columns.
-constexpr int kColumnsForTheAdjoint = 32;
+constexpr int kColumnsForTheAdjoint = 40;
+constexpr double kLeastResolvedShare = 1e-250;
 // Their gradients are kept until all of them are done, and then added in order.
 constexpr size_t kTrialsAtOnce = 256;
 
@@ -18,6 +19,7 @@ struct Share {
   std::map<int, std::string> lacking;
   RunReport report;
   bool is_adjoint = false;
+  bool wants_digits = false;
 };
 
 class Evaluation {
@@ -78,19 +80,31 @@ class Evaluation {
     const std::map<int, std::string> left_out = outcome.lacking;
     outcome.values.resize(trial.times.size() * trial.outputs.names.size());
     outcome.resolution.resize(outcome.values.size());
-    std::optional<Share> share = backward(trial, experiment, settings, outcome);
-    if (!share) share = forward(trial, experiment, settings, outcome);
-    for (const auto& [column, place] : std::exchange(share->report.ties, {}))
+    Share share = either_way(trial, experiment, settings, outcome);
+    if (share.wants_digits && !settings.atol) {
+      Settings finer = settings;
+      finer.resolved_share = kLeastResolvedShare;
+      const StepCounts spent = share.report.counts;
+      share = either_way(trial, experiment, finer, outcome);
+      share.report.counts += spent;
+    }
+    for (const auto& [column, place] : std::exchange(share.report.ties, {}))
       outcome.lacking[outcome.columns[column]] = "Those from above and from below differ: " + place + ".";
-    for (const auto& [column, reason] : std::exchange(share->report.unsettled, {}))
+    for (const auto& [column, reason] : std::exchange(share.report.unsettled, {}))
       outcome.lacking[outcome.columns[column]] = "There is none at rest. " + reason;
     if (trial.series.empty()) {
       rests_[index] = std::move(outcome);
-      return *share;
+      return share;
     }
-    for (const auto& [parameter, reason] : left_out) mark_as_lacking(trial, parameter, *share);
-    share->lacking = std::move(outcome.lacking);
-    return *share;
+    for (const auto& [parameter, reason] : left_out) mark_as_lacking(trial, parameter, share);
+    share.lacking = std::move(outcome.lacking);
+    return share;
+  }
+
+  Share either_way(const Trial& trial, const Experiment& experiment, const Settings& settings,
+                   Outcome& outcome) {
+    std::optional<Share> share = backward(trial, experiment, settings, outcome);
+    return share ? *std::move(share) : forward(trial, experiment, settings, outcome);
   }
 
   // A run marks what it loses itself, but not what its start has lacked.
@@ -114,6 +128,7 @@ class Evaluation {
                              cancellation_);
     }
     Slopes slopes = compare(problem_, trial, parameters_, outcome, arrays_);
+    share.wants_digits = slopes.wants_digits;
     if (arrays_.gradient == nullptr) return share;
     share.gradient = std::move(slopes.by_parameter);
     for (size_t place = 0; place < outcome.values.size(); ++place) {
@@ -152,6 +167,7 @@ class Evaluation {
       if (method_ == GradientMethod::kAdjoint || failure.has_stalled()) throw;
       return {};
     }
+    share.wants_digits = slopes.wants_digits;
     share.gradient = std::move(slopes.by_parameter);
     for (size_t c = 0; c < by_column.size(); ++c) share.gradient[outcome.columns[c]] += by_column[c];
     return share;

@@ -11,7 +11,7 @@ namespace kinsens {
 
 // A model, with the places of the problem's parameters among its inputs.
 struct Subject {
-  // An input that takes a value from an equilibration, and one that is then 1.
+  // An input that takes a value from an equilibration, and one that is then 1. A trigger has one for both.
   struct Carried {
     int slot;
     int gate;

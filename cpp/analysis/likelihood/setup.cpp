@@ -29,7 +29,7 @@ void require_unseen(const Subject& subject, const Trial& trial, int carried) {
 
 // moves[parameter] gains the changes of the inputs that come from the state at rest.
 void resume(const Subject& subject, const Trial& trial, const Outcome& rest, std::vector<double>& inputs,
-            std::vector<SparseVector>& moves) {
+            std::vector<SparseVector>& moves, std::map<int, std::string>& lacking) {
   const size_t columns = rest.columns.size();
   for (size_t k = 0; k < subject.carried.size(); ++k) {
     if (!std::isfinite(rest.values[k])) {
@@ -39,9 +39,15 @@ void resume(const Subject& subject, const Trial& trial, const Outcome& rest, std
     const auto [slot, gate] = subject.carried[k];
     inputs[gate] = 1;
     inputs[slot] = rest.values[k];
-    for (size_t c = 0; c < columns; ++c) {
+    for (size_t c = 0; c < columns && slot != gate; ++c) {
+      const int parameter = rest.columns[c];
       const double slope = rest.coefficients[k * columns + c];
-      if (slope != 0 && std::isfinite(slope)) moves[rest.columns[c]].push_back({slot, slope});
+      if (!std::isfinite(slope)) {
+        const auto reason = rest.lacking.find(parameter);
+        lacking[parameter] = reason != rest.lacking.end() ? reason->second : "The state at rest has none.";
+      } else if (slope != 0) {
+        moves[parameter].push_back({slot, slope});
+      }
     }
   }
 }
@@ -61,10 +67,7 @@ Experiment set_up(const Problem& problem, const Trial& trial, std::span<const do
   settings.evaluate({0, {}, inputs, {}, {}});
   for (int k = 0; k < formulas.size(); ++k) inputs[trial.settings.targets[k].index] = settings.value(k);
   std::vector<SparseVector> moves(differentiated ? problem.estimated : 0);
-  if (rest != nullptr) {
-    resume(subject, trial, *rest, inputs, moves);
-    outcome.lacking = rest->lacking;
-  }
+  if (rest != nullptr) resume(subject, trial, *rest, inputs, moves, outcome.lacking);
   if (!differentiated) return experiment;
 
   std::vector<bool> matters(inputs.size());

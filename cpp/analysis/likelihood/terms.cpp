@@ -3,6 +3,9 @@
 namespace kinsens {
 namespace {
 
+// Of a term, or of 1 if that is more.
+constexpr double kAllowedError = 1e-5;
+
 // The chain rule, for the formulas of one measurement.
 struct Chain {
   // Calls by_reading(place in [time, output], slope) and by_parameter(estimated parameter, slope).
@@ -29,6 +32,7 @@ struct Chain {
 
   void differentiate(Series::Quantity quantity, double* row) const {
     const size_t columns = outcome.columns.size();
+    std::fill_n(row, estimated, 0.0);
     follow(
         quantity,
         [&](size_t place, double factor) {
@@ -36,6 +40,12 @@ struct Chain {
             row[outcome.columns[c]] += factor * outcome.coefficients[place * columns + c];
         },
         [&](int parameter, double factor) { row[parameter] += factor; });
+  }
+
+  [[nodiscard]] bool has_an_unresolved_reading() const {
+    return std::ranges::any_of(series.readings, [&](int k) {
+      return outcome.resolution[first_place + k] > std::abs(outcome.values[first_place + k]);
+    });
   }
 
   const Series& series;
@@ -73,7 +83,10 @@ Slopes compare(const Problem& problem, const Trial& trial, std::span<const doubl
           chain.differentiate(quantity,
                               arrays.jacobians + (quantity * arrays.rows + row) * problem.estimated);
       }
-      if (!std::isfinite(at.value(Series::kTerm))) continue;
+      const double term = at.value(Series::kTerm);
+      if (!std::isfinite(term) || arrays.errors[row] > kAllowedError * std::max(1.0, std::abs(term)))
+        slopes.wants_digits = slopes.wants_digits || chain.has_an_unresolved_reading();
+      if (!std::isfinite(term)) continue;
       chain.follow(
           Series::kTerm, [&](size_t place, double factor) { slopes.by_reading[place] += factor; },
           [&](int parameter, double factor) { slopes.by_parameter[parameter] += factor; });

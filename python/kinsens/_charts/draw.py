@@ -131,7 +131,13 @@ def band(ax: Axes, x: Floats, lower: Floats, upper: Floats, color: str) -> None:
     ax.fill_between(x, lower, upper, color=color, alpha=0.22, linewidth=0.5)
     if (unbounded := np.isinf(upper) & np.isinf(lower)).any():
         edges = cell_edges(x)
-        style = {"facecolor": "none", "edgecolor": color, "hatch": "//", "alpha": 0.35, "linewidth": 0}
+        style: dict[str, Any] = {
+            "facecolor": "none",
+            "edgecolor": color,
+            "hatch": "//",
+            "alpha": 0.35,
+            "linewidth": 0,
+        }
         spans = np.flatnonzero(np.diff(np.pad(unbounded, 1))).reshape(-1, 2)
         for k, (first, last) in enumerate(spans):
             is_named = k > 0 or _UNBOUNDED in ax.get_legend_handles_labels()[1]

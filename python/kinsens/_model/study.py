@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import dataclasses
 from collections.abc import Mapping
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
 from kinsens._base.labels import Floats, Labels
-from kinsens._model.description import Description, Formula
+from kinsens._model.description import Description, Formula, Parameter
 
 Scale: TypeAlias = Literal["lin", "log", "log10"]
 Changes: TypeAlias = Mapping[str, Formula]
@@ -80,6 +81,7 @@ class Study(NamedTuple):
     protocols: Mapping[str, Protocol]  # by experiment
     conditions: Mapping[str, Changes]  # those that can start a run
     measurements: Measurements
+    files: Labels = ()  # that it was read from
 
     @property
     def estimated(self) -> tuple[TableParameter, ...]:
@@ -113,6 +115,14 @@ class Study(NamedTuple):
             "measurements": Measurements(**data["measurements"]),
         }
         return Study(**(dict(data) | records))
+
+
+def with_rules(model: Description, rules: Changes, observables: Mapping[str, Observable]) -> Description:
+    """With these observables as quantities of the model."""
+    new = tuple(Parameter(name, None, observables[name].name) for name in rules)
+    return dataclasses.replace(
+        model, parameters=model.parameters + new, assignment_rules={**model.assignment_rules, **rules}
+    )
 
 
 def on_scale(value: float, scale: Scale) -> float:

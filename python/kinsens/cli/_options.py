@@ -135,8 +135,11 @@ def file_option(flag: str, suffixes: tuple[str, ...], description: str, **settin
     return click.option(flag, metavar="FILE", callback=check, help=description, **settings)
 
 
-def _require_separate_files() -> None:
-    """No output may take the place of the other, or of a file that the command is given in any other way."""
+def require_separate_files(behind: Sequence[str] = ()) -> None:
+    """No output may take the place of the other, or of a file that the command is given in any other way.
+
+    `behind` are the files that its first argument leads to.
+    """
     context = click.get_current_context()
     given = [(parameter, context.params.get(str(parameter.name))) for parameter in context.command.params]
     paths = [
@@ -145,6 +148,7 @@ def _require_separate_files() -> None:
         for path in (value if isinstance(value, tuple) else [value])
         if isinstance(path, str | Path) and path
     ]
+    paths += [(context.command.params[0], path) for path in behind]
     for (output, written), (other, path) in itertools.permutations(paths, 2):
         is_file = other.name in _WRITTEN or os.path.isfile(os.path.expanduser(path))
         if output.name in _WRITTEN and is_file and same_file(written, path):
@@ -159,7 +163,7 @@ def only_given(function: Function) -> Function:
 
     @functools.wraps(function)
     def with_given(**options: Any) -> Any:
-        _require_separate_files()
+        require_separate_files()
         return function(**{name: value for name, value in options.items() if value is not None})
 
     return with_given

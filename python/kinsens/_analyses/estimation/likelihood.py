@@ -55,12 +55,11 @@ class Likelihood:
             arrays["jacobians"] = allocate(
                 "Take the gradient alone", jacobians=2, measurements=rows, parameters=columns
             )
-            arrays["jacobians"].fill(0)
         stats = self._lowered.core.evaluate(values, method, options.settings(), arrays)
         if "failure" in stats:
             index, error = stats["failure"]
             subject, where = self._lowered.trials[index]
-            explained(error, subject).args = (f"In {where}: {error}",)
+            error.args = (f"In {where}: {explained(error, subject)}",)
             raise error
         return Point(*table, arrays.get("gradient"), arrays.get("jacobians"), stats)  # type: ignore[call-arg]
 

@@ -12,8 +12,8 @@ from kinsens._analyses.response.response import simulate
 from kinsens._compiler.likelihood.subject import since
 from kinsens._engine.equilibration import depends_on_time, with_stopped_clock
 from kinsens._errors import UnsupportedError
-from kinsens._model.description import TIME, Description, Event, Formula, Parameter, new_id
-from kinsens._model.study import Changes, Overrides, Protocol, Study
+from kinsens._model.description import TIME, Description, Event, Formula, new_id
+from kinsens._model.study import Changes, Overrides, Protocol, Study, with_rules
 from kinsens._model.substitution import resizings, substituted, with_clock_from
 from kinsens._network import Network
 
@@ -67,10 +67,7 @@ def _with_observables(study: Study, model: str, experiment: str) -> Description:
         if not others:
             item = study.observables[name]
             rules[name] = substituted(item.formula, dict(zip(item.placeholders, given, strict=True)))
-    new = tuple(Parameter(name, None, study.observables[name].name) for name in rules)
-    return dataclasses.replace(
-        base, parameters=base.parameters + new, assignment_rules={**base.assignment_rules, **rules}
-    )
+    return with_rules(base, rules, study.observables)
 
 
 def _require_plain_rest(net: Network, protocol: Protocol, name: str) -> None:
@@ -82,7 +79,8 @@ def _require_plain_rest(net: Network, protocol: Protocol, name: str) -> None:
     running, stopped = (
         simulate(each, [math.inf], outputs=outputs) for each in (net, with_stopped_clock(net, protocol.start))
     )
-    blur = _SAME_REST * abs(running.values) + running.resolution + stopped.resolution
+    assert running.resolution is not None
+    blur = _SAME_REST * abs(running.values) + running.resolution
     with np.errstate(invalid="ignore"):
         differing = np.flatnonzero(abs(running.values - stopped.values) > blur)
     for k in differing[:1]:

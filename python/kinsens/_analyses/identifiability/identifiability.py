@@ -92,6 +92,7 @@ def identifiability(
         for what, given in (("noise", noise), ("relative_noise", relative_noise))
     )
     r = respond(experiment, Options(rtol, atol, threads, max_steps, linear_solver), "forward")
+    assert r.resolution is not None
     used = np.isfinite(absolute) & np.isfinite(relative) & r.coefficients.any(axis=-1)
     for at, row, column in np.argwhere(used[..., None] & ~np.isfinite(r.coefficients))[:1]:
         raise IntegrationError(

@@ -110,7 +110,7 @@ def _principal(matrix: Floats) -> tuple[Floats, Floats]:
 def undetermined(
     i: Identifiability, readouts: Readouts, rtol: float = RTOL, columns: Any = slice(None)
 ) -> np.ndarray[Any, np.dtype[np.bool_]]:
-    """Which readouts move along an open direction. Their coefficients are relative, and by these `columns` of `i.wrt`."""
+    """Which readouts an open direction moves. Their coefficients are relative, by these `columns` of `i.wrt`."""
     relative = readouts.coefficients
     tolerance = max(_open_share(_tolerance(i.stats["rtol"])), min(_tolerance(rtol), 1e-3))
     with np.errstate(invalid="ignore"):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import ClassVar, Literal
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 
@@ -170,7 +170,7 @@ class Identifiability(Result):
     def _summary(self) -> dict[str, str]:
         rows = super()._summary()
         return {key: rows[key] for key in ("model", "wrt") if key in rows} | {
-            "rank": f"{self.rank} of {len(self.wrt)}, {np.count_nonzero(self.errors < 1)} with a relative error below 1",
+            "rank": f"{self.rank} of {len(self.wrt)}, {np.count_nonzero(self.errors < 1)} with an error below 1",
             "std": rows["std"],
             "undetermined": abridged(self.undetermined),
         }
@@ -184,7 +184,7 @@ def _spectrum(i: Identifiability, ax: Axes | None) -> Axes:
     )
     ax.axhline(1, color="black", linewidth=0.8, ls="--", label="relative error of 1")
     if len(rest := places[i.rank :]):
-        along_the_axis = {"transform": ax.get_xaxis_transform(), "clip_on": False}
+        along_the_axis: dict[str, Any] = {"transform": ax.get_xaxis_transform(), "clip_on": False}
         ax.plot(rest, np.zeros(len(rest)), "v", color=COLORS[1], markersize=5, label="open", **along_the_axis)
     ax.locator_params(axis="x", integer=True)
     ax.set(xlabel="direction", ylabel="eigenvalue of the information", xlim=(0.5, len(places) + 0.5))
@@ -199,7 +199,7 @@ def _errors(i: Identifiability, top: int | None, ax: Axes | None) -> Axes:
     ax.set_xscale("log")
     ax.axvline(1, color="black", linewidth=0.8, ls="--")
     ax.plot(std[finite := np.isfinite(std)], np.flatnonzero(finite), "o", color=COLORS[0])
-    for row in np.flatnonzero(~finite):
+    for row in np.flatnonzero(~finite).tolist():
         word = (
             "undetermined"
             if np.isinf(i.absolute_std[chosen[row]])

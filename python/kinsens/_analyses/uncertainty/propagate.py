@@ -216,6 +216,7 @@ def _deviations(linear: Response, given: Distribution, fisher: Identifiability |
 
 
 def _undetermined(linear: Response, part: slice, given: Distribution, fisher: Identifiability) -> Any:
+    assert linear.resolution is not None
     rows = positions(given.wrt, fisher.wrt, "fisher")
     relative = linear.coefficients[part] * _distribution.relative_to(fisher, rows, given.nominal)
     readouts = Readouts(linear.values[part], linear.resolution[part], relative)

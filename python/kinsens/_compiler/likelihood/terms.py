@@ -43,6 +43,7 @@ def _transformed(formula: Formula, scale: Scale) -> Formula:
 def _quantities(observable: Observable, simulated: Formula, noise: Formula) -> list[Formula]:
     scale = observable.transformation
     residual = ("divide", ("minus", _transformed(simulated, scale), _transformed(_MEASURED, scale)), noise)
+    misfit: Formula
     if observable.distribution == "normal":
         misfit, constant = ("times", 0.5, residual, residual), math.log(2 * math.pi) / 2
     else:

@@ -70,6 +70,7 @@ class Files(NamedTuple):
     version: int
     models: dict[str, Model]
     tables: dict[str, list[Row]]  # by the keys of COLUMNS
+    sources: list[Path]  # of both
 
 
 def read_files(path: str | os.PathLike[str]) -> Files:
@@ -89,6 +90,7 @@ def read_files(path: str | os.PathLike[str]) -> Files:
         version,
         {key: _read_model(location) for key, location in locations.items()},
         {kind: list(read_rows(paths, COLUMNS[version][kind])) for kind, paths in tables.items()},
+        [*locations.values(), *(path for paths in tables.values() for path in paths)],
     )
 
 

@@ -4,13 +4,12 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Callable, Collection, Container, Mapping, Sequence
+from collections.abc import Callable, Container, Mapping, Sequence
 from typing import Any, cast
 
 import numpy as np
 
 from kinsens._base.labels import Labels
-from kinsens._errors import suggestion
 from kinsens._io._petab.parameters import SCALES
 from kinsens._io._petab.rows import Row
 from kinsens._model.description import Formula, ids_in
@@ -38,14 +37,14 @@ def read_observable(row: Row, version: int, known: Container[str], aliases: Mapp
         noise_placeholders = tuple(map(str, row.items("noisePlaceholders")))
     if len({*placeholders, *noise_placeholders}) < len(placeholders + noise_placeholders):
         raise row.fault("a placeholder is declared twice. Give each a name of its own.")
-    words = cast(Any, (transformation, distribution))
     return Observable(
         formula,
         substituted(noise, {name: formula}),
         placeholders,
         noise_placeholders,
-        *words,
-        name=row.text("observableName"),
+        cast(Any, transformation),
+        cast(Any, distribution),
+        row.text("observableName"),
     )
 
 
@@ -58,15 +57,6 @@ def _numbered(row: Row, kind: str, *formulas: Formula) -> Labels:
         if name not in found:
             raise row.fault(f"the placeholder {name!r} is missing. Number them from 1, without gaps.")
     return names
-
-
-def require_known(row: Row, heading: str, names: Collection[str], known: Collection[str]) -> None:
-    for name in names:
-        if name not in known:
-            raise row.fault(
-                f"{heading} reads {name!r}, which is in neither the model nor the parameter table."
-                + (suggestion(name, known) or " Add it to one of them.")
-            )
 
 
 def read_measurements(

@@ -10,7 +10,7 @@ import contextlib
 import math
 import re
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from typing import Any
 
 import pandas as pd
@@ -36,7 +36,6 @@ _TABLES_2 = {
 _OF_ONE_MODEL = (
     v2.lint.CheckValidConditionTargets,
     v2.lint.CheckObservablesDoNotShadowModelEntities,
-    v2.lint.CheckAllParametersPresentInParameterTable,
     v2.lint.CheckValidParameterInConditionOrParameterTable,
 )
 
@@ -99,18 +98,39 @@ def _validate_1(model: Any, frames: dict[str, pd.DataFrame]) -> None:
     v1.check_observable_df(observables)
     v1.check_condition_df(conditions, model, observables, mapping)
     v1.check_measurement_df(measurements, observables)
-    v1.check_parameter_df(parameters, model, observables, measurements, conditions, mapping)
+    v1.check_parameter_df(parameters)
+    allowed = v1.get_valid_parameters_for_parameter_table(
+        model, conditions, observables, measurements, mapping
+    )
+    _require_allowed(parameters.index, allowed)
 
 
 def _validate_2(models: list[Any], frames: dict[str, pd.DataFrame]) -> None:
     tables = {f"{kind}_tables": [table.from_df(frames[kind])] for kind, table in _TABLES_2.items()}
     problem = v2.Problem(models=models, **tables)
     # Our reader has judged the model, and accepts faults that change no equation.
-    skipped = (v2.lint.CheckModel, *(_OF_ONE_MODEL if len(models) > 1 else ()))
+    skipped = (
+        v2.lint.CheckModel,
+        v2.lint.CheckAllParametersPresentInParameterTable,
+        *(_OF_ONE_MODEL if len(models) > 1 else ()),
+    )
     for task in problem.validation_tasks:
         issue = None if isinstance(task, skipped) else task.run(problem)
         if issue and issue.level >= v2.lint.ValidationIssueSeverity.ERROR:
             raise ValueError(issue.message)
+    if len(models) == 1:
+        allowed = v2.lint.get_valid_parameters_for_parameter_table(problem)
+        # It does not know local parameters.
+        _require_allowed(frames["parameter"]["parameterId"], {*allowed, *frames["mapping"]["petabEntityId"]})
+
+
+def _require_allowed(names: Iterable[str], allowed: Container[str]) -> None:
+    """The library's own check also looks for missing parameters, and takes the time and observables for such."""
+    for name in names:
+        if name not in allowed:
+            raise ValueError(
+                f"{name!r} cannot be in the parameter table. Set it in a condition, or delete the row."
+            )
 
 
 @contextlib.contextmanager
@@ -119,8 +139,7 @@ def _located(files: Files) -> Iterator[None]:
         yield
     except (AssertionError, ValueError, TypeError, KeyError, RecursionError) as error:
         verdict = " ".join(str(error).split())[:400]
-        named = set(re.findall(r"'([^']+)'|`([^`']+)[`']", verdict))
-        words = {word for pair in named for word in pair if word}
+        words = set(re.findall(r"['`](\w+)['`]", verdict) or re.findall(r"\w+", verdict))
         place = next((row.place for row in _rows_naming(files, words)), files.path)
         raise ModelError(f"{place}: the petab library finds a fault. {verdict}") from None
 
