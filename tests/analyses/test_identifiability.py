@@ -142,6 +142,20 @@ def test_a_band_on_what_was_measured_is_within_its_noise():
     assert np.isinf(std[-1, 1])
 
 
+def test_a_trace_determines_nothing_and_widens_no_band():
+    """B is a billionth of A, so the data hardly see its loss."""
+    net = ks.Network.from_reactions(
+        {"a": ("A ->", "k*A"), "b": ("B ->", "q*B")},
+        species={"A": 1.0, "B": 1e-9},
+        parameters={"k": 1.0, "q": 2.0},
+    )
+    i = ks.identifiability(net, TIMES, noise=0.1)
+    assert (i.rank, i.undetermined) == (1, ("q",))
+    assert_allclose(i.errors, [error_of_rate(1, 0.1), 1e9 * error_of_rate(2, 0.1)], rtol=1e-5)
+    std = ks.propagate(net, [1], outputs=["A", "B", "A + B"], fisher=i).std[0]
+    assert_allclose(std, np.array([1, np.inf, 1]) * i["k"] / np.e, rtol=1e-6)
+
+
 def test_a_subset_of_the_parameters_has_its_marginal_errors():
     net = ks.examples.pathway().with_values({"S1(0)": 0.0})
     i = ks.identifiability(net, TIMES, noise=0.01)

@@ -28,7 +28,8 @@ TABLES = {
     },
     2: {
         "parameter": "parameterId | lowerBound | upperBound | nominalValue | estimate\nk | 0.01 | 10 | 0.5 | true",
-        "observable": "observableId | observableFormula | noiseFormula | noiseDistribution\ny | 1.5 * A | 0.5 | log-normal",
+        "observable": "observableId | observableFormula | noiseFormula | noiseDistribution\n"
+        "y | 1.5 * A | 0.5 | log-normal",
         "condition": "conditionId | targetId | targetValue\nlow | s | 0.5\nhigh | s | 2.5",
         "experiment": "experimentId | time | conditionId\none | 0 | low\ntwo | 0 | high",
         "measurement": "observableId | experimentId | time | measurement\ny | one | 0 | 1.25\ny | two | inf | 7.5",

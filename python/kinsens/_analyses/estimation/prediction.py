@@ -8,9 +8,9 @@ from typing import Any, cast
 import numpy as np
 
 from kinsens._analyses.estimation.likelihood import Likelihood
-from kinsens._analyses.identifiability.information import Readouts, deviations
+from kinsens._analyses.identifiability.information import TIGHT_RTOL, Readouts, deviations
 from kinsens._base.labels import Floats
-from kinsens._engine.options import Options
+from kinsens._engine.options import RTOL, Options
 from kinsens._errors import IntegrationError, warn
 from kinsens._model.study import Measurements, Study
 
@@ -30,7 +30,9 @@ def predict(
         information = problem.identifiability(values) if problem.estimated else None
     except IntegrationError as error:
         warn(f"The plot has no bands. {error}")
-    point = likelihood.at(table, 2 if information else 0, "forward", Options())
+    point = likelihood.at(
+        table, 2 if information else 0, "forward", Options(TIGHT_RTOL if information else RTOL)
+    )
     if information is None or point.jacobians is None:
         return point.simulated, np.full(len(times), np.nan)
     return point.simulated, deviations(

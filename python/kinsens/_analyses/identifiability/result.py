@@ -37,11 +37,12 @@ class Identifiability(Result):
     fisher : ndarray
         The Fisher information by those relative changes, as [wrt, wrt].
     rank : int
-        How many directions the data determine.
+        How many directions the data determine: those with an error below a million.
     directions : ndarray
         Orthonormal, as [direction, wrt]: those that are determined, the best first, and then the open ones.
     errors : ndarray
-        The relative standard error along each, as [direction]. It is 1/√eigenvalue of `fisher`, or infinite.
+        The relative standard error along each, as [direction]. It is 1/√eigenvalue of `fisher`, or infinite where
+        that is within the error of the run.
     std : ndarray
         Each parameter's relative standard error when all are estimated, as [wrt]. It is infinite for one that an open
         direction moves, or whose value is zero.

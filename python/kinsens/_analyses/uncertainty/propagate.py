@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -22,6 +22,7 @@ from kinsens._base.docstrings import documented
 from kinsens._base.labels import Floats, Names
 from kinsens._base.tabular import Tabular, positions
 from kinsens._base.terms import term
+from kinsens._charts.select import peaks
 from kinsens._compiler.names import quantity
 from kinsens._engine.changes import Changes, after_changes, changed_as, with_values
 from kinsens._engine.directions import along_names
@@ -85,7 +86,7 @@ def propagate(
         Values as [sample, wrt], such as from a posterior. Their mean becomes the nominal point.
     fisher : Identifiability, optional
         What data determine. An output that an open direction moves gets an infinite `std`, and any other the one
-        that the data leave it. It brings its own scale.
+        that the data leave it. It brings its own scale, and its own `rtol` if that is lower.
     scale : {"linear", "log"}, optional
         Whether Σ is that of the parameters, the default, or of their natural logarithms. With "log", a `cv` gives
         σ² = ln(1 + cv²), and `samples` are still the values themselves, whose geometric mean is nominal.
@@ -122,6 +123,8 @@ def propagate(
         net, times, outputs, along_names(net, given.wrt), start, changes, to_rest=True, features=True
     )
     options = Options(rtol, atol, threads, max_steps, linear_solver)
+    if fisher is not None:  # a weak direction magnifies the error of the response
+        options = options._replace(rtol=min(options.checked().rtol, fisher.stats["rtol"]))
 
     def finish(linear: Response) -> Uncertainty:
         return Uncertainty(
@@ -204,20 +207,21 @@ def _require_one_value(net: Network, changes: Changes, after: Mapping[str, float
             )
 
 
+def _blocks(linear: Response) -> Iterator[slice]:
+    step = max(1, _BLOCK // max(1, len(linear.outputs) * len(linear.wrt)))
+    return (slice(start, start + step) for start in range(0, len(linear.times), step))
+
+
 def _deviations(linear: Response, given: Distribution, fisher: Identifiability | None) -> Floats:
     std = np.empty(linear.values.shape)
-    step = max(1, _BLOCK // max(1, len(linear.outputs) * len(given.wrt)))
-    for start in range(0, len(std), step):
-        part = slice(start, start + step)
+    for part in _blocks(linear):
         std[part] = lengths(given.loadings(linear.coefficients[part]))
-        if fisher is not None:
-            std[part][_undetermined(linear, part, given, fisher)] = np.inf
+    if fisher is not None and linear.resolution is not None:
+        rows, heights = positions(given.wrt, fisher.wrt, "fisher"), peaks(linear.values)
+        sizes = _distribution.relative_to(fisher, rows, given.nominal)
+        for part in _blocks(linear):
+            readouts = Readouts(
+                linear.values[part], linear.resolution[part], linear.coefficients[part] * sizes
+            )
+            std[part][undetermined(fisher, readouts, heights, rows)] = np.inf
     return std
-
-
-def _undetermined(linear: Response, part: slice, given: Distribution, fisher: Identifiability) -> Any:
-    assert linear.resolution is not None
-    rows = positions(given.wrt, fisher.wrt, "fisher")
-    relative = linear.coefficients[part] * _distribution.relative_to(fisher, rows, given.nominal)
-    readouts = Readouts(linear.values[part], linear.resolution[part], relative)
-    return undetermined(fisher, readouts, linear.stats["rtol"], rows)
