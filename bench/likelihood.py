@@ -102,13 +102,15 @@ class Amici:
 
 
 def race(problem: ks.Problem, amici: Amici) -> tuple[float, dict[str, float]]:
-    """The tools take turns. AMICI's adjoint is stopped once it has clearly lost."""
+    """The tools take turns. A method of AMICI counts if its value agrees, and its adjoint is stopped once it has lost."""
     ours, theirs, waited = [], {"forward": np.inf, "adjoint": np.inf}, 0.0
     nllh = problem.evaluate().nllh
     for method in theirs:
         for _ in range(ROUNDS):
             began = time.perf_counter()
-            answer = amici.ask(method, 2 * waited + 1 if method == "adjoint" else None)
+            answer = amici.ask(
+                method, None if method == "forward" or theirs["forward"] == np.inf else 2 * waited + 1
+            )
             waited = time.perf_counter() - began if method == "forward" else waited
             if answer is None:
                 break
@@ -143,7 +145,7 @@ def speed(options: argparse.Namespace) -> None:
             )
             line += f"   {ratios[-1]:5.1f}×"
         print(line, flush=True)
-    if ratios:
+    if ratios := [ratio for ratio in ratios if ratio < np.inf]:
         print(f"Geometric mean {statistics.geometric_mean(ratios):.1f}×, least {min(ratios):.1f}×")
 
 

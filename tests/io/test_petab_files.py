@@ -59,6 +59,9 @@ SAVED = {
     ),
     "Windows": lambda text: "\ufeff" + text.replace("\n", "\r\n"),
     "a title and empty rows": lambda text: "My table\n\n" + text.replace("\n", "\n\t\t\n"),
+    "words apart": lambda text: (
+        text.replace("Id", " id").replace("Transf", "_transf").replace("Distr", " Distr")
+    ),
     "spaces": lambda text: text.replace("\t", " \t "),
     "capitals": lambda text: (
         upper_keys(text).replace("log", "LOG").replace("true", "TRUE").replace("inf", "Inf")
@@ -144,6 +147,7 @@ def test_tables_as_people_save_them(tmp_path, version, form):
         (2, "condition", "high|s", "low|s", 3, "'s' is already set in .*line 2"),
         (2, "condition", "2.5", "2 * A", 3, "reads 'A', but the condition starts the experiment 'two'"),
         (2, "condition", "2.5", "", 3, "targetValue is empty"),
+        (2, "observable", "noiseDistribution", "observableTransformation", 2, "belongs to the other format"),
         (2, "measurement", "two", "three", 3, "not in the experiment table"),
         (2, "parameter", "k|", "A|", 2, "the petab library finds a fault. .'A'. is not allowed"),
     ],
@@ -160,6 +164,7 @@ BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{k + 1}: &a{k + 1} [*a{k}, *a{k}]\n" for 
     ("version", "name", "old", "new", "cause"),
     [
         (1, "measurements.tsv", "time", "t", "measurements.tsv: the table needs a column 'time'"),
+        (1, "observables.tsv", "Transformation", "Transform", "may be meant as 'observableTransformation'"),
         (1, "measurements.tsv", "7.5|1.5", "7.5|1.5|3", "measurements.tsv.*line 3 has 6 cells"),
         (1, "problem.yaml", "measurements.tsv", "absent.tsv", "Cannot read .*absent.tsv"),
         (1, "problem.yaml", "measurements.tsv", "https://example.org/m.tsv", "is a URL. Download"),

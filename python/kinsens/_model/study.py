@@ -81,7 +81,6 @@ class Study(NamedTuple):
     protocols: Mapping[str, Protocol]  # by experiment
     conditions: Mapping[str, Changes]  # those that can start a run
     measurements: Measurements
-    files: Labels = ()  # that it was read from
 
     @property
     def estimated(self) -> tuple[TableParameter, ...]:

@@ -135,7 +135,7 @@ def file_option(flag: str, suffixes: tuple[str, ...], description: str, **settin
     return click.option(flag, metavar="FILE", callback=check, help=description, **settings)
 
 
-def require_separate_files(behind: Sequence[str] = ()) -> None:
+def require_separate_files(behind: Sequence[Path] = ()) -> None:
     """No output may take the place of the other, or of a file that the command is given in any other way.
 
     `behind` are the files that its first argument leads to.
@@ -330,7 +330,9 @@ start = stack(
     ),
 )
 solver = stack(
-    positive_option("--rtol", "The relative tolerance. Default: 1e-8, and 1e-10 for a limit cycle."),
+    positive_option(
+        "--rtol", "The relative tolerance. Default: 1e-8, and 1e-10 for a limit cycle or identifiability."
+    ),
     positive_option("--atol", "The absolute tolerance. Default: as low as each state needs."),
     count_option("--threads", "The number of threads. Default: all cores."),
     count_option("--max-steps", "Give up after this many steps."),

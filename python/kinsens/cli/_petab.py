@@ -56,7 +56,7 @@ def command(
     if identifiability:
         _output.refuse(_OF_THE_FIT, "does not go with --identifiability")
     loaded = load_petab(problem)
-    _options.require_separate_files(loaded._study.files)
+    _options.require_separate_files(loaded._files)
     values = (_read_values(table) if table else {}) | values
     if identifiability:
         information = loaded.identifiability(values, **options)

@@ -6,7 +6,8 @@ import dataclasses
 import functools
 import math
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any, Literal, overload
 
 import numpy as np
@@ -64,10 +65,10 @@ class Problem:
     <Problem 'conversion': 4 estimated parameters, 2 experiments, 24 measurements>
     """
 
-    def __init__(self, study: Study, /) -> None:
+    def __init__(self, study: Study, files: Sequence[Path] = (), /) -> None:
         if not isinstance(study, Study):
             raise ArgumentError("Make a problem with kinsens.load_petab(path).")
-        self._study, self._objective = study, Objective(study)
+        self._study, self._files, self._objective = study, files, Objective(study)
         self.estimated: Labels = tuple(item.id for item in study.estimated)
         self.scales: Labels = tuple(item.scale for item in study.estimated)
         self.nominal, self.bounds = self._objective.nominal, self._objective.bounds
@@ -426,6 +427,6 @@ def load_petab(path: str | os.PathLike[str], *, scale: Scale | None = None) -> P
     """
     if scale is not None:
         one_of("scale", scale, ("lin", "log", "log10"))
-    problem = Problem(read_petab(path, scale))
+    problem = Problem(*read_petab(path, scale))
     problem._likelihood  # noqa: B018, so that a fault shows now
     return problem

@@ -24,36 +24,34 @@ OVERRIDES = ("observableParameters", "noiseParameters")
 _FORMULAS = ("observableId", "observableFormula", "noiseFormula")
 _VALUES = ("lowerBound", "upperBound", "nominalValue")
 _MAPPING = Columns(("petabEntityId", "modelEntityId"))
+_PRIORS_1 = tuple(
+    f"{use}Prior{part}" for use in ("objective", "initialization") for part in ("Type", "Parameters")
+)
+_PRIORS_2 = ("priorDistribution", "priorParameters")
+_BEFORE, _DURING = "preequilibrationConditionId", "simulationConditionId"
 COLUMNS = {
     1: {
         "parameter": Columns(
-            ("parameterId", "parameterScale", "estimate"),
-            (
-                *_VALUES,
-                *(
-                    f"{use}Prior{part}"
-                    for use in ("objective", "initialization")
-                    for part in ("Type", "Parameters")
-                ),
-            ),
+            ("parameterId", "parameterScale", "estimate"), _VALUES + _PRIORS_1, foreign=_PRIORS_2
         ),
         "observable": Columns(_FORMULAS, ("observableName", "observableTransformation", "noiseDistribution")),
         "condition": Columns(("conditionId",), ("conditionName",), has_others=True),
-        "measurement": Columns(
-            ("observableId", "simulationConditionId", "time", "measurement"),
-            ("preequilibrationConditionId", *OVERRIDES),
-        ),
+        "measurement": Columns(("observableId", _DURING, "time", "measurement"), (_BEFORE, *OVERRIDES)),
         "mapping": _MAPPING,
     },
     2: {
-        "parameter": Columns(("parameterId", "estimate"), (*_VALUES, "priorDistribution", "priorParameters")),
+        "parameter": Columns(("parameterId", "estimate"), _VALUES + _PRIORS_2, foreign=_PRIORS_1[:1]),
         "observable": Columns(
-            _FORMULAS, ("observableName", "noiseDistribution", "observablePlaceholders", "noisePlaceholders")
+            _FORMULAS,
+            ("observableName", "noiseDistribution", "observablePlaceholders", "noisePlaceholders"),
+            foreign=("observableTransformation",),
         ),
         "condition": Columns(("conditionId", "targetId", "targetValue")),
         "experiment": Columns(("experimentId", "time", "conditionId")),
         "measurement": Columns(
-            ("observableId", "time", "measurement"), ("experimentId", "modelId", *OVERRIDES)
+            ("observableId", "time", "measurement"),
+            ("experimentId", "modelId", *OVERRIDES),
+            foreign=(_BEFORE, _DURING),
         ),
         "mapping": _MAPPING,
     },

@@ -101,7 +101,7 @@ def read_measurements(
                 value,
                 overrides(row, "observableParameters", observable.placeholders),
                 overrides(row, "noiseParameters", observable.noise_placeholders),
-                row.place,
+                f"{row.file.name}, {row.line}",
             )
         )
     found = Measurements(*cast(Any, zip(*records, strict=True)))

@@ -2,22 +2,24 @@
 
 from __future__ import annotations
 
+import difflib
 import functools
 import math
 import re
-from collections.abc import Collection, Container, Iterable, Iterator, Mapping
+from collections.abc import Collection, Container, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from kinsens._base.labels import abridged, quoted
 from kinsens._base.sheets.rows import NUMBER
-from kinsens._base.spreadsheet import AnyCase, read_cells
+from kinsens._base.spreadsheet import read_cells
 from kinsens._errors import ArgumentError, KinsensError, ModelError, suggestion
 from kinsens._io._petab.formulas import parse
 from kinsens._model.description import Formula
 
 _NOTHING = {"", "nan", "NaN", "NAN", "NA"}
 _INFINITY = re.compile(r"[-+]?inf(inity)?", re.IGNORECASE)
+_ALIKE = 0.88  # of two headings
 _ID = re.compile(r"[a-zA-Z_]\w*", re.ASCII)
 
 
@@ -25,11 +27,17 @@ class Columns(NamedTuple):
     required: tuple[str, ...]
     optional: tuple[str, ...] = ()
     has_others: bool = False  # with a meaning; otherwise they are notes
+    foreign: tuple[str, ...] = ()  # which change the result in the other format
 
 
 class Row(NamedTuple):
-    place: str
+    file: Path
+    line: str  # such as "line 3"
     cells: Mapping[str, float | str]
+
+    @property
+    def place(self) -> str:
+        return f"{self.file}, {self.line}"
 
     def fault(self, cause: str) -> ModelError:
         return ModelError(f"{self.place}: {cause}")
@@ -111,24 +119,58 @@ def _items(cell: str) -> tuple[float | str, ...] | None:
     )
 
 
+class _Headings(Container[str]):
+    """In any letter case, and with any marks between their words."""
+
+    def __init__(self, headings: Iterable[str]) -> None:
+        self._by_key = {_key(heading): heading for heading in headings}
+
+    def __contains__(self, cell: object) -> bool:
+        return isinstance(cell, str) and _key(cell) in self._by_key
+
+    def spelled(self, cell: str) -> str:
+        return self._by_key.get(_key(cell), cell)
+
+
+def _key(heading: str) -> str:
+    return re.sub(r"[\s_-]", "", heading).casefold()
+
+
 def read_rows(paths: Iterable[Path], columns: Columns) -> Iterator[Row]:
-    """Headings may have any letter case, but for those that are ids."""
-    headings = {heading.casefold(): heading for heading in columns.required + columns.optional}
+    headings = _Headings(columns.required + columns.optional + columns.foreign)
     for path in paths:
         try:
-            cells = read_cells(path, AnyCase(headings), has_notes=not columns.has_others)
+            cells = read_cells(path, headings, has_notes=not columns.has_others)
         except ArgumentError as error:
             raise ModelError(str(error)) from None
-        names = [headings.get(name.casefold(), name) for name in cells.columns]
-        for heading in headings.values():
-            if names.count(heading) > 1:
-                raise ModelError(f"{path}: two columns have the name {heading!r}. Delete one.")
-            if heading in columns.required and heading not in names:
-                raise ModelError(
-                    f"{path}: the table needs a column {heading!r}. It has {abridged(names, 12)}."
-                )
-        for place, *row in zip(cells.places, *cells.columns.values(), strict=True):
-            yield Row(f"{path}, {place}", dict(zip(names, row, strict=True)))
+        names = list(map(headings.spelled, cells.columns))
+        _check_headings(path, names, columns)
+        foreign = [name for name in names if name in columns.foreign]
+        for line, *own in zip(cells.places, *cells.columns.values(), strict=True):
+            row = Row(path, line, dict(zip(names, own, strict=True)))
+            for name in foreign:
+                if row.text(name) not in ("", "lin"):
+                    raise row.fault(
+                        f"{name} belongs to the other format of PEtab. Rewrite it, or check format_version."
+                    )
+            yield row
+
+
+def _check_headings(path: Path, names: Sequence[str], columns: Columns) -> None:
+    """A misspelt heading must not pass for that of a note."""
+    known = columns.required + columns.optional
+    notes = {} if columns.has_others else {_key(name): name for name in names if name not in known}
+    for heading in known:
+        if names.count(heading) > 1:
+            raise ModelError(f"{path}: two columns have the name {heading!r}. Delete one.")
+        if heading in names:
+            continue
+        if heading in columns.required:
+            raise ModelError(f"{path}: the table needs a column {heading!r}. It has {abridged(names, 12)}.")
+        for key in difflib.get_close_matches(_key(heading), notes, 1, _ALIKE):
+            raise ModelError(
+                f"{path}: the column {notes[key]!r} may be meant as {heading!r}. Rename it either way."
+            )
 
 
 def by_id(rows: Iterable[Row], heading: str) -> dict[str, Row]:

@@ -56,7 +56,6 @@ def assemble(files: Files, scale: Scale | None) -> Study:
         {name: experiments.protocols[name] for name in dict.fromkeys(measurements.experiments)},
         experiments.initial,
         measurements,
-        tuple(map(str, files.sources)),
     )
     for key in models:
         references.check_model(files, study, key, conditions, experiments.conditions_in)

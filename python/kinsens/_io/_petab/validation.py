@@ -32,9 +32,13 @@ _TABLES_2 = {
     "mapping": v2.MappingTable,
     "parameter": v2.ParameterTable,
 }
+_SKIPPED = (
+    v2.lint.CheckModel,  # our reader accepts faults that change no equation
+    v2.lint.CheckAllParametersPresentInParameterTable,  # see _require_allowed
+    v2.lint.CheckValidConditionTargets,  # it takes quadratic time for what `references` has checked
+)
 # The library cannot do these for several models.
 _OF_ONE_MODEL = (
-    v2.lint.CheckValidConditionTargets,
     v2.lint.CheckObservablesDoNotShadowModelEntities,
     v2.lint.CheckValidParameterInConditionOrParameterTable,
 )
@@ -108,12 +112,7 @@ def _validate_1(model: Any, frames: dict[str, pd.DataFrame]) -> None:
 def _validate_2(models: list[Any], frames: dict[str, pd.DataFrame]) -> None:
     tables = {f"{kind}_tables": [table.from_df(frames[kind])] for kind, table in _TABLES_2.items()}
     problem = v2.Problem(models=models, **tables)
-    # Our reader has judged the model, and accepts faults that change no equation.
-    skipped = (
-        v2.lint.CheckModel,
-        v2.lint.CheckAllParametersPresentInParameterTable,
-        *(_OF_ONE_MODEL if len(models) > 1 else ()),
-    )
+    skipped = _SKIPPED + (_OF_ONE_MODEL if len(models) > 1 else ())
     for task in problem.validation_tasks:
         issue = None if isinstance(task, skipped) else task.run(problem)
         if issue and issue.level >= v2.lint.ValidationIssueSeverity.ERROR:
