@@ -102,7 +102,7 @@ class Amici:
 
 
 def race(problem: ks.Problem, amici: Amici) -> tuple[float, dict[str, float]]:
-    """The tools take turns. A method of AMICI counts if its value agrees, and its adjoint is stopped once it has lost."""
+    """The tools take turns. A method of AMICI counts if its value agrees; its adjoint is stopped once it has lost."""
     ours, theirs, waited = [], {"forward": np.inf, "adjoint": np.inf}, 0.0
     nllh = problem.evaluate().nllh
     for method in theirs:

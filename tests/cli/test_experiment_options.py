@@ -34,8 +34,8 @@ def test_inputs_and_activities(options, integral, table, folder):
     assert_allclose(last(table(f"{RUN} {options}")), 2 * np.exp(-integral), rtol=1e-6)
 
 
-def test_every_command_has_them(run):
-    for name in main.list_commands(None):
+def test_every_command_of_a_model_has_them(run):
+    for name in set(main.list_commands(None)) - {"petab"}:
         shown = run(f"{name} --help").stdout
         assert all(f"{flag} " in shown for flag in ("--doses", "--inputs", "--input", "--interpolation"))
 

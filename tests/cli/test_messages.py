@@ -116,7 +116,7 @@ def test_a_warning_is_one_line_on_standard_error(run, monkeypatch):
 @pytest.mark.parametrize("command", main.list_commands(None))
 def test_every_command_explains_every_option(run, command):
     assert command in run("--help").stdout
-    assert "MODEL" in run(f"{command} -h").stdout
+    assert ("PROBLEM" if command == "petab" else "MODEL") in run(f"{command} -h").stdout
     options = [
         option for option in main.get_command(None, command).params if option.param_type_name == "option"
     ]

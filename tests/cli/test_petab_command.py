@@ -34,7 +34,7 @@ def test_from_a_problem_to_bands(run, table, folder):
 
 def test_the_plots_and_the_gradient(run, folder):
     run("petab problem.yaml --plot fit.svg --plot-level 0.5 --out e.nc")
-    assert "y, with 50% band" in (folder / "fit.svg").read_text()
+    assert "with 50% band" in (folder / "fit.svg").read_text()
     assert_allclose(ks.load_result("e.nc").gradient, [-8 / np.e**2], rtol=1e-6)
     assert ks.load_result("e.nc").plot().get_ylabel() == "y"
     outcome = run("petab problem.yaml --identifiability --plot i.png --plot-level 0.5")

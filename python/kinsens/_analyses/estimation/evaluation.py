@@ -138,8 +138,8 @@ class Evaluation(Result):
 
         Examples
         --------
-        >>> ks.examples.conversion_problem().evaluate().plot().get_ylabel()
-        'signal, with 95% band'
+        >>> ks.examples.conversion_problem().evaluate().plot().get_ylabel().splitlines()
+        ['signal', 'with 95% band']
         """
         kinds = {"fit": ["observable", "experiments", "level"], "residuals": []}
         require_kind(kind, kinds, observable=observable, experiments=experiments, level=level)

@@ -44,7 +44,7 @@ def fit(
     sizes = np.array([len(series.rows) for series in found], float)
     limit = most(top, experiments, _COURSES if is_course else _ROWS)
     chosen = sorted(choose([series.label for series in found], None, sizes, limit, "experiments"))
-    label = display_name(e.origin, name) + (f", with {100 * level:.4g}% band" if e._problem else "")
+    label = display_name(e.origin, name) + (f"\nwith {100 * level:.4g}% band" if e._problem else "")
     draw = _courses if is_course else _by_experiment
     return draw(e, [found[k] for k in chosen], half_width(level), label, share(chosen, sizes), ax)
 
