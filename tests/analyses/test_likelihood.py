@@ -42,9 +42,8 @@ def noisy(folder, version, scale, distribution):
             observableId | observableFormula | noiseFormula | noiseDistribution | observablePlaceholders | noisePlaceholders
             y | a * A + b | c + 0.05 * y | {"log-" * (scale == "log")}{distribution} | a;b | c
         """  # noqa: E501
-    head = (
-        "observableId | time | measurement | observableParameters | noiseParameters | simulationConditionId"
-    )
+    head = "observableId | time | measurement | observableParameters | noiseParameters | "
+    head += "simulationConditionId" if version == 1 else "note"
     rows = [f"y | {t} | {m} | gain;0.1 | sd | c" for t, m in zip(TIMES, MEASURED, strict=True)]
     tables = {"observable": observable, "measurement": "\n".join([head, *rows])}
     return load(folder, version, DECAY, parameter=estimated(version, **POINT), **tables)
