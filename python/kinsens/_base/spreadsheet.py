@@ -14,7 +14,17 @@ import numpy as np
 from kinsens._base.header import ROW_HEADING, Block, find_block
 from kinsens._base.labels import Floats, Labels
 from kinsens._base.sheets.files import opened
-from kinsens._base.sheets.rows import NUMBER, Date, Row, Sheet, Stored, count_numbers, damage, uncommented
+from kinsens._base.sheets.rows import (
+    NUMBER,
+    Date,
+    Row,
+    Sheet,
+    Stored,
+    as_python,
+    count_numbers,
+    damage,
+    uncommented,
+)
 
 _GROUPED = re.compile(r"[-+−]?[1-9]\d{0,2}[.,]\d{3}")  # 1,234 may be a thousand and more
 _SUMMARY = re.compile(r"((grand |sub)?totals?|sum|summe|gesamt|mean|average):?", re.IGNORECASE)
@@ -129,7 +139,7 @@ def _mixed(block: Block, column: _Column, marks: dict[str, list[_Column]]) -> li
     for having in marks.values():
         having.append(column._replace(cells=numbers))
     return [
-        float(number.replace(",", ".").replace("−", "-")) if number else str(cell)
+        float(as_python(number)) if number else str(cell)
         for number, cell in zip(numbers, column.cells, strict=True)
     ]
 
@@ -241,7 +251,7 @@ def _numbers(block: Block, columns: list[_Column]) -> Floats:
                 f"on {sheet.place(row, column.position)}, {column.heading!r} is {_no_number(cell)}"
             )
         text = " ".join(column.cells)
-        values[:, j] = list(map(float, text.replace(",", ".").replace("−", "-").split()))
+        values[:, j] = list(map(float, as_python(text).split()))
         for i in np.flatnonzero(np.isinf(values[:, j]))[:1]:
             raise ValueError(
                 f"on {sheet.place(body[i], column.position)}, the value of {column.heading!r} is too large"

@@ -4,11 +4,10 @@ from __future__ import annotations
 
 import os
 import re
-from pathlib import Path
 
 from kinsens._base.labels import quoted
 from kinsens._errors import ArgumentError, KinsensError, ModelError
-from kinsens._io._source import NOT_DECODED, WEB_PAGE, Folder, Source
+from kinsens._io._source import NOT_DECODED, WEB_PAGE, Source, read_source
 from kinsens._model.description import Description
 
 _NET_BLOCK = re.compile(r"^[ \t]*begin[ \t]+(parameters|species|reactions|model)\b", re.I | re.M)
@@ -23,9 +22,8 @@ def read(path: str | os.PathLike[str]) -> Description:
         raise ArgumentError(
             "A model is loaded from the path of its file. Save the text, or the URL, to a file."
         )
-    file = Path(os.path.realpath(os.path.expanduser(shown)))
     try:
-        return _describe(Folder.on_disk(file.parent).read(file.name))
+        return _describe(read_source(os.path.expanduser(shown)))
     except KinsensError as error:
         raise type(error)(f"{shown}: {error}") from None
 

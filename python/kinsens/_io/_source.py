@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import gzip
 import io
+import os
 import posixpath
 import re
 import zipfile
@@ -132,3 +133,9 @@ class Source(NamedTuple):
                 "copy the file there and name it by a relative path."
             )
         return path
+
+
+def read_source(path: str | Path) -> Source:
+    """If the path is a link, its imports are looked for beside the file itself."""
+    file = Path(os.path.realpath(path))
+    return Folder.on_disk(file.parent).read(file.name)

@@ -56,8 +56,8 @@ def with_clock_from(model: Description, start: Formula) -> Description:
     )
 
 
-def resizings(model: Description, changes: Mapping[str, Formula]) -> dict[str, Formula]:
-    """For each species whose id means a concentration, the factor by which these changes resize its compartment."""
+def resized(model: Description, changes: Mapping[str, Formula]) -> dict[str, Formula]:
+    """For each concentration whose compartment these changes resize: its new value × new size / old size."""
     after: dict[str, Formula] = dict(changes)
 
     def resolve(name: str) -> None:
@@ -71,7 +71,11 @@ def resizings(model: Description, changes: Mapping[str, Formula]) -> dict[str, F
     for compartment in model.compartments:
         resolve(compartment.id)
     return {
-        item.id: ("divide", after[item.compartment], item.compartment)
+        item.id: (
+            "times",
+            changes.get(item.id, item.id),
+            ("divide", after[item.compartment], item.compartment),
+        )
         for item in model.species
         if item.compartment
         and after.get(item.compartment, item.compartment) != item.compartment

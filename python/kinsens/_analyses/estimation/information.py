@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import math
-
 import numpy as np
 
 from kinsens._analyses.estimation.likelihood import Likelihood
@@ -22,11 +20,7 @@ def information_at(
     if not (count := len(likelihood.estimated)):
         raise ArgumentError("The problem estimates nothing. Mark a parameter in the column `estimate`.")
     point = likelihood.at(table, 2, "forward", options)
-    if (
-        reason := likelihood.why_infinite(point)
-        if point.nllh == math.inf
-        else likelihood.why_no_gradient(point)
-    ):
+    if reason := likelihood.fault(point):
         raise IntegrationError(f"There is no information at this point. {reason}")
     assert point.jacobians is not None
     readouts = Readouts(

@@ -42,6 +42,11 @@ class Likelihood:
     def __init__(self, study: Study) -> None:
         self.study, self._lowered = study, LoweredStudy(study)
         self.estimated = tuple(item.id for item in study.estimated)
+        observed = [study.observables[name] for name in study.measurements.observables]
+        self._bases = np.array([LOG_OF_BASE.get(item.transformation, 0.0) for item in observed])
+        self._of_noise = np.array(
+            [math.sqrt(2) if item.distribution == "normal" else 1.0 for item in observed]
+        )
 
     def at(self, values: Floats, order: int, method: Method, options: Options) -> Point:
         """`values` are those of the whole table. The order is 0, 1 for the gradient, or 2 for Jacobians too."""
@@ -63,7 +68,11 @@ class Likelihood:
             raise error
         return Point(*table, arrays.get("gradient"), arrays.get("jacobians"), stats)  # type: ignore[call-arg]
 
-    def why_infinite(self, point: Point) -> str:
+    def fault(self, point: Point) -> str | None:
+        """Why the point has no value or no gradient, if it lacks one."""
+        return self._why_infinite(point) if point.nllh == math.inf else self._why_no_gradient(point)
+
+    def _why_infinite(self, point: Point) -> str:
         table = self.study.measurements
         row = int(np.argmax(np.where(np.isfinite(point.terms), point.terms, np.inf)))
         name, simulated, noise = table.observables[row], point.simulated[row], point.noise[row]
@@ -77,7 +86,7 @@ class Likelihood:
             cause = f"the residual of {name!r} overflows"
         return f"The likelihood is zero: for {table.places[row]}, {cause}."
 
-    def why_no_gradient(self, point: Point) -> str | None:
+    def _why_no_gradient(self, point: Point) -> str | None:
         if point.gradient is None or not len(lost := np.flatnonzero(~np.isfinite(point.gradient))):
             return None
         names, reason = (
@@ -110,9 +119,7 @@ class Likelihood:
 
     def transformation_slopes(self, point: Point) -> Floats:
         """Of each measurement's transformation, at the simulated value."""
-        scales = [self.study.observables[name].transformation for name in self.study.measurements.observables]
-        bases = np.array([LOG_OF_BASE.get(scale, 0.0) for scale in scales])
-        return 1 / np.where(bases > 0, bases * point.simulated, 1.0)
+        return 1 / np.where(self._bases > 0, self._bases * point.simulated, 1.0)
 
     def residual_jacobian(self, point: Point) -> Floats:
         assert point.jacobians is not None
@@ -124,6 +131,4 @@ class Likelihood:
 
     def weights(self, point: Point) -> Floats:
         """As [simulated or noise, measurement]: the information is the sum of (weight × gradient)² over both."""
-        kinds = [self.study.observables[name].distribution for name in self.study.measurements.observables]
-        of_noise = np.where(np.array(kinds) == "normal", math.sqrt(2), 1.0)
-        return np.asarray(np.array([abs(self.transformation_slopes(point)), of_noise]) / point.noise)
+        return np.asarray(np.array([abs(self.transformation_slopes(point)), self._of_noise]) / point.noise)

@@ -14,7 +14,7 @@ from kinsens._engine.equilibration import depends_on_time, with_stopped_clock
 from kinsens._errors import UnsupportedError
 from kinsens._model.description import TIME, Description, Event, Formula, new_id
 from kinsens._model.study import Changes, Overrides, Protocol, Study, with_rules
-from kinsens._model.substitution import resizings, substituted, with_clock_from
+from kinsens._model.substitution import resized, substituted, with_clock_from
 from kinsens._network import Network
 
 _SAME_REST = 1e-6
@@ -47,10 +47,8 @@ def network_of(
 
 def _event(model: Description, name: str, time: float, changes: Changes) -> Event:
     """An event keeps amounts, and takes a concentration in the volume that it finds."""
-    resized = {
-        key: ("times", changes.get(key, key), factor) for key, factor in resizings(model, changes).items()
-    }
-    return Event(name, ("geq", TIME, time), tuple({**changes, **resized}.items()), None, math.inf, False)
+    assignments = {**changes, **resized(model, changes)}
+    return Event(name, ("geq", TIME, time), tuple(assignments.items()), None, math.inf, False)
 
 
 def _with_observables(study: Study, model: str, experiment: str) -> Description:

@@ -120,12 +120,10 @@ class Objective:
             raise _NoValueError(f"{self._estimated[j].id!r} is {values[j]}.")
         costs = self._costs(x, values) if self._has_priors else None
         point = likelihood.at(table, 2 if hessian else 1, method, options)
-        if (value := point.nllh) == math.inf:
-            raise _NoValueError(likelihood.why_infinite(point))
-        if reason := likelihood.why_no_gradient(point):
+        if reason := likelihood.fault(point):
             raise _NoValueError(reason)
         slopes = np.where(self._is_log, self._bases * values, 1.0)
-        gradient = point.gradient * slopes
+        value, gradient = point.nllh, point.gradient * slopes
         if costs is not None:
             value += float(costs[0].sum())
             gradient += costs[1]

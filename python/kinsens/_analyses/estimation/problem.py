@@ -131,11 +131,7 @@ class Problem:
         )
         for caution in likelihood.cautions(point):
             warn(caution)
-        if (
-            reason := likelihood.why_infinite(point)
-            if point.nllh == math.inf
-            else likelihood.why_no_gradient(point)
-        ):
+        if reason := likelihood.fault(point):
             warn(reason)
         return Evaluation._of(likelihood, table, point, self._origin(table), self)
 
@@ -410,7 +406,7 @@ def load_petab(path: str | os.PathLike[str], *, scale: Scale | None = None) -> P
     Returns
     -------
     Problem
-        It no longer needs the files.
+        It does not read the files again.
 
     Raises
     ------

@@ -67,6 +67,11 @@ def uncommented(row: Row) -> Row:
     return row._replace(cells=[first.lstrip("# "), *rest]) if row.hashed else row
 
 
+def as_python(numbers: str) -> str:
+    """Text that matches `NUMBER`, spelt as `float` reads it."""
+    return numbers.replace(",", ".").replace("−", "-")
+
+
 def count_numbers(cells: list[str]) -> int:
     return sum(1 for cell in cells if NUMBER.fullmatch(cell))
 

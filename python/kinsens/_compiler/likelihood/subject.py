@@ -15,7 +15,7 @@ from kinsens._errors import ModelError
 from kinsens._model.description import TIME, Description, Formula, Parameter
 from kinsens._model.printer import format_formula
 from kinsens._model.study import Changes, Protocol
-from kinsens._model.substitution import resizings, substituted, with_clock_from
+from kinsens._model.substitution import resized, substituted, with_clock_from
 
 _CLOCK = "the start of the experiment"  # every run counts its own time from 0
 
@@ -125,8 +125,8 @@ class Subject(Compiled):
     def _resized(self, changes: Changes) -> Changes:
         """Concentrations outlast a change of volume."""
         return {**changes} | {
-            name: ("times", changes.get(name, name), factor)
-            for name, factor in resizings(self.description, changes).items()
+            name: formula
+            for name, formula in resized(self.description, changes).items()
             if self.layout.held_as_amount(name)
         }
 

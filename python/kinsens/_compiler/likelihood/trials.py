@@ -57,16 +57,16 @@ class LoweredStudy:
         rests: dict[Hashable, int] = {}
         for (name, _), own in runs.items():
             protocol, where = protocols[name], self._where(model, name)
-            series = self._series(own)
+            series, initial = self._series(own), _frozen(protocol.initial)
             terms |= {
                 key: compiler.compile(study.observables[key[0]], key[1]) for key in series if key not in terms
             }
             try:
-                if protocol.equilibrates and (key := _frozen(protocol.initial)) not in rests:
+                if protocol.equilibrates and initial not in rests:
                     subject.add_equilibration(self.core, protocol)
-                    rests[key] = len(self.trials)
+                    rests[initial] = len(self.trials)
                     self.trials.append(Trial(subject, f"the equilibration before {where}"))
-                rest = rests[_frozen(protocol.initial)] if protocol.equilibrates else None
+                rest = rests[initial] if protocol.equilibrates else None
                 self._add_trial(subject, protocol, [(terms[key], series[key]) for key in series], rest)
             except KinsensError as error:
                 raise type(error)(f"In {where}: {error}") from None

@@ -15,7 +15,7 @@ from kinsens._base.labels import abridged, quoted
 from kinsens._errors import ArgumentError, KinsensError, ModelError, UnsupportedError
 from kinsens._io._petab.rows import Columns, Row, read_rows
 from kinsens._io._sbml import read_sbml
-from kinsens._io._source import Folder
+from kinsens._io._source import read_source
 from kinsens._model.description import Description
 
 MAX_YAML_VALUES = 1_000_000  # with its aliases written out
@@ -170,8 +170,7 @@ def _located(file: Path, name: object) -> Path:
 
 def _read_model(path: Path) -> Model:
     try:
-        real = Path(os.path.realpath(path))
-        source = Folder.on_disk(real.parent).read(real.name)
+        source = read_source(path)
         if not source.is_xml:
             raise ModelError("The model of a PEtab problem must be SBML.")
         return Model(*read_sbml(source))

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from kinsens._base.labels import abridged, quoted
-from kinsens._base.sheets.rows import NUMBER
+from kinsens._base.sheets.rows import NUMBER, as_python
 from kinsens._base.spreadsheet import read_cells
 from kinsens._errors import ArgumentError, KinsensError, ModelError, suggestion
 from kinsens._io._petab.formulas import parse
@@ -114,9 +114,7 @@ def _items(cell: str) -> tuple[float | str, ...] | None:
     parts = [] if cell in _NOTHING else [part.strip() for part in cell.rstrip("; ").split(";")]
     if not all(NUMBER.fullmatch(part) or _ID.fullmatch(part) for part in parts):
         return None
-    return tuple(
-        part if _ID.fullmatch(part) else float(part.replace(",", ".").replace("−", "-")) for part in parts
-    )
+    return tuple(part if _ID.fullmatch(part) else float(as_python(part)) for part in parts)
 
 
 class _Headings(Container[str]):

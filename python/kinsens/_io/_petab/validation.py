@@ -45,7 +45,7 @@ _OF_ONE_MODEL = (
 
 
 def validate(files: Files, study: Study) -> None:
-    frames = {kind: _frame(files, kind, rows) for kind, rows in files.tables.items()}
+    frames = {kind: _frame(files, kind, rows) for kind, rows in files.tables.items() if kind != "parameter"}
     frames["parameter"] = _parameter_frame(study, files.version)
     models = [
         SbmlModel(sbml_model=model.document.getModel(), sbml_document=model.document, model_id=key or "model")
@@ -145,11 +145,10 @@ def _located(files: Files) -> Iterator[None]:
 
 def _rows_naming(files: Files, words: set[str]) -> Iterator[Row]:
     """First those that define one of the words, and then those that use one."""
-    tables = [rows for kind, rows in files.tables.items() if rows]
     yield from (
         row for kind, rows in files.tables.items() for row in rows if row.cells.get(f"{kind}Id") in words
     )
-    for row in (row for rows in tables for row in rows):
+    for row in (row for rows in files.tables.values() for row in rows):
         texts = [cell for cell in row.cells.values() if isinstance(cell, str)]
         if not words.isdisjoint([*texts, *row.cells, *re.findall(r"\w+", " ".join(texts))]):
             yield row
