@@ -27,6 +27,8 @@ std::vector<Node> event_formulas(Graph& graph, const ModelSpec& spec) {
 std::vector<bool> passive_states(Graph& graph, const ModelSpec& spec, const SparseMatrix& effects) {
   std::vector<Node> roots = event_formulas(graph, spec);
   std::ranges::copy(spec.fluxes, std::back_inserter(roots));
+  for (const AlgebraSpec::Equation& equation : spec.algebra.equations)
+    roots.push_back(graph.leaf(Op::kState, equation.state));
   std::vector<int> readers(graph.size());
   std::vector<bool> is_passive(spec.state_names.size(), true);
   for (const Node root : roots) ++readers[root];

@@ -58,25 +58,12 @@ void Reduction::add_linked(std::span<const double> reduced, double factor, doubl
 }
 
 SparseMatrix Reduction::sparse_jacobian(const SparseMatrix& full) const {
-  SparseMatrix product;
-  product.columns = size();
-  std::vector<double> sums(size());
-  std::vector<int> last_row(size(), -1);
-  std::vector<int> touched;
+  SparseMatrix rows;
   for (const int row : independent) {
-    for (int k = full.start[row]; k < full.start[row + 1]; ++k) {
-      for (int l = link.start[full.index[k]]; l < link.start[full.index[k] + 1]; ++l) {
-        const int column = link.index[l];
-        if (std::exchange(last_row[column], row) != row) touched.push_back(column);
-        sums[column] += full.value[k] * link.value[l];
-      }
-    }
-    std::ranges::sort(touched);
-    for (const int column : touched) product.add(column, std::exchange(sums[column], 0.0));
-    product.end_row();
-    touched.clear();
+    visit_row(full, row, [&](int column, double entry) { rows.add(column, entry); });
+    rows.end_row();
   }
-  return product;
+  return matrix_product(rows, link);
 }
 
 std::vector<double> Reduction::jacobian(const Dynamics& dynamics) const {

@@ -25,16 +25,39 @@ constexpr int kMostRepeats = 24;
 constexpr long kPatience = 10;
 constexpr long kSpareSteps = 20'000;
 
+// The first guess of a rule's variable says nothing of its size.
+std::vector<double> consistent_state(const Model& model, const Snapshot& start) {
+  Snapshot at = with_columns(model, start, 0);
+  const auto follow = [&] {
+    const std::vector<double> before = std::exchange(at.branches, branches_at(model, at.point()));
+    return !std::ranges::equal(before, at.branches, same_branch);
+  };
+  std::vector<double> floors(model.state_count());
+  for (size_t i = 0; i < floors.size(); ++i)
+    floors[i] = kRoundingShare * (at.data[i] != 0 ? std::abs(at.data[i]) : 1);
+  try {
+    follow();
+    Consistency(model).settle_state(at, floors, follow);
+  } catch (const Failure&) {
+    return {start.state().begin(), start.state().end()};  // the run says why
+  }
+  // What is below its floor is on its way to zero.
+  for (size_t i = 0; i < floors.size(); ++i)
+    at.data[i] = std::abs(at.data[i]) > floors[i] ? at.data[i] : start.data[i];
+  return {at.state().begin(), at.state().end()};
+}
+
 }  // namespace
 
 Scales::Scales(const Model& model, const Snapshot& start, std::span<const double> nominal) {
+  const std::vector<double> settled = model.algebra ? consistent_state(model, start) : std::vector<double>();
   Evaluator units(model.state_units);
   units.evaluate(start.point());
   std::vector<double> known;
   for (int i = 0; i < model.state_count(); ++i) {
     const double size = finite_size(units.value(i));
     unit.push_back(size > 0 ? size : 1);
-    state.push_back(finite_size(start.data[i]));
+    state.push_back(finite_size(model.algebra ? settled[i] : start.data[i]));
     if (state[i] > 0) known.push_back(state[i] / unit[i]);
   }
 
@@ -109,10 +132,14 @@ double shortest_time_scale(const Model& model, Snapshot at, std::span<const doub
   const SparseMatrix& jacobian = dynamics.jacobian();
   const double largest = std::ranges::max(scale);
   double fastest = 0;
+  const auto is_in_pool = [&](int i, int state) {
+    return state == i || (model.algebra && model.algebra->mass.find(i, state) >= 0);
+  };
   for (int i = 0; i < model.state_count(); ++i) {
+    if (model.algebra && model.algebra->equation_in[i] >= 0) continue;
     fastest = std::max(fastest, std::abs(rates[i]) / largest);
     for (int k = jacobian.start[i]; k < jacobian.start[i + 1]; ++k) {
-      if (jacobian.index[k] == i) fastest = std::max(fastest, std::abs(jacobian.value[k]));
+      if (is_in_pool(i, jacobian.index[k])) fastest = std::max(fastest, std::abs(jacobian.value[k]));
     }
   }
   return fastest > 1e-100 ? 1 / fastest : 1;

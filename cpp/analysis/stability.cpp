@@ -55,16 +55,17 @@ std::vector<int> growing_states(const Model& model, Snapshot& at, size_t most_de
   Dynamics dynamics(model);
   dynamics.set_parameters(at);
   if (!dynamics.linearize(at.time, at.data.data(), nullptr)) return {};
+  const SparseMatrix jacobian = dynamics.pool_jacobian();
   std::vector<int> found;
   std::vector<int> place(model.state_count(), -1);
   SparseMatrix block;
-  for (const std::vector<int>& states : irreducible_blocks(dynamics.jacobian())) {
+  for (const std::vector<int>& states : irreducible_blocks(jacobian)) {
     if (states.size() > 1) cancellation.check();
     block.clear();
     block.columns = 0;
     for (const int i : states) place[i] = block.columns++;
     for (const int i : states) {
-      visit_row(dynamics.jacobian(), i, [&](int column, double entry) {
+      visit_row(jacobian, i, [&](int column, double entry) {
         if (place[column] >= 0) block.add(place[column], entry);
       });
       block.end_row();

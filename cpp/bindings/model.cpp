@@ -45,6 +45,10 @@ void bind_graph(py::module_& module) {
         return graph;
       }))
       .def("constant", &Graph::constant)
+      .def("number",
+           [](Graph& graph, Node node) {
+             return graph[node].op == Op::kConstant ? std::optional(graph.number(node)) : std::nullopt;
+           })
       .def("state", [](Graph& graph, int index) { return graph.leaf(Op::kState, index); })
       .def("parameter", [](Graph& graph, int index) { return graph.leaf(Op::kParameter, index); })
       .def("gradient",
@@ -79,12 +83,21 @@ void bind_specs(py::module_& module) {
            arg("initial_value"), arg("persistent"), arg("values_from_trigger_time"))
       .def_readonly("trigger", &EventSpec::trigger)
       .def_readwrite("initial_value_in", &EventSpec::initial_value_in);
+  using Entries = std::vector<AlgebraSpec::Entry>;
+  module.attr("INERTIA") = kInertia;
+  py::class_<AlgebraSpec::Equation>(module, "AlgebraicEquation")
+      .def(py::init<std::string, int, int, bool>(), arg("name"), arg("state"), arg("flux"),
+           arg("is_reaction"));
+  py::class_<AlgebraSpec>(module, "AlgebraSpec")
+      .def(py::init<std::vector<AlgebraSpec::Equation>, Entries, Entries, SparseMatrix>(), arg("equations"),
+           arg("mass"), arg("directions"), arg("effects"));
   py::class_<ModelSpec>(module, "ModelSpec")
       .def(py::init<Names, Names, Names, SparseMatrix, Nodes, Nodes, AssignmentSpec, std::vector<EventSpec>,
                     Nodes, Names, Nodes>(),
            arg("state_names"), arg("flux_names"), arg("parameter_names"), arg("stoichiometry"), arg("fluxes"),
            arg("state_units"), arg("initial"), arg("events"), arg("species"), arg("constraint_names"),
-           arg("constraints"));
+           arg("constraints"))
+      .def_readwrite("algebra", &ModelSpec::algebra);
 }
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include <Eigen/OrderingMethods>
 #include <Eigen/SparseCore>
 #include <numeric>
+#include <utility>
 
 namespace kinsens {
 
@@ -10,6 +11,49 @@ int SparseMatrix::find(int row, int column) const {
   const auto end = index.begin() + start[row + 1];
   const auto found = std::lower_bound(index.begin() + start[row], end, column);
   return found != end && *found == column ? static_cast<int>(found - index.begin()) : -1;
+}
+
+SparseMatrix matrix_product(const SparseMatrix& left, const SparseMatrix& right) {
+  SparseMatrix product;
+  product.columns = right.columns;
+  std::vector<double> sums(right.columns);
+  std::vector<int> last_row(right.columns, -1);
+  std::vector<int> touched;
+  for (int row = 0; row < left.rows(); ++row) {
+    visit_row(left, row, [&](int middle, double factor) {
+      visit_row(right, middle, [&](int column, double entry) {
+        if (std::exchange(last_row[column], row) != row) touched.push_back(column);
+        sums[column] += factor * entry;
+      });
+    });
+    std::ranges::sort(touched);
+    for (const int column : touched) {
+      if (const double sum = std::exchange(sums[column], 0.0); sum != 0) product.add(column, sum);
+    }
+    product.end_row();
+    touched.clear();
+  }
+  return product;
+}
+
+SparseMatrix matrix_sum(const SparseMatrix& first, double factor, const SparseMatrix& second) {
+  SparseMatrix sum;
+  sum.columns = first.columns;
+  for (int row = 0; row < first.rows(); ++row) {
+    int k = first.start[row];
+    const auto copy_before = [&](int column) {
+      for (; k < first.start[row + 1] && first.index[k] < column; ++k)
+        sum.add(first.index[k], first.value[k]);
+    };
+    visit_row(second, row, [&](int column, double entry) {
+      copy_before(column);
+      const bool is_shared = k < first.start[row + 1] && first.index[k] == column;
+      sum.add(column, (is_shared ? first.value[k++] : 0) + factor * entry);
+    });
+    copy_before(first.columns);
+    sum.end_row();
+  }
+  return sum;
 }
 
 SparseMatrix transpose(const SparseMatrix& matrix) {

@@ -54,6 +54,10 @@ inline double row_product(const SparseMatrix& matrix, int row, std::span<const d
 }
 
 SparseMatrix transpose(const SparseMatrix& matrix);
+// Without the entries that are zero.
+SparseMatrix matrix_product(const SparseMatrix& left, const SparseMatrix& right);
+// first + factor second, with every entry that either has. The columns of each row must increase.
+SparseMatrix matrix_sum(const SparseMatrix& first, double factor, const SparseMatrix& second);
 
 // The strongly connected sets of rows of a square matrix, by its entries that are not zero. Each is in order.
 std::vector<std::vector<int>> irreducible_blocks(const SparseMatrix& matrix);

@@ -296,7 +296,7 @@ bool ThresholdLu::is_regular() const {
 // What falls outside a row's pattern is left in `row_`, where no row reads it before clearing it.
 template <int Lanes>
 [[gnu::flatten]] bool ThresholdLu::refactor_rows(const SparseMatrix& jacobian, double gamma,
-                                                 std::span<const double> size) {
+                                                 std::span<const double> size, const SparseMatrix* mass) {
   const auto at = [](auto* numbers, ptrdiff_t k) { return numbers + Lanes * k; };
   const auto clear = [](double* numbers) { each_lane<Lanes>([=](int lane) { numbers[lane] = 0; }); };
   double* const row = row_.data();
@@ -316,7 +316,11 @@ template <int Lanes>
       const double* slope = at(jacobian.value.data(), entry);
       each_lane<Lanes>([=](int lane) { target[lane] = -gamma * slope[lane]; });
     }
-    each_lane<Lanes>([=](int lane) { own[lane] += 1; });
+    if (Lanes > 1 || mass == nullptr) {
+      each_lane<Lanes>([=](int lane) { own[lane] += 1; });
+    } else {
+      visit_row(*mass, source, [&](int column, double entry) { row[position_[column]] += entry; });
+    }
     for (int entry = lower_.start[k], last = lower_.start[k + 1]; entry < last; ++entry) {
       const int position = lower_.index[entry];
       const double* value = at(row, position);
@@ -348,9 +352,10 @@ template <int Lanes>
   return sum_of_lanes<Lanes>([&](int lane) { return small[lane]; }) == 0 && is_regular();
 }
 
-bool ThresholdLu::refactor(const SparseMatrix& jacobian, double gamma, std::span<const double> size) {
-  return with_lanes(lanes_,
-                    [&](auto lanes) { return refactor_rows<decltype(lanes)::value>(jacobian, gamma, size); });
+bool ThresholdLu::refactor(const SparseMatrix& jacobian, double gamma, std::span<const double> size,
+                           const SparseMatrix* mass) {
+  return with_lanes(
+      lanes_, [&](auto lanes) { return refactor_rows<decltype(lanes)::value>(jacobian, gamma, size, mass); });
 }
 
 bool ThresholdLu::factor(const Pencil& pencil, std::span<const double> size, double threshold) {

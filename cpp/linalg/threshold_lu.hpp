@@ -29,9 +29,10 @@ class ThresholdLu {
   // Returns false if A is singular, or a size is not finite.
   bool factor(const Pencil& pencil, std::span<const double> size, double threshold);
 
-  // The factors of I - gamma J in the pattern and the order of the last ones, at a fraction of the cost.
+  // The factors of M - gamma J in the pattern and the order of the last ones, at a fraction of the cost.
   // Those must be of a J with the same pattern. Returns false if a pivot is small; it then takes a factor().
-  bool refactor(const SparseMatrix& jacobian, double gamma, std::span<const double> size);
+  bool refactor(const SparseMatrix& jacobian, double gamma, std::span<const double> size,
+                const SparseMatrix* mass = nullptr);
 
   // solution = A^-1 right, which may be one vector. `work` has room for as many numbers.
   void solve(const double* right, double* solution, double* work) const;
@@ -54,7 +55,8 @@ class ThresholdLu {
   template <int Lanes>
   bool factor_rows(const Pencil& pencil, std::span<const double> size, double threshold);
   template <int Lanes>
-  bool refactor_rows(const SparseMatrix& jacobian, double gamma, std::span<const double> size);
+  bool refactor_rows(const SparseMatrix& jacobian, double gamma, std::span<const double> size,
+                     const SparseMatrix* mass);
   [[nodiscard]] bool is_regular() const;
   template <int Lanes>
   void subtract_upper_row(int k, const double* multiplier);

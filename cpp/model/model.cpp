@@ -138,7 +138,11 @@ RegimeSpec regime_of(Graph& graph, const ModelSpec& model) {
 }
 
 Model::Model(Graph& graph, const ModelSpec& spec) : Model(graph, spec, regime_of(graph, spec)) {
-  find_relays(*this);
+  if (algebra) {
+    relay_of.assign(state_count(), -1);
+  } else {
+    find_relays(*this);
+  }
 }
 
 Model::Model(Graph& graph, const ModelSpec& spec, RegimeSpec regime)
@@ -149,7 +153,6 @@ Model::Model(Graph& graph, const ModelSpec& spec, RegimeSpec regime)
       initial(graph, spec.initial, parameter_count()),
       state_units(graph, spec.state_units),
       flux_effects(transpose(spec.stoichiometry)),
-      elimination_order(fill_reducing_order(jacobian_pattern)),
       species(as_targets(graph, spec.species)),
       constraint_names(spec.constraint_names),
       constraints(graph, spec.constraints) {
@@ -160,10 +163,13 @@ Model::Model(Graph& graph, const ModelSpec& spec, RegimeSpec regime)
     thresholds +=
         which.op == Op::kSearch ? std::ssize((*graph.tables())[static_cast<size_t>(which.table)]) : 1;
   for (const auto& event : spec.events) events.push_back(compile_event(graph, event));
-  const double budget = 1e5 + 200.0 * spec.stoichiometry.entries();
-  conservation = left_null_space(spec.stoichiometry, [&](double work) {
-                   return work > budget;
-                 }).value_or(SparseMatrix());
+  if (!spec.algebra.equations.empty()) algebra.emplace(graph, spec.algebra, regime.fluxes);
+  elimination_order = algebra ? fill_reducing_order(matrix_sum(jacobian_pattern, 1, algebra->mass))
+                              : fill_reducing_order(jacobian_pattern);
+  const SparseMatrix& effects = algebra ? spec.algebra.effects : spec.stoichiometry;
+  const double budget = 1e5 + 200.0 * effects.entries();
+  conservation =
+      left_null_space(effects, [&](double work) { return work > budget; }).value_or(SparseMatrix());
   if (switches.size() < kFewestRungs) return;
   Excerpt excerpt(graph, regime.roots());
   formulas = RegimeFormulas{std::move(regime), std::move(excerpt)};

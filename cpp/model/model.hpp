@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "model/algebra.hpp"
 #include "model/assignment.hpp"
 #include "model/regime.hpp"
 
@@ -35,6 +36,7 @@ struct ModelSpec {
   std::vector<Node> species;  // the leaves that hold one
   std::vector<std::string> constraint_names;
   std::vector<Node> constraints;  // conditions without which the model is undefined
+  AlgebraSpec algebra{};
 };
 
 struct Event {
@@ -79,6 +81,7 @@ struct Model : Regime {
   bool rates_read_time = false;
   bool is_autonomous = true;  // between switches
 
+  std::optional<Algebra> algebra;
   std::vector<Event> events;
   std::optional<RegimeFormulas> formulas;  // if there are switches enough for a ladder
 

@@ -95,6 +95,7 @@ void Consequences::follow_growth(std::vector<int> states, double rate, double ti
 // Signed states have no such order, and take the eigenvalues of their part of J.
 void Consequences::watch_growth(double time) const {
   const Corrector& corrector = stepper_.corrector();
+  if (model_.algebra) return watch_growth_of_pools(time);
   if (corrector.growing().empty() && signs_.signed_states().empty()) return;
   for (int lane = 0; lane < model_.lanes(); ++lane) {
     std::vector<int> small;
@@ -106,6 +107,28 @@ void Consequences::watch_growth(double time) const {
     }
     watch_growth_in(lane, small, time);
   }
+}
+
+// The pivots of M - gamma J prove nothing. But unless a mode grows within gamma, a solve keeps amounts
+// positive.
+void Consequences::watch_growth_of_pools(double time) const {
+  Corrector& corrector = stepper_.corrector();
+  if (!corrector.factors_are_new()) return;
+  const Algebra& algebra = *model_.algebra;
+  std::vector<int> lost;
+  for (int i = 0; i < model_.state_count(); ++i) {
+    const bool is_of_rule = algebra.moved_by[i] >= 0 && !algebra.equations[algebra.moved_by[i]].is_reaction;
+    if (is_lost(i) && !is_of_rule && !signs_.has_swung(i)) lost.push_back(i);
+  }
+  if (lost.empty()) return;
+  AlignedVector amounts(padded(model_.state_count()));
+  for (const int i : lost) amounts[i] = corrector.floors()[i];
+  corrector.substitute(amounts.data(), amounts.data());
+  // What a fast reaction takes from a species stays in its pool.
+  std::erase_if(lost, [&](int i) {
+    return algebra.equation_in[i] >= 0 || row_product(*dynamics_.mass(), i, amounts) >= 0 || amounts[i] >= 0;
+  });
+  if (!lost.empty()) follow_growth(std::move(lost), 1 / corrector.factored_gamma(), time);
 }
 
 void Consequences::watch_growth_in(int lane, const std::vector<int>& small, double time) const {

@@ -32,6 +32,7 @@ class Consequences {
   void follow_growth(std::vector<int> states, double rate, double time) const;
   void watch_growth(double time) const;
   // `small` has the signed states of the lane that have errors, if any of them is lost.
+  void watch_growth_of_pools(double time) const;
   void watch_growth_in(int lane, const std::vector<int>& small, double time) const;
   void watch_switches(double time);
   [[nodiscard]] bool switching_matters(Snapshot at, const std::vector<double>& other_branches) const;

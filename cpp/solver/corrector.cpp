@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "linalg/lanes.hpp"
 
@@ -50,7 +51,7 @@ void Corrector::reset(const Tolerances& tolerances, bool exact_lu) {
   tolerances_.peak_weight.resize(shape_.states, 0.0);
   floors_ = row_floors_ = tolerances.floor;
   peaks_.assign(shape_.states, 0.0);
-  threshold_ = exact_lu || rows_ < kFewestRowsToDrop ? 0 : kDropThreshold;
+  threshold_ = exact_lu || equations_.mass() != nullptr || rows_ < kFewestRowsToDrop ? 0 : kDropThreshold;
   totals_.forget();
 }
 
@@ -59,6 +60,10 @@ void Corrector::restart(const double* solution) {
   follow_state();
   factored_gamma_ = pattern_gamma_ = 0;
   jacobian_is_recent_ = false;
+  mass_ = equations_.mass();
+  if (mass_ == nullptr) return;
+  residual_.resize(shape_.size());
+  update_.resize(shape_.size());
 }
 
 void Corrector::follow_state() {
@@ -129,12 +134,13 @@ int Corrector::worst_row(const double* vector, const double* reference) const {
 
 bool Corrector::derivative(double time, const double* solution, double* result) {
   if (shape_.states > 0 && !equations_.rates(time, solution, result)) return false;
-  if (shape_.columns == 0) return true;
-  const double* panel = solution + shape_.panel_offset();
-  if (!equations_.linearize(time, solution, panel)) return false;
-  panel_kernels_.multiply(rows_, view(equations_.jacobian()), panel, equations_.drive(),
-                          result + shape_.panel_offset());
-  return true;
+  if (shape_.columns > 0) {
+    const double* panel = solution + shape_.panel_offset();
+    if (!equations_.linearize(time, solution, panel)) return false;
+    panel_kernels_.multiply(rows_, view(equations_.jacobian()), panel, equations_.drive(),
+                            result + shape_.panel_offset());
+  }
+  return mass_ == nullptr || equations_.solve_for_rates(time, solution, shape_, result);
 }
 
 bool Corrector::factor(const ImplicitStep& step, double threshold) {
@@ -151,9 +157,10 @@ bool Corrector::factor(const ImplicitStep& step, double threshold) {
   const bool pattern_fits = lu_.exact() ? threshold == 0
                                         : threshold > 0 && ++pattern_age_ <= kMaxPatternAge &&
                                               step.gamma < kMaxPatternGrowth * pattern_gamma_;
-  if (pattern_gamma_ == 0 || !pattern_fits || !lu_.refactor(equations_.jacobian(), step.gamma, sizes_)) {
+  if (pattern_gamma_ == 0 || !pattern_fits ||
+      !lu_.refactor(equations_.jacobian(), step.gamma, sizes_, mass_)) {
     pattern_gamma_ = 0;
-    if (!lu_.factor({equations_.jacobian(), step.gamma}, sizes_, threshold)) return false;
+    if (!lu_.factor({equations_.jacobian(), step.gamma, 1, mass_}, sizes_, threshold)) return false;
     pattern_gamma_ = step.gamma;
     pattern_age_ = 0;
   }
@@ -180,7 +187,7 @@ void Corrector::read_pivots() {
                        return (inverses[k] < 0 ? 1.0 : 0.0) + (inverses[k] > 1 ? 1.0 : 0.0);
                      }));
   });
-  for (int k = 0; k < shape_.rows && growing > 0; ++k) {
+  for (int k = 0; k < shape_.rows && growing > 0 && mass_ == nullptr; ++k) {
     const double inverse = inverses[k];
     if (!grows(k)) continue;
     const auto [row, lane] = std::div(k, shape_.lanes);
@@ -188,6 +195,11 @@ void Corrector::read_pivots() {
       growing_.push_back({shape_.lanes * factors.row_order[row] + lane, (1 - 1 / inverse) / factored_gamma_});
   }
   largest_pivot_ = 1 / least_inverse;
+}
+
+void Corrector::substitute(const double* right, double* solution) {
+  if (mass_ != nullptr) state_kernels_.multiply(rows_, view(*mass_), right, nullptr, residual_.data());
+  lu_.solve(mass_ != nullptr ? residual_.data() : right, solution, work_.data());
 }
 
 void Corrector::multiply(const double* vector, double* product) const {
@@ -283,6 +295,7 @@ Corrector::Outcome Corrector::solve_state(const ImplicitStep& step) {
     if (!equations_.rates(step.time, first ? step.predicted : iterate_.data(), rates_.data()))
       return {NAN, NAN};
     newton.first = first;
+    if (mass_ != nullptr) return iterate_with_mass(newton, state_kernels_, scale, shape_.panel_offset());
     return state_kernels_.iterate(newton, scale);
   });
   if (outcome != Outcome::kConverged) return outcome;
@@ -291,8 +304,27 @@ Corrector::Outcome Corrector::solve_state(const ImplicitStep& step) {
   return outcome;
 }
 
+// The kernel's own residual is that for M = I, so it is left only the solve.
+IterationNorms Corrector::iterate_with_mass(Iteration newton, const PanelKernels& kernels,
+                                            const PanelScale& scale, size_t size) {
+  double* residual = residual_.data();
+  double* update = update_.data();
+  double* correction = std::exchange(newton.correction, update);
+  const double* so_far = std::exchange(newton.first, true) ? nullptr : correction;
+  kernels_.apply({-newton.slope_weight / newton.gamma, newton.slope, -1 / newton.gamma, so_far, update},
+                 size);
+  kernels.multiply(rows_, view(*mass_), update, newton.drive, residual);
+  newton.drive = residual;
+  newton.slope_weight = 0;
+  IterationNorms norms = kernels.iterate(newton, scale);
+  kernels_.apply({1, update, 1, so_far, correction}, size);
+  if (so_far != nullptr) norms.correction = kernels.norm({correction}, scale);
+  return norms;
+}
+
 // The rows of J S + B are independent, and have the same sums within the substitution as before it.
 IterationNorms Corrector::iterate_panel(Iteration newton, const PanelScale& scale) {
+  if (mass_ != nullptr) return iterate_with_mass(newton, panel_kernels_, scale, shape_.panel_size());
   const size_t width = shape_.width();
   const size_t work = width * newton.jacobian.start[rows_];
   if (crew_.would_share(work)) {

@@ -12,7 +12,8 @@ namespace kinsens {
 // A step does not follow a mode whose rate times gamma is above this.
 constexpr double kUnresolvedGrowth = 0.1;
 
-// The implicit equation of one BDF step: correction = gamma F(predicted + correction) - slope_weight slope.
+// The implicit equation of one BDF step:
+// M (correction + slope_weight slope) = gamma F(predicted + correction).
 struct ImplicitStep {
   double time;
   double gamma;
@@ -24,7 +25,7 @@ struct ImplicitStep {
 };
 
 // The staggered corrector: Newton's method on the state, and then on the panel at the state found, with one
-// LU of I - gamma J for both. It also owns the error norm. Vectors have the layout of a PanelShape.
+// LU of M - gamma J for both. It also owns the error norm. Vectors have the layout of a PanelShape.
 class Corrector {
  public:
   Corrector(Equations& equations, PanelShape shape, const Kernels& kernels, StepCounts& counts, Crew& crew);
@@ -42,11 +43,11 @@ class Corrector {
   [[nodiscard]] double norm(PanelSum vector, const double* reference) const;
   // The row with the largest weighted entry.
   [[nodiscard]] int worst_row(const double* vector, const double* reference) const;
-  // The whole right-hand side. Returns whether it is finite.
+  // The whole derivative in time. Returns whether it is finite.
   bool derivative(double time, const double* solution, double* result);
 
-  // solution = (I - factored_gamma() J)^-1 right, for vectors like the state, with the factors in hand.
-  void substitute(const double* right, double* solution) { lu_.solve(right, solution, work_.data()); }
+  // solution = (M - factored_gamma() J)^-1 M right, for vectors like the state, with the factors in hand.
+  void substitute(const double* right, double* solution);
   // product = J vector, likewise.
   void multiply(const double* vector, double* product) const;
   [[nodiscard]] double factored_gamma() const { return factored_gamma_; }
@@ -56,6 +57,7 @@ class Corrector {
   // Takes what a change of the state adds to the conserved totals off it, if the corrector does so.
   void remove_totals(double* change) const;
   // The states whose pivots in those factors are well below one, each with the growth rate that this implies.
+  // With a mass matrix the pivots do not tell.
   [[nodiscard]] const SparseVector& growing() const { return growing_; }
 
   // At the end of the last step.
@@ -81,11 +83,14 @@ class Corrector {
   Outcome solve_state(const ImplicitStep& step);
   Outcome solve_panel(const ImplicitStep& step);
   IterationNorms iterate_panel(Iteration newton, const PanelScale& scale);
+  IterationNorms iterate_with_mass(Iteration newton, const PanelKernels& kernels, const PanelScale& scale,
+                                   size_t size);
   template <typename Iterate>
   Outcome converge(const ImplicitStep& step, double& rate, Iterate iterate);
   void restore_totals(const Iteration& newton, const PanelKernels& kernels);
 
   Equations& equations_;
+  const SparseMatrix* mass_ = nullptr;
   PanelShape shape_;
   int rows_;  // of one lane
   const Kernels& kernels_;
@@ -121,6 +126,8 @@ class Corrector {
   AlignedVector rates_;
   AlignedVector work_;
   AlignedVector panel_rates_;  // J S + B, if threads share that
+  AlignedVector residual_;     // these two only with a mass matrix
+  AlignedVector update_;
 };
 
 }  // namespace kinsens

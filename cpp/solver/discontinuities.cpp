@@ -13,6 +13,8 @@ constexpr double kBurstShare = 1e-7;
 constexpr double kGrazingShare = 1e-3;
 // Timings that differ by no more than this share are the same but for the errors of the run.
 constexpr double kSameTimingShare = 1e-6;
+// Solving the algebraic equations moves a state by up to this multiple of its tolerance without any change.
+constexpr double kTolerancesOfAJump = 30;
 
 bool is_zero(std::span<const double> numbers) {
   return std::ranges::all_of(numbers, [](double number) { return number == 0; });
@@ -21,12 +23,13 @@ bool is_zero(std::span<const double> numbers) {
 }  // namespace
 
 Discontinuities::Discontinuities(const Model& model, Snapshot& snapshot, Dynamics& dynamics,
-                                 SwitchLocator& locator)
+                                 SwitchLocator& locator, const Corrector& corrector)
     : model_(model),
       regime_(&model),
       snapshot_(snapshot),
       dynamics_(dynamics),
       locator_(locator),
+      corrector_(corrector),
       arguments_(model.switch_arguments),
       triggers_(model.triggers) {}
 
@@ -52,6 +55,8 @@ void Discontinuities::start(double horizon, bool fire_initial_events) {
   steepest_.assign(snapshot_.shape.columns == 1 ? model_.state_count() : 0, 0.0);
   while (is_period_due()) make_changes();
   snapshot_.branches = branches_at(model_, snapshot_.point());
+  if (model_.algebra) arguments_.evaluate(snapshot_.point());
+  settle_equations();
   for (const Kinks* kinks : {&regime_->rate_kinks, &regime_->trigger_kinks})
     find_ties(*kinks, snapshot_, snapshot_.ties);
   if (model_.events.empty()) return;
@@ -90,6 +95,7 @@ void Discontinuities::begin_period() {
   move_with(fixed);
   make_changes();
   settle_branches();
+  settle_equations();
   for (const Kinks* kinks : {&regime_->rate_kinks, &regime_->trigger_kinks})
     find_ties(*kinks, snapshot_, snapshot_.ties);
   notice_triggers([&](int /*trigger*/) -> const Timing& { return fixed; });
@@ -106,6 +112,8 @@ void Discontinuities::forget_columns() {
 bool Discontinuities::handle(bool crossed, std::span<const double> accuracy) {
   arguments_.evaluate(snapshot_.point());
   lanes_changed_.reset();
+  // Then a column that keeps a switch on its threshold still does so after the equations are solved again.
+  if (model_.algebra) dynamics_.consistency()->settle_columns(snapshot_);
   for (int i = 0; i < std::ssize(steepest_); ++i)
     steepest_[i] = std::max(steepest_[i], std::abs(*snapshot_.row(i)));
   bool changed = false;
@@ -124,7 +132,7 @@ bool Discontinuities::handle(bool crossed, std::span<const double> accuracy) {
 std::vector<double> Discontinuities::current_rates() {
   std::vector<double> rates(model_.state_count());
   dynamics_.set_parameters(snapshot_);
-  if (!dynamics_.rates(snapshot_.time, snapshot_.data.data(), rates.data())) {
+  if (!dynamics_.velocity(snapshot_.time, snapshot_.data.data(), rates.data())) {
     throw dynamics_.trouble().value_or(Failure("the rates are not finite", snapshot_.time));
   }
   return rates;
@@ -234,6 +242,7 @@ void Discontinuities::flip(int index, const Timing& timing, std::span<const doub
   const std::vector<double> before = grazes ? current_rates() : std::vector<double>();
   branch_of(index) = branch_at(*regime_, index, arguments_.value(index));
   settle_branches();
+  if (settle_equations() && grazes) refuse_grazing(index);
   if (!grazes) return;
   // At a kink the rates do not jump, and no timing is needed.
   const std::vector<double> after = current_rates();
@@ -245,10 +254,12 @@ void Discontinuities::flip(int index, const Timing& timing, std::span<const doub
   }
 }
 
-// Moves the switches whose arguments have jumped since arguments_ was last evaluated.
-void Discontinuities::settle_branches() {
+// Moves the switches whose arguments have jumped since arguments_ was last evaluated. Returns whether any
+// did.
+bool Discontinuities::settle_branches() {
   std::vector<double> before(regime_->switches.size());
-  for (bool changed = true; changed;) {
+  int passes = 0;
+  for (bool changed = true; changed; ++passes) {
     changed = false;
     for (int k = 0; k < std::ssize(before); ++k) before[k] = arguments_.value(k);
     arguments_.evaluate(snapshot_.point());
@@ -259,6 +270,38 @@ void Discontinuities::settle_branches() {
       changed = true;
     }
   }
+  return passes > 1;
+}
+
+// The switches see only the states that jump, so that one which has just crossed is not moved back by an
+// error of the run. Returns whether any state jumps.
+bool Discontinuities::settle_equations() {
+  Consistency* consistency = dynamics_.consistency();
+  if (consistency == nullptr) return false;
+  const std::span<double> state = snapshot_.state();
+  const std::vector<double> before(state.begin(), state.end());
+  bool has_jumped = false;
+  consistency->settle_state(snapshot_, corrector_.floors(), [&] {
+    const std::vector<double> after(state.begin(), state.end());
+    for (size_t i = 0; i < state.size(); ++i) {
+      const double tolerance =
+          corrector_.floors()[i] + corrector_.tolerances().relative * std::abs(before[i]);
+      if (std::abs(after[i] - before[i]) <= kTolerancesOfAJump * tolerance) state[i] = before[i];
+    }
+    has_jumped = !std::ranges::equal(state, before);
+    const bool has_switched = settle_branches();
+    std::ranges::copy(after, state.begin());
+    return has_switched;
+  });
+  // Without a jump the restart sees to the rest, and the other switches of this instant stay as they were
+  // found.
+  if (has_jumped || snapshot_.time == 0) {
+    arguments_.evaluate(snapshot_.point());
+  } else {
+    std::ranges::copy(before, state.begin());
+  }
+  consistency->settle_columns(snapshot_, moving_with_.rates);
+  return has_jumped;
 }
 
 void Discontinuities::notice_triggers(const std::function<const Timing&(int)>& timing_of_trigger) {
@@ -350,6 +393,7 @@ void Discontinuities::assign(const Pending& pending) {
   put(event.values, event.spec.values_from_trigger_time ? pending.values : take_values(event));
   for (const Assignment& step : event.steps) put(step, compute(step.values));
   settle_branches();
+  settle_equations();
 }
 
 void Discontinuities::execute(const Pending& pending) {

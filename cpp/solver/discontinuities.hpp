@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "linalg/lanes.hpp"
+#include "solver/corrector.hpp"
 #include "solver/dynamics.hpp"
 #include "solver/journal.hpp"
 #include "solver/switch_locator.hpp"
@@ -20,10 +21,12 @@ inline bool is_one_instant(double earlier, double later) { return later - earlie
 // The instant t* moves along each column at a rate that we call its timing. Within the instant the panel
 // holds the derivative of x(t*), which is S + f timing, and every assignment is differentiated as it stands.
 // Leaving the instant with the new f then gives the jump (f before - f after) timing. Changes that share an
-// instant but not its timing are noted among the snapshot's ties.
+// instant but not its timing are noted among the snapshot's ties. After each change the algebraic equations
+// are solved again, before any trigger is read.
 class Discontinuities {
  public:
-  Discontinuities(const Model& model, Snapshot& snapshot, Dynamics& dynamics, SwitchLocator& locator);
+  Discontinuities(const Model& model, Snapshot& snapshot, Dynamics& dynamics, SwitchLocator& locator,
+                  const Corrector& corrector);
 
   // Follows the switches and triggers of this regime. A run starts in that of the whole model.
   void enter(const Regime& regime);
@@ -86,7 +89,8 @@ class Discontinuities {
   [[noreturn]] void refuse_grazing(int index) const;
   bool cross(std::span<const double> accuracy, std::vector<Timing>& trigger_timings);
   void flip(int index, const Timing& timing, std::span<const double> accuracy);
-  void settle_branches();
+  bool settle_branches();
+  bool settle_equations();
   void notice_triggers(const std::function<const Timing&(int)>& timing_of_trigger);
   Values compute(const Functions& functions, bool plus_timing = false);
   void put(const Assignment& assignment, const Values& values);
@@ -114,6 +118,7 @@ class Discontinuities {
   Snapshot& snapshot_;
   Dynamics& dynamics_;
   SwitchLocator& locator_;
+  const Corrector& corrector_;
   Evaluator arguments_;
   Evaluator triggers_;
   double horizon_ = 0;

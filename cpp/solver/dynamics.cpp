@@ -39,6 +39,7 @@ std::vector<double> branches_at(const Regime& regime, Point point) {
 
 Dynamics::Dynamics(const Model& model, const Regime& regime) : model_(model), rates_(model.state_count()) {
   enter(regime);
+  if (model.algebra) consistency_ = std::make_unique<Consistency>(model);
 }
 
 void Dynamics::enter(const Regime& regime) {
@@ -61,6 +62,7 @@ void Dynamics::set_parameters(const Snapshot& snapshot) {
   snapshot_ = &snapshot;
   branches_are_borrowed_ = false;
   if (by_lane_) by_lane_->forget();
+  if (consistency_) consistency_->set_parameters(snapshot.point());
   fold(snapshot.point());
 }
 
@@ -209,6 +211,28 @@ bool Dynamics::rates(double time, const double* state, double* rates) {
   if (model_.of_lanes) return by_lane().rates(time, state, rates, trouble_);
   blame(time, state, nullptr);
   return false;
+}
+
+bool Dynamics::solve_for_rates(double time, const double* state, PanelShape shape, double* rates) {
+  if (!consistency_) return true;
+  Point point = snapshot_->point();
+  point.time = time;
+  point.state = {state, point.state.size()};
+  return consistency_->solve_for_rates(point, shape, rates);
+}
+
+bool Dynamics::velocity(double time, const double* state, double* rates) {
+  return this->rates(time, state, rates) && solve_for_rates(time, state, {}, rates);
+}
+
+bool Dynamics::tendencies(double time, const double* state, double* rates) {
+  if (!this->rates(time, state, rates)) return false;
+  if (consistency_) consistency_->to_tendencies({rates, rates_.size()});
+  return true;
+}
+
+SparseMatrix Dynamics::pool_jacobian() const {
+  return consistency_ ? consistency_->pool_jacobian(snapshot_->point(), jacobian_) : jacobian_;
 }
 
 bool Dynamics::evaluate_slopes(bool with_drive) {

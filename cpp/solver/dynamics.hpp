@@ -3,6 +3,7 @@
 #include <memory>
 #include <vector>
 
+#include "solver/consistency.hpp"
 #include "solver/equations.hpp"
 #include "solver/failure.hpp"
 #include "solver/snapshot.hpp"
@@ -46,6 +47,19 @@ class Dynamics final : public Equations {
     return model_.elimination_order;
   }
   [[nodiscard]] const SparseMatrix& conservation() const override { return model_.conservation; }
+  [[nodiscard]] const SparseMatrix* mass() const override {
+    return consistency_ ? &consistency_->mass() : nullptr;
+  }
+  bool solve_for_rates(double time, const double* state, PanelShape shape, double* rates) override;
+
+  // Null if the model has no algebraic equations. These three are then rates(), rates() and jacobian().
+  [[nodiscard]] Consistency* consistency() const { return consistency_.get(); }
+  // dx/dt, at a state that meets them.
+  bool velocity(double time, const double* state, double* rates);
+  // See Consistency::to_tendencies().
+  bool tendencies(double time, const double* state, double* rates);
+  // After linearize() at the snapshot's own point.
+  [[nodiscard]] SparseMatrix pool_jacobian() const;
 
   // Makes value() ready for these of the model's parameter slopes, at less cost than linearize().
   void evaluate_parameter_slopes(double time, const double* state, std::span<const FluxSlope> slopes);
@@ -81,6 +95,7 @@ class Dynamics final : public Equations {
   const LinearMap* rate_map_ = nullptr;
   const LinearMap* jacobian_map_ = nullptr;
   std::unique_ptr<ByLane> by_lane_;
+  std::unique_ptr<Consistency> consistency_;
   const Snapshot* snapshot_ = nullptr;
   bool branches_are_borrowed_ = false;
   Registers registers_;

@@ -7,7 +7,7 @@
 
 namespace kinsens {
 
-// dx/dt = f(x, t) and dS/dt = J S + B, as the stepper sees them. Either part may be absent.
+// M dx/dt = f(x, t) and M dS/dt = J S + B, as the stepper sees them. Either part may be absent.
 class Equations {
  public:
   Equations() = default;
@@ -23,8 +23,16 @@ class Equations {
   [[nodiscard]] virtual const SparseMatrix& jacobian() const = 0;
   [[nodiscard]] virtual const double* drive() const = 0;
   [[nodiscard]] virtual const std::vector<int>& elimination_order() const = 0;
-  // Rows y with y f = 0, y J = 0 and y B = 0.
+  // Rows y for which y x is constant.
   [[nodiscard]] virtual const SparseMatrix& conservation() const = 0;
+
+  // Null for the identity. It may be singular, and changes only at a restart.
+  [[nodiscard]] virtual const SparseMatrix* mass() const { return nullptr; }
+  // Turns the right-hand sides into the derivatives in time. Returns whether those exist.
+  virtual bool solve_for_rates(double /*time*/, const double* /*state*/, PanelShape /*shape*/,
+                               double* /*rates*/) {
+    return true;
+  }
 };
 
 // The local error allowed in x[i] is relative |x[i]| + floor[i], where the floor is raised to peak_weight[i]

@@ -76,7 +76,7 @@ bool Integrator::find_last_traces() {
   if (surrogate_ != nullptr || dynamics_.trouble() || stepper_.last_step() == 0) return false;
   load(reached_);
   std::vector<double> rates(model_.state_count());
-  if (!dynamics_.rates(reached_, snapshot_.data.data(), rates.data())) return false;
+  if (!dynamics_.velocity(reached_, snapshot_.data.data(), rates.data())) return false;
   std::vector<int> ending;
   for (int i = 0; i < model_.state_count(); ++i) {
     if (!signs_.is_signed(i) && snapshot_.data[i] > 0 &&
@@ -86,7 +86,7 @@ bool Integrator::find_last_traces() {
   // At a pole on the way, the rate is as great, but only there.
   AlignedVector halfway(snapshot_.state().begin(), snapshot_.state().end());
   for (const int i : ending) halfway[i] /= 2;
-  if (ending.empty() || !dynamics_.rates(reached_, halfway.data(), rates.data())) return false;
+  if (ending.empty() || !dynamics_.velocity(reached_, halfway.data(), rates.data())) return false;
   std::erase_if(ending, [&](int i) { return halfway[i] > -2 * rates[i] * kLastMoment * reached_; });
   ending = signs_.not_driven(reached_, snapshot_.state(), ending);
   if (!ending.empty()) exhaustion_ = {ending.front(), reached_};

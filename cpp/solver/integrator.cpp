@@ -33,7 +33,7 @@ Integrator::Integrator(const Model& model, int columns, const Settings& settings
                crew_),
       locator_(model),
       guard_(model),
-      discontinuities_(model, snapshot_, dynamics_, locator_),
+      discontinuities_(model, snapshot_, dynamics_, locator_, stepper_.corrector()),
       signs_(model, dynamics_),
       consequences_(model, snapshot_, stepper_, dynamics_, signs_),
       convergence_(model, settings_, stepper_, cancellation),
@@ -205,6 +205,7 @@ void Integrator::replace_columns(const Snapshot& source, double nudge) {
     snapshot_.branches = branches_at(model_, snapshot_.point());
     start_windows();
   }
+  make_consistent();
   reached_ = snapshot_.time;
   crossing_.reset();
   exhaustion_.reset();
@@ -284,8 +285,17 @@ void Integrator::require_finite() const {
   }
 }
 
+// A start that is off by more than the tolerance would fail the error test, however short the step.
+void Integrator::make_consistent() {
+  if (Consistency* consistency = dynamics_.consistency()) {
+    consistency->settle_state(snapshot_, floors(), [] { return false; });
+    consistency->settle_columns(snapshot_);
+  }
+}
+
 void Integrator::restart() {
   require_finite();
+  make_consistent();
   dynamics_.set_directions(snapshot_);
   locator_.set_parameters(snapshot_);
   guard_.set_parameters(snapshot_, horizon_);
@@ -408,8 +418,10 @@ void Integrator::fail(Cause cause, const std::string& what, const std::string& a
                   reached_);
   }
   if (const auto& trouble = dynamics_.trouble()) throw Failure(*trouble);
-  throw Failure(what + "; the largest error is in " + model_.state_names[stepper_.worst_row()] +
-                    (advice.empty() ? "" : ". " + advice),
+  const int worst = stepper_.worst_row();
+  const std::string suspicion = model_.algebra ? dynamics_.consistency()->suspicion(worst) : "";
+  throw Failure(what + "; the largest error is in " + model_.state_names[worst] +
+                    (advice.empty() ? "" : ". " + suspicion + advice),
                 reached_, cause);
 }
 

@@ -92,6 +92,7 @@ class Integrator {
   void load(double time);
   void begin_stretch();
   void require_finite() const;
+  void make_consistent();
   void restart();
   void step();
   void pass_time();

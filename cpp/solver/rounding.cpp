@@ -48,6 +48,7 @@ void RoundingWatch::push(double time) {
   const SparseMatrix rounding = at_worst_ ? dynamics_.jacobian() : jacobian_rounding(model_, dynamics_);
   bias_.resize(padded(state.size()));
   for (int i = 0; i < rounding.rows(); ++i) {
+    if (model_.algebra && model_.algebra->equation_in[i] >= 0) continue;  // its error does not add up
     for (int k = rounding.start[i]; k < rounding.start[i + 1]; ++k) {
       const double share = !at_worst_ ? 1 : rounding.index[k] == i ? kEpsilon / 2 : 0;
       bias_[i] += unexamined_time_ * share * rounding.value[k] * state[rounding.index[k]];

@@ -55,7 +55,7 @@ std::vector<int> Signs::not_driven(double time, std::span<const double> state, s
     return rates_[i] < 0;
   };
   do {
-    if (negative.empty() || !dynamics_.rates(time, probe_.data(), rates_.data())) return {};
+    if (negative.empty() || !dynamics_.tendencies(time, probe_.data(), rates_.data())) return {};
   } while (std::erase_if(negative, is_driven) > 0);
   return negative;
 }

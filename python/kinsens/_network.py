@@ -45,7 +45,11 @@ class _Shared:
         self.compiled = Compiled(description)
         self.species = tuple(item.id for item in description.species)
         self.reactions = tuple(item.id for item in description.reactions)
-        computed = description.assignment_rules.keys() | description.initial_assignments.keys()
+        computed = {
+            *description.assignment_rules,
+            *description.algebraic_rules,
+            *description.initial_assignments,
+        }
         self.parameters = {
             item.id: math.nan if item.value is None else item.value
             for item in description.parameters
@@ -200,7 +204,7 @@ class Network:
 
     @functools.cached_property
     def parameters(self) -> Mapping[str, float]:
-        """The values of the global and local parameters that no assignment rule or initial assignment sets.
+        """The values of the global and local parameters that no assignment rule, algebraic rule or initial assignment sets.
 
         The mapping is read-only, and its names are the default of `wrt`. A local parameter is `REACTION.LOCAL`.
 
@@ -384,7 +388,7 @@ class Network:
     def to_sbml(self, path: str | os.PathLike[str]) -> None:
         """Writes the network, with its present values, as SBML level 3 version 2.
 
-        The file has every digit of each number, the display names and the constraints, but no units or annotations.
+        Fast reactions need version 1. The file has every digit of each number, the display names and the constraints, but no units or annotations.
 
         Parameters
         ----------
@@ -479,8 +483,8 @@ def load(path: str | os.PathLike[str]) -> Network:
     ModelError
         If the file cannot be read, or the model contradicts itself.
     UnsupportedError
-        If the model has algebraic rules, fast reactions, `delay()`, random draws or an unsupported package, or is
-        in Antimony and that package is not installed.
+        If the model has `delay()`, random draws, an unsupported package or algebraic equations that do not determine
+        their variables, or is in Antimony and that package is not installed.
 
     Examples
     --------

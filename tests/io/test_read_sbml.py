@@ -181,8 +181,6 @@ def test_two_rules_for_one_variable_are_refused(saved):
     ("text", "message"),
     [
         (sbml(rule(f"<apply>{symbol('delay')}<ci>a</ci><cn>1</cn></apply>")), r"'y': delay\(\)"),
-        (sbml(f"<listOfRules><algebraicRule>{math('a')}</algebraicRule></listOfRules>"), "algebraic rule"),
-        (sbml(decay(reaction='fast="true"'), 2, 4), "'J' is a fast reaction"),
         (sbml(decay(law=""), 2, 4), "'J' has no kinetic law"),
         (
             sbml(
@@ -191,7 +189,7 @@ def test_two_rules_for_one_variable_are_refused(saved):
             "qual",
         ),
     ],
-    ids=["delay", "algebraic", "fast", "no kinetics", "package"],
+    ids=["delay", "no kinetics", "package"],
 )
 def test_unsupported_features_are_refused_by_name(saved, text, message):
     with pytest.raises(UnsupportedError, match=message):

@@ -245,7 +245,7 @@ class Analysis {
       // The jump of S was made with these rates, and not with the slopes of the steps.
       std::vector<double> rates(flow_.model.state_count());
       tile.dynamics.set_parameters(*sides[side]);
-      tile.dynamics.rates(sides[side]->time, sides[side]->data.data(), rates.data());
+      tile.dynamics.velocity(sides[side]->time, sides[side]->data.data(), rates.data());
       const double weight = (side == 0 ? 1 : -1) / cycle_.period;
       for (size_t c = 0; c < slips.size() && !cycle_.forced; ++c)
         tile.gaps[c] += weight * sides[side]->data[reference_] * slips[c];

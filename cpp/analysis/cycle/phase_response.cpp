@@ -45,6 +45,23 @@ double time_gained(const Eigen::MatrixXd& gradient, const Eigen::VectorXd& chang
   return keeps_totals ? effects[0] : kNaN;
 }
 
+// While a parameter is changed, the state gains B = df/dp in each unit of time. It also shifts the solution
+// of the algebraic equations by some S, which adds J S to the pools.
+bool find_pushes(const Model& model, Dynamics& dynamics, Snapshot& at, Snapshot& pushes) {
+  std::fill_n(at.row(0), at.shape.panel_size(), 0.0);
+  if (model.algebra) dynamics.consistency()->settle_columns(at);
+  if (!dynamics.linearize(at.time, at.data.data(), at.row(0))) return false;
+  std::copy_n(dynamics.drive(), at.shape.panel_size(), pushes.row(0));
+  for (int i = 0; model.algebra && i < model.state_count(); ++i) {
+    for (int c = 0; c < at.shape.columns; ++c) {
+      visit_row(dynamics.jacobian(), i,
+                [&](int j, double slope) { pushes.row(i)[c] += slope * at.row(j)[c]; });
+      if (model.algebra->equation_in[i] >= 0) pushes.row(i)[c] = 0;
+    }
+  }
+  return true;
+}
+
 }  // namespace
 
 void fill_phase_responses(const Flow& flow, const Cycle& cycle, const Orbit& orbit,
@@ -62,13 +79,11 @@ void fill_phase_responses(const Flow& flow, const Cycle& cycle, const Orbit& orb
           coordinates.list[k].scale;
     }
   }
-  // While a parameter is changed, the state gains B = df/dp in each unit of time.
   const size_t columns = experiment.directions.size();
   const Tiling tiling(experiment.columns());
   parallel_for(columns > 0 ? tiling.tiles : 0, flow.settings.threads, flow.cancellation,
                [&](int tile, int /*worker*/) {
                  Snapshot at = initial_start(experiment, tiling.first(tile), tiling.count(tile)).snapshot;
-                 std::fill_n(at.row(0), at.shape.panel_size(), 0.0);
                  Snapshot pushes = flow.with_columns(at, at.shape.columns);
                  Dynamics dynamics(model);
                  dynamics.set_directions(at);
@@ -77,8 +92,9 @@ void fill_phase_responses(const Flow& flow, const Cycle& cycle, const Orbit& orb
                    at.parameters = point.parameters;
                    at.branches = branches_at(model, point.point());
                    dynamics.set_parameters(at);
-                   const bool is_finite = dynamics.linearize(point.time, point.data.data(), at.row(0));
-                   std::copy_n(dynamics.drive(), at.shape.panel_size(), pushes.row(0));
+                   at.time = point.time;
+                   std::ranges::copy(point.state(), at.data.begin());
+                   const bool is_finite = find_pushes(model, dynamics, at, pushes);
                    for (int c = 0; c < at.shape.columns; ++c) {
                      arrays.parameter_phase_response[phase * columns + tiling.first(tile) + c] =
                          is_finite ? time_gained(gradients[phase], coordinates.column(pushes, c)) : kNaN;

@@ -15,7 +15,8 @@ constexpr double kSameChangeShare = 1e-4;
 }  // namespace
 
 MarkReader::MarkReader(const Model& model, const Features& features, const Located& located, int columns)
-    : features_(features),
+    : model_(model),
+      features_(features),
       located_(located),
       columns_(columns),
       evaluator_(features.signals),
@@ -86,7 +87,7 @@ void MarkReader::read_side(const Instant& instant, Mark::Kind side, const Snapsh
   evaluator_.differentiate();
   if (std::ranges::count(timing, 0.0) < columns_) {
     dynamics_.set_parameters(at);
-    if (!dynamics_.rates(at.time, at.data.data(), rates_.data())) std::ranges::fill(rates_, kNaN);
+    if (!dynamics_.velocity(at.time, at.data.data(), rates_.data())) std::ranges::fill(rates_, kNaN);
   }
   for (const auto& [mark, number] : instant.marks) {
     if (mark.kind != side) continue;
@@ -142,7 +143,8 @@ bool MarkReader::is_stiff(double time, int signal) {
   for (const auto& slope : features_.signals.slopes(signal)) {
     if (slope.kind != Op::kState) continue;
     const double term = std::abs(evaluator_.slope(slope) * data_[slope.index]);
-    const int diagonal = dynamics_.jacobian().find(slope.index, slope.index);
+    const bool is_algebraic = model_.algebra && model_.algebra->equation_in[slope.index] >= 0;
+    const int diagonal = is_algebraic ? -1 : dynamics_.jacobian().find(slope.index, slope.index);
     size += term;
     if (diagonal >= 0) turnover += term * std::abs(dynamics_.jacobian().value[diagonal]);
   }
@@ -160,7 +162,7 @@ void MarkReader::read_turn(const Numbered& turn) {
   for (const double side : {-1.0, 1.0}) {
     const double time = mark.time + side * reach;
     tangent_at(time, mark.signal, row.data());
-    if (stiff || !dynamics_.rates(time, data_.data(), rates_.data()))
+    if (stiff || !dynamics_.velocity(time, data_.data(), rates_.data()))
       rates_ = step_.sample(time, held_->shape.states).velocity;
     change_of_rate += side * evaluator_.rate(mark.signal, rates_.data());
     for (int c = 0; c < columns_; ++c) motion(number)[c] -= side * row[c];

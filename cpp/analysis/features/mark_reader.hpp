@@ -40,6 +40,7 @@ class MarkReader final : public Witness {
   [[nodiscard]] double derivative(const Located::Feature& feature, int column) const;
   [[nodiscard]] bool agree(const Located::Tied& tied, int column) const;
 
+  const Model& model_;
   const Features& features_;
   const Located& located_;
   int columns_;

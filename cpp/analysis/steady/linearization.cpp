@@ -6,7 +6,19 @@ SparseMatrix reduced_jacobian(const Model& model, const Reduction& reduction, co
   Dynamics dynamics(model);
   dynamics.set_parameters(at);
   if (!dynamics.linearize(at.time, at.data.data(), nullptr)) throw Failure("The Jacobian is not finite");
-  return reduction.sparse_jacobian(dynamics.jacobian());
+  return reduction.sparse_jacobian(dynamics.pool_jacobian());
+}
+
+// The pools M x change along M L, so its dependent rows are their conservation laws.
+Reduction pool_reduction(const Model& model, const Reduction& reduction, const Snapshot& at) {
+  if (!model.algebra) return reduction;
+  Consistency consistency(model);
+  consistency.set_parameters(at.point());
+  SparseMatrix pools = consistency.mass();
+  for (const AlgebraSpec::Equation& equation : model.algebra->equations)
+    std::fill(pools.value.begin() + pools.start[equation.state],
+              pools.value.begin() + pools.start[equation.state + 1], 0.0);
+  return {matrix_product(pools, reduction.link), model.state_count(), [] {}};
 }
 
 SparseMatrix state_slopes(const Outputs& outputs, const Snapshot& at) {

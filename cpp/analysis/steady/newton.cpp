@@ -56,20 +56,24 @@ void SteadyNewton::start_from(const Snapshot& start) {
   origin_.assign(start.state().begin(), start.state().end());
 }
 
-// They stay while none is far below another state of its law.
+// They stay while none is far below another state of its law. The row of an algebraic equation is never given
+// up: it is those of the pools that depend on each other.
 void SteadyNewton::choose_pivots() {
+  const auto is_pool = [&](int state) { return !model_.algebra || model_.algebra->equation_in[state] < 0; };
   bool is_fit = std::ssize(laws_.pivots) == laws_.rows.rows();
   for (int law = 0; is_fit && law < laws_.rows.rows(); ++law) {
     const int pivot = laws_.pivots[law];
     visit_row(laws_.rows, law, [&](int state, double /*weight*/) {
-      is_fit = is_fit && (is_passive_[pivot] || sizes_[pivot] >= kPivotShare * sizes_[state]);
+      is_fit =
+          is_fit && (is_passive_[pivot] || !is_pool(state) || sizes_[pivot] >= kPivotShare * sizes_[state]);
     });
   }
   if (is_fit) return;
   std::vector<int> by_size(sizes_.size());
   std::iota(by_size.begin(), by_size.end(), 0);
-  std::ranges::stable_sort(by_size, std::greater(),
-                           [&](int state) { return std::pair(bool{is_passive_[state]}, sizes_[state]); });
+  std::ranges::stable_sort(by_size, std::greater(), [&](int state) {
+    return std::tuple(bool{is_passive_[state]}, is_pool(state), sizes_[state]);
+  });
   laws_ = echelon_basis(laws_.rows, by_size);
   lu_.reset();
 }
@@ -91,8 +95,13 @@ void SteadyNewton::assemble(double shift) {
   matrix_.clear();
   matrix_.columns = model_.state_count();
   const auto add = [&](int column, double entry) { matrix_.add(column, entry); };
+  const SparseMatrix* mass = dynamics_.mass();
+  const SparseMatrix pencil =
+      mass != nullptr ? matrix_sum(dynamics_.jacobian(), -shift, *mass) : SparseMatrix();
   for (int state = 0; state < model_.state_count(); ++state) {
-    if (law_of[state] == kOfRates) {
+    if (law_of[state] == kOfRates && mass != nullptr) {
+      visit_row(pencil, state, add);
+    } else if (law_of[state] == kOfRates) {
       visit_row(dynamics_.jacobian(), state,
                 [&](int column, double slope) { add(column, column == state ? slope - shift : slope); });
       if (shift != 0 && dynamics_.jacobian().find(state, state) < 0) add(state, -shift);

@@ -42,7 +42,7 @@ class SteadyNewton {
   // What rounding leaves open of each state of the root at which A was factored.
   std::vector<double> errors(std::span<const double> root);
 
-  // Factors A at a state, with J - shift I in place of J. Returns whether it could.
+  // Factors A at a state, with J - shift M in place of J. Returns whether it could.
   bool factor(std::span<const double> state, double shift = 0);
   // A^-1 right.
   [[nodiscard]] std::vector<double> solve(std::span<const double> right) const;

@@ -48,6 +48,7 @@ std::vector<double> drift_bounds(const LongRun& long_run, const Snapshot& at,
     });
     bounds[i] =
         long_run.is_passive[i] ? kErrorOfPassiveRate * bounds[i] + of_floors : kRoundingOfRate * bounds[i];
+    if (model.algebra && model.algebra->equation_in[i] >= 0) bounds[i] = 0;  // its row is no rate
   }
   return bounds;
 }

@@ -17,7 +17,7 @@ bool suits_batches(const Experiment& experiment) {
   const Model& model = experiment.model;
   const int width = experiment.columns();
   // More columns fill the vectors by themselves, and then shared steps cost as much as they save.
-  return model.state_count() > 0 && model.state_count() <= kMostStates && width <= 1 &&
+  return model.state_count() > 0 && model.state_count() <= kMostStates && width <= 1 && !model.algebra &&
          !experiment.outputs.features && experiment.periods.empty() && !experiment.displaced_at &&
          !experiment.ends_at_rest() &&
          experiment.times.size() * experiment.outputs.names.size() * (1 + width) <= kMostNumbers &&

@@ -131,7 +131,9 @@ class Compiled:
     def output_names(self, outputs: Names | None) -> Labels:
         """The names that `outputs` stands for."""
         if outputs is None:
-            return tuple(dict.fromkeys([*self.layout.species, *self.layout.states]))
+            return tuple(
+                dict.fromkeys([*self.layout.species, *self.layout.states, *self.description.algebraic_rules])
+            )
         return output_names(self.layout, outputs, self._is_formula)
 
     def outputs(

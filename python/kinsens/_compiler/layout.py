@@ -5,19 +5,21 @@ from __future__ import annotations
 import collections
 import functools
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 
-from kinsens._compiler.scope import ONE, ZERO, Scope, UnknownNameError
-from kinsens._core import Graph, Operators
-from kinsens._errors import ModelError, UnsupportedError, suggestion
+from kinsens._errors import ModelError, suggestion
 from kinsens._model.activities import activities_of, is_activity
+from kinsens._model.algebraic_rules import explicit_solutions
 from kinsens._model.description import Description, Formula, Species
+
+_FIRST_GUESS = 1.0  # from which an algebraic rule is solved, if its variable has no value
 
 
 class Layout:
     """Where the core keeps each quantity.
 
-    The states are the amounts of the reacting species, and then the variables of rate rules. Every quantity that
+    The states are the amounts of the reacting species, and then the variables of rate rules and of those algebraic
+    rules that have no explicit solution. Every quantity that
     can be set has a slot among the inputs, in its own unit. Where a formula gives its value, a second slot, the
     gate, is 1, and the first slot is a shift, normally 0: so a column can move it, and a value can replace it.
     """
@@ -31,22 +33,38 @@ class Layout:
             **{item.id: item.value for item in description.parameters},
         }
         self.rates = {reaction.id: reaction.rate for reaction in description.reactions}
-        self.assigned = description.assignment_rules
+        solved = explicit_solutions(description)
+        self.assigned = {**description.assignment_rules, **solved}
+        self.algebraic = {
+            name: rule for name, rule in description.algebraic_rules.items() if name not in solved
+        }
         self.event_targets = {target for event in description.events for target, _ in event.assignments}
         self.ids = dict.fromkeys([*self.declared, *self.rates])
         self._check()
-        ruled = self.assigned.keys() | description.rate_rules.keys()
+        ruled = self.assigned.keys() | description.rate_rules.keys() | self.algebraic.keys()
         self.reacting = tuple(
             item.id for item in description.species if not item.boundary and item.id not in ruled
         )
         in_order = dict.fromkeys([*self.species, *self.declared])
-        self.states = self.reacting + tuple(name for name in in_order if name in description.rate_rules)
+        self.states = self.reacting + tuple(
+            name for name in in_order if name in description.rate_rules or name in self.algebraic
+        )
+        # One that changes nothing has nothing to bring to equilibrium.
+        self.fast = {
+            item.id: None
+            for item in description.reactions
+            if item.fast and not all(self.species[name].boundary for name, _ in item.stoichiometry)
+        }
+        self.has_algebra = bool(self.fast or self.algebraic)
         self.state_index = {name: k for k, name in enumerate(self.states)}
         self.slot_names: list[str] = []
         self.inputs: list[float] = []
         self.slots: dict[str, int] = {}
         self.gates: dict[str, int] = {}
         self.amount_slots: dict[str, int] = {}  # of boundary species that a changing compartment dilutes
+        for name in self.algebraic:
+            if self.declared[name] is None and name not in description.initial_assignments:
+                self.declared[name] = _FIRST_GUESS
         for name, value in self.declared.items():
             if name not in self.assigned:
                 self._place(name, value, ruled)
@@ -122,9 +140,9 @@ class Layout:
         return ids
 
     @functools.cached_property
-    def changes(self) -> Mapping[str, list[Formula]]:
+    def changes(self) -> Mapping[str, list[tuple[str, Formula, str]]]:
         """The terms of the rate of change of each species' amount."""
-        terms: dict[str, list[Formula]] = collections.defaultdict(list)
+        terms: dict[str, list[tuple[str, Formula, str]]] = collections.defaultdict(list)
         for reaction in self.description.reactions:
             for name, number in reaction.stoichiometry:
                 terms[name].append(("times", self.coefficient(self.species[name], number), reaction.id))
@@ -141,17 +159,21 @@ class Layout:
             "A rate rule": description.rate_rules,
             "An event": self.event_targets,
         }
-        for setter, targets in {**setters, "An assignment rule": self.assigned}.items():
+        assigned = description.assignment_rules
+        rules = {"An assignment rule": assigned, "An algebraic rule": description.algebraic_rules}
+        for setter, targets in (setters | rules).items():
             for name in targets:
                 if name not in self.declared:
                     hint = suggestion(name, self.declared)
                     raise ModelError(
                         f"{setter} sets {name!r}, which is no species, parameter or compartment.{hint}"
                     )
-                if setter in setters and name in self.assigned:
+                if setter != "An assignment rule" and name in assigned:
                     raise ModelError(
                         f"{setter} and an assignment rule both set {name!r}. Remove one of them."
                     )
+                if setter in ("A rate rule", "An event") and name in description.algebraic_rules:
+                    raise ModelError(f"{setter} and an algebraic rule both set {name!r}. Remove one of them.")
         compartments = {item.id for item in description.compartments}
         for species in description.species:
             if species.compartment is not None and species.compartment not in compartments:
@@ -164,170 +186,9 @@ class Layout:
                     hint = suggestion(name, self.species)
                     raise ModelError(f"Reaction {reaction.id!r} changes {name!r}, which is no species.{hint}")
                 if not self.species[name].boundary and (
-                    name in self.assigned or name in description.rate_rules
+                    name in self.assigned or name in description.rate_rules or name in self.algebraic
                 ):
                     raise ModelError(
                         f"Both a rule and reaction {reaction.id!r} change {name!r}. Make it a boundary species, "
                         "or remove the rule."
                     )
-
-
-class _Quantities(Scope):
-    def __init__(
-        self, layout: Layout, graph: Graph, operators: Operators, formulas: Mapping[str, Formula]
-    ) -> None:
-        super().__init__(
-            layout.description, graph, operators, {**layout.rates, **layout.assigned, **formulas}
-        )
-        self.layout = layout
-
-    def known(self) -> Iterator[str]:
-        return iter(self.layout.ids)
-
-    def slot(self, index: int) -> int:
-        return self.graph.parameter(index)
-
-    def volume(self, name: str) -> int:
-        """What turns the quantity's own unit into an amount."""
-        compartment = self.layout.volume_of(name)
-        return self.symbol(compartment) if compartment else ONE
-
-    def amount(self, name: str) -> int:
-        return self.apply("times", self.symbol(name), self.volume(name))
-
-    def measure(self, kind: str, name: str) -> int:
-        if kind == "rateOf":
-            return self._rate_of(name)
-        species = self.layout.species.get(name)
-        if species is None:
-            raise UnknownNameError(
-                f"{kind}() takes a species, not {name!r}.{suggestion(name, self.layout.species)}"
-            )
-        if kind == "amount":
-            return self.amount(name)
-        if species.only_substance and species.compartment:
-            return self.apply("divide", self.symbol(name), self.symbol(species.compartment))
-        return self.symbol(name)
-
-    def _rate_of(self, name: str) -> int:
-        layout = self.layout
-        if name in self.description.rate_rules:
-            return self.node(self.description.rate_rules[name])
-        if name not in layout.slots:
-            return self.rate_of_formula(name)
-        if not layout.held_as_amount(name):
-            return ZERO
-        change: Formula = ("plus", *(layout.changes.get(name, ()) if name in layout.state_index else ()))
-        if compartment := layout.volume_of(name):
-            change = ("divide", ("minus", change, ("times", name, ("rateOf", compartment))), compartment)
-        return self.node(change)
-
-    def rate_of_formula(self, name: str) -> int:
-        self.symbol(name)
-        raise UnsupportedError(
-            f"The initial values need rateOf({name}), but a formula sets {name!r}. Write its rate out."
-        )
-
-
-class Running(_Quantities):
-    """Quantities along the trajectory, as formulas of the time, the states and the parameters."""
-
-    def __init__(self, layout: Layout, graph: Graph, operators: Operators) -> None:
-        super().__init__(layout, graph, operators, {})
-
-    def leaf(self, name: str) -> int:
-        """Where the quantity is kept."""
-        layout = self.layout
-        if name in layout.state_index:
-            return self.graph.state(layout.state_index[name])
-        return self.slot(layout.amount_slots.get(name, layout.slots[name]))
-
-    def define(self, name: str) -> int:
-        if name not in self.layout.slots:
-            return self.node(self._formulas[name])
-        return self.apply("divide", self.leaf(name), self.unit(name))
-
-    def perturbation(self, index: int, shape: Formula) -> int:
-        size, node = self.slot(self.layout.perturbation_slots[index]), self._unperturbed.node(shape)
-        # The slopes of the shape count for nothing, and must stay out of J where they are infinite.
-        return self.apply("times", size, self.apply("hold", node))
-
-    @functools.cached_property
-    def _unperturbed(self) -> Running:
-        return _Unperturbed(self.layout, self.graph, self.operators)
-
-    def unit(self, name: str) -> int:
-        """The leaf divided by this is the quantity in its own unit."""
-        return self.volume(name) if self.layout.held_as_amount(name) else ONE
-
-    def amount(self, name: str) -> int:
-        return self.leaf(name) if self.layout.held_as_amount(name) else super().amount(name)
-
-    def rate_of_formula(self, name: str) -> int:
-        layout = self.layout
-        states = {self.leaf(state): state for state in layout.states}
-        terms = []
-        for leaf, slope in self.graph.gradient(self.symbol(name)):
-            if (state := states.get(leaf)) is not None:
-                rate = self.description.rate_rules.get(state, ("plus", *layout.changes.get(state, ())))
-                terms.append(self.apply("times", slope, self.node(rate)))
-            elif self.graph.varies(leaf):
-                terms.append(slope)
-        return self.apply("plus", *terms)
-
-
-class _Unperturbed(Running):
-    """Where the shape of a perturbation is read."""
-
-    def __init__(self, layout: Layout, graph: Graph, operators: Operators) -> None:
-        super().__init__(layout, graph, operators)
-        self._slopes: dict[str, dict[int, int]] = {}
-
-    def perturbation(self, index: int, shape: Formula) -> int:
-        return ZERO
-
-    def node(self, formula: Formula, bound: Mapping[str, int] | None = None) -> int:
-        if not isinstance(formula, tuple) or formula[0] != "elasticity":
-            return super().node(formula, bound)
-        _, reaction, species = formula
-        if reaction not in self._slopes:
-            self._slopes[reaction] = dict(self.graph.gradient(self.symbol(reaction)))
-        return self._slopes[reaction].get(self.leaf(species), ZERO)
-
-
-class Initial(_Quantities):
-    """Quantities at t = 0, as formulas of the inputs."""
-
-    def __init__(self, layout: Layout, graph: Graph, operators: Operators) -> None:
-        super().__init__(layout, graph, operators, layout.description.initial_assignments)
-
-    def define(self, name: str) -> int:
-        layout = self.layout
-        if name not in layout.slots:
-            return self.node(self._formulas[name])
-        if name not in layout.gates:
-            return self.slot(layout.slots[name])
-        formula = self._formulas.get(name)
-        if formula is None:
-            species = layout.species[name]
-            formula = (
-                "divide" if species.initial_is_amount else "times",
-                species.initial,
-                species.compartment,
-            )
-        return self._gated(name, self.node(formula), ONE)
-
-    def amount(self, name: str) -> int:
-        species = self.layout.species[name]
-        if name in self.layout.gates and name not in self._formulas and species.initial_is_amount:
-            return self._gated(name, self.node(species.initial or 0.0), self.volume(name))
-        return super().amount(name)
-
-    def perturbation(self, index: int, shape: Formula) -> int:
-        return ZERO
-
-    def _gated(self, name: str, value: int, unit: int) -> int:
-        shift = self.apply("times", self.slot(self.layout.slots[name]), unit)
-        return self.apply(
-            "plus", self.apply("select", self.slot(self.layout.gates[name]), value, ZERO), shift
-        )

@@ -1,4 +1,4 @@
-"""Lowers a description to the core's model: the hybrid system dx/dt = N v(x, p, t)."""
+"""Lowers a description to the core's model: the hybrid system M dx/dt = N v(x, p, t)."""
 
 from __future__ import annotations
 
@@ -8,7 +8,9 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from kinsens import _core
 from kinsens._base.labels import quoted
-from kinsens._compiler.layout import Initial, Layout, Running
+from kinsens._compiler.layout import Layout
+from kinsens._compiler.mass_form import MassForm
+from kinsens._compiler.quantities import Initial, Running
 from kinsens._compiler.scope import ONE
 from kinsens._errors import ModelError, UnsupportedError
 from kinsens._model.description import Description, Event, Formula, Reaction
@@ -36,10 +38,14 @@ class Lowered:
             self._add_flux(
                 self.scope.translate(formula, where), where, formula, [(layout.state_index[name], 1.0)]
             )
+        self._mass_form = (
+            MassForm(self.scope, self._rows, self._add_flux, self.fluxes) if layout.has_algebra else None
+        )
         self.event_nodes: list[int] = []
         self.events = [self._lower_event(event) for event in description.events]
         self.initial_scope = Initial(layout, self.graph, _core.Operators(self.graph))
         self.initial = self._lower_initial(self.initial_scope)
+        self._require_no_guess_is_read()
         self._units = [self.scope.unit(name) for name in layout.states]
         self.unset = [
             name for name in layout.slots if layout.declared[name] is None and name not in layout.gates
@@ -50,12 +56,12 @@ class Lowered:
         """After its own states, the model has the integral of each of these outputs."""
         layout, integrands = self.layout, integrands or {}
         fluxes = [*self.fluxes, *integrands.values()]
-        rows = self._rows + [{flux: 1.0} for flux in range(len(self.fluxes), len(fluxes))]
-        return _core.ModelSpec(
+        areas = [{flux: 1.0} for flux in range(len(self.fluxes), len(fluxes))]
+        spec = _core.ModelSpec(
             state_names=[*map(repr, layout.states), *(f"the area of {name!r}" for name in integrands)],
             flux_names=[*self.flux_names, *(f"the output {name!r}" for name in integrands)],
             parameter_names=layout.slot_names,
-            stoichiometry=sparse_rows(rows, len(fluxes)),
+            stoichiometry=sparse_rows(self._rows + areas, len(fluxes)),
             fluxes=fluxes,
             state_units=self._units + [ONE] * len(integrands),
             initial=assignment(self.initial),
@@ -64,6 +70,13 @@ class Lowered:
             constraint_names=list(self._constraints),
             constraints=list(self._constraints.values()),
         )
+        if form := self._mass_form:
+            columns = form.effect_count + len(areas)
+            effects = sparse_rows(
+                form.effects + [{k: 1.0} for k in range(form.effect_count, columns)], columns
+            )
+            spec.algebra = _core.AlgebraSpec(form.equations, form.mass, form.directions, effects)
+        return spec
 
     def conservation(self, model: _core.Model) -> _core.Conservation:
         layout = self.layout
@@ -106,6 +119,8 @@ class Lowered:
     def _add_reactions(self) -> None:
         scope = self.scope
         for reaction in self.description.reactions:
+            if reaction.id in self.layout.fast:
+                continue
             where = f"the rate of {reaction.id!r}"
             rate = scope.nodes[reaction.id] = scope.translate(reaction.rate, where)
             by_factor: dict[Formula, list[tuple[int, float]]] = {}
@@ -141,6 +156,23 @@ class Lowered:
                 values[initial.slot(layout.slots[name])] = own
             values[self.scope.leaf(name)] = initial.translate(layout.held(name), where)
         return values
+
+    def _require_no_guess_is_read(self) -> None:
+        """The algebraic rules are solved after the initial assignments, which so would see only the first guess."""
+        layout, start = self.layout, self.initial_scope
+        if not (guesses := {start.slot(layout.slots[name]): name for name in layout.algebraic}):
+            return
+        others = [
+            name
+            for name in (*layout.gates, *layout.states, *layout.amount_slots)
+            if name not in layout.algebraic
+        ]
+        for name in others:
+            for node in guesses.keys() & self.graph.cone([self.initial[self.scope.leaf(name)]]):
+                raise UnsupportedError(
+                    f"The initial value of {name!r} needs {guesses[node]!r}, whose algebraic rule has no explicit "
+                    "solution. Give it a number, or solve the rule for its variable."
+                )
 
     def _lower_event(self, event: Event) -> _core.EventSpec:
         layout, scope = self.layout, self.scope

@@ -127,9 +127,8 @@ def quantity(layout: Layout, name: object) -> str:
     name = _by_id(layout, name)
     key = name if name in layout.declared else name.removesuffix("(0)")
     if key in layout.assigned:
-        raise ArgumentError(
-            f"An assignment rule sets {key!r} at all times. Name what that rule reads instead."
-        )
+        kind = "algebraic" if key in layout.description.algebraic_rules else "assignment"
+        raise ArgumentError(f"An {kind} rule sets {key!r} at all times. Name what that rule reads instead.")
     if key == name and name in layout.species:
         raise ArgumentError(f"{name!r} is a species. For its initial value write '{name}(0)'.")
     if key in layout.rates:

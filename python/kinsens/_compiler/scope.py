@@ -68,6 +68,7 @@ class Scope(abc.ABC):
 
     def translate(self, formula: Formula, where: str) -> int:
         """`where` names the formula in messages, as in "the rate of 'J1'"."""
+        depth = len(self._open)
         try:
             return self.node(formula)
         except ModelError as error:
@@ -75,7 +76,8 @@ class Scope(abc.ABC):
         except RecursionError:
             raise ModelError(f"In {where}: functions or rates of change are nested too deeply.") from None
         finally:
-            self._open.clear()
+            while len(self._open) > depth:
+                self._open.popitem()
 
     def node(self, formula: Formula, bound: Mapping[str, int] | None = None) -> int:
         if isinstance(formula, str):

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from kinsens._base.labels import Labels
-from kinsens._compiler.layout import Running
+from kinsens._compiler.quantities import Running
 from kinsens._compiler.scope import ONE, ZERO
 
 _SAME_SHARE = 1e-9  # of two one-sided slopes or values, which differ by rounding at most

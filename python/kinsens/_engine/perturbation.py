@@ -11,6 +11,7 @@ from kinsens._base.labels import Labels, Names, abridged, chosen, listed
 from kinsens._base.terms import term
 from kinsens._compiler.lowering import sparse_rows
 from kinsens._compiler.names import shared_rules
+from kinsens._core import INERTIA
 from kinsens._engine.directions import Directions, along_slots
 from kinsens._errors import ArgumentError, warn
 from kinsens._model.description import Description, Formula, Reaction, Spline
@@ -33,7 +34,7 @@ def perturbed(
     columns = _columns(net, reactions, relative)
 
     def rate(reaction: Reaction, e: Formula) -> Formula:
-        return ("times", reaction.rate, ("plus", 1.0, e)) if relative else ("plus", reaction.rate, e)
+        return ("times", reaction.rate, ("plus", 1.0, e)) if relative else _plus(reaction, e)
 
     def edit(description: Description) -> Description:
         edited = tuple(
@@ -47,6 +48,11 @@ def perturbed(
     moved = [{slots[name]: 1.0 for name in members} for members in columns.values()]
     inputs = sparse_rows(moved, len(variant._inputs))
     return variant, Directions(tuple(columns), inputs, size=1.0 if relative else 0.0)
+
+
+def _plus(reaction: Reaction, *terms: Formula) -> Formula:
+    """A fast reaction's law stands for a rate without bound, which makes up for whatever is added to it."""
+    return ("plus", reaction.rate, *(("times", INERTIA, term) if reaction.fast else term for term in terms))
 
 
 def _columns(net: Network, reactions: Names | None, relative: bool) -> dict[str, Labels]:
@@ -97,9 +103,7 @@ def pushed(
             terms[name].append(("perturbation", k, shape))
 
     def edit(description: Description) -> Description:
-        edited = tuple(
-            item._replace(rate=("plus", item.rate, *terms[item.id])) for item in description.reactions
-        )
+        edited = tuple(item._replace(rate=_plus(item, *terms[item.id])) for item in description.reactions)
         return dataclasses.replace(
             description,
             reactions=edited,

@@ -150,10 +150,13 @@ class _Reader:
     def _target(self, cell: object) -> str:
         layout = self._compiled.layout
         name = changeable(layout, cell.strip() if isinstance(cell, str) else cell)
-        if name in layout.assigned:
-            raise ArgumentError(
-                f"an assignment rule or an input sets {name!r} at all times. Dose a species that it reads instead."
+        if name in layout.assigned or name in layout.algebraic:
+            rule = (
+                "an algebraic rule"
+                if name in layout.description.algebraic_rules
+                else "an assignment rule or an input"
             )
+            raise ArgumentError(f"{rule} sets {name!r} at all times. Dose a species that it reads instead.")
         if name not in layout.species and name not in layout.state_index:
             raise ArgumentError(
                 f"{name!r} is no species, and has no rate rule. To change it over time, make it an input."

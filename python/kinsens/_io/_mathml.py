@@ -8,6 +8,7 @@ from collections.abc import Iterator, Mapping
 from xml.etree.ElementTree import Element, SubElement
 
 from kinsens._errors import UnsupportedError
+from kinsens._io._sbml_version_1 import COMPARISONS, CONNECTIVES, as_condition, as_number
 from kinsens._model.description import TIME, Description, Formula, Function
 
 SBML_ID = re.compile(r"[A-Za-z_]\w*", re.ASCII)
@@ -15,8 +16,6 @@ SBML_ID = re.compile(r"[A-Za-z_]\w*", re.ASCII)
 _MATHML = "http://www.w3.org/1998/Math/MathML"
 _SYMBOLS = "http://www.sbml.org/sbml/symbols/"
 _QUALIFIERS = {"root": "degree", "log": "logbase"}
-_COMPARISONS = ("eq", "lt", "leq", "gt", "geq")
-_CONNECTIVES = ("and", "or", "xor", "not", "implies")
 
 TOO_LARGE = (
     "A formula is too large for SBML once the functions that read more than their arguments are written out. "
@@ -34,11 +33,14 @@ class MathWriter:
         function_ids: Mapping[str, str],
         table_ids: Mapping[str, str],
         renamed: Mapping[str, str],
+        version: int,
     ) -> None:
         """The mappings hold the ids in the file: of each function, of each spline, and of some quantities."""
         self._function_ids = function_ids
         self._table_ids = table_ids
         self._renamed = renamed
+        self._version = version
+        self.calls_rate_of = False  # as a function, which version 1 has to define
         self._written_out = 0
         self._species = {species.id: species for species in description.species}
         self._functions = description.functions
@@ -71,7 +73,7 @@ class MathWriter:
 
     def math(self, formula: Formula, names: Names | None = None, *, condition: bool = False) -> Element:
         """`names` replaces ids, for the local parameters of a rate."""
-        formula = self.expanded(formula, names)
+        formula = self.expanded(formula, names, condition)
         return wrapped("math", _condition(formula) if condition else _element(formula), xmlns=_MATHML)
 
     def definition(self, function: Function) -> Element:
@@ -79,13 +81,18 @@ class MathWriter:
         body = _element(self.expanded(function.body))
         return wrapped("math", wrapped("lambda", *arguments, body), xmlns=_MATHML)
 
-    def expanded(self, formula: Formula, names: Names | None = None) -> Formula:
+    def expanded(self, formula: Formula, names: Names | None = None, condition: bool = False) -> Formula:
         """The formula without what SBML lacks."""
         self._written_out = 0
         formula = self._expanded(formula, names or {})
         self._written_out = 0
         for _ in nodes(formula):  # an argument is now there as often as it is read
             self._count()
+        if self._version == 1:
+            formula = as_condition(formula) if condition else as_number(formula)
+            for part in nodes(formula):
+                self._count()
+                self.calls_rate_of |= isinstance(part, tuple) and part[:2] == ("call", "rateOf")
         return formula
 
     def _count(self) -> None:
@@ -121,7 +128,7 @@ class MathWriter:
             return ("times" if operator == "amount" else "divide", species.id, species.compartment)
         if operator == "call":
             return (operator, self._function_ids[formula[1]], *arguments)
-        if operator in _COMPARISONS and len(arguments) == 1:  # libSBML demands two
+        if operator in COMPARISONS and len(arguments) == 1:  # libSBML demands two
             return ("and",)
         return (operator, *arguments)
 
@@ -182,7 +189,7 @@ def _element(formula: Formula) -> Element:
         pieces = [wrapped("piece", _element(value), _condition(condition)) for value, condition in pairs]
         otherwise = [wrapped("otherwise", _element(arguments[-1]))] if len(arguments) % 2 else []
         return wrapped("piecewise", *pieces, *otherwise)
-    children = list(map(_condition if operator in _CONNECTIVES else _element, arguments))
+    children = list(map(_condition if operator in CONNECTIVES else _element, arguments))
     if operator in _QUALIFIERS:
         children[0] = wrapped(_QUALIFIERS[operator], children[0])
     if operator != "call":

@@ -7,6 +7,7 @@ import math
 from typing import Any
 
 from kinsens._errors import KinsensError, ModelError, UnsupportedError
+from kinsens._io._sbml_algebra import with_algebraic_rules
 from kinsens._io._sbml_constraints import read_constraints
 from kinsens._io._sbml_defaults import with_defaults
 from kinsens._io._sbml_document import read_document
@@ -46,6 +47,7 @@ class _ModelReader:
         self._parameters = [self._parameter(entry, entry.getId()) for entry in model.getListOfParameters()]
         self._rate_of_is_stand_in = False
         self._omitted: list[str] = []  # stoichiometries
+        self._algebraic: list[Formula] = []
 
     def describe(self) -> Description:
         model = self._model
@@ -70,6 +72,8 @@ class _ModelReader:
             events=self._events(),
             time_unit=self._units.default("time"),
         )
+        if self._algebraic:
+            description = with_algebraic_rules(description, self._algebraic, self._varying())
         constraints = read_constraints(model, self._trees, description)
         return with_defaults(dataclasses.replace(description, constraints=constraints), self._omitted)
 
@@ -121,12 +125,21 @@ class _ModelReader:
                 self._add(rates, rule.getVariable(), rule, "rate rule")
             elif not rule.isAlgebraic():
                 self._add(assignments, rule.getVariable(), rule, "assignment rule")
-            elif rule.isSetMath():
-                raise UnsupportedError(
-                    "The model has an algebraic rule, which is not supported. "
-                    "Solve it for one variable and make it an assignment rule."
-                )
+            elif (formula := self._math(rule, "an algebraic rule")) is not None:
+                self._algebraic.append(formula)
         return assignments, rates
+
+    def _varying(self) -> set[str]:
+        """The ids that are not declared constant. Level 1 has no such attribute."""
+        model = self._model
+        entries = [*model.getListOfCompartments(), *model.getListOfSpecies(), *model.getListOfParameters()]
+        for reaction in model.getListOfReactions() if self._level == 3 else ():
+            entries += [*reaction.getListOfReactants(), *reaction.getListOfProducts()]
+        return {
+            entry.getId()
+            for entry in entries
+            if entry.getId() and (self._level == 1 or not entry.getConstant())
+        }
 
     def _add(self, formulas: dict[str, Formula], target: str, element: Any, kind: str) -> None:
         formula = self._math(element, f"the {kind} for {target!r}")
@@ -177,13 +190,12 @@ class _ModelReader:
 
     def _reaction(self, entry: Any) -> Reaction:
         name = entry.getId()
-        if entry.isSetFast() and entry.getFast():
-            raise UnsupportedError(
-                f"{name!r} is a fast reaction, which is not supported. Give it a finite rate."
-            )
         stoichiometry = [self._participant(item, -1.0, name) for item in entry.getListOfReactants()]
         stoichiometry += [self._participant(item, 1.0, name) for item in entry.getListOfProducts()]
-        return Reaction(name, tuple(stoichiometry), self._rate(entry), entry.getName(), entry.getReversible())
+        fast = entry.isSetFast() and entry.getFast()
+        return Reaction(
+            name, tuple(stoichiometry), self._rate(entry), entry.getName(), entry.getReversible(), fast
+        )
 
     def _rate(self, reaction: Any) -> Formula:
         name, law = reaction.getId(), reaction.getKineticLaw()

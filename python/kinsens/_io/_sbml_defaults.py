@@ -17,7 +17,7 @@ def with_defaults(model: Description, omitted: Sequence[str]) -> Description:
 
     A size or a stoichiometry on which nothing depends stays unset, and so does a parameter.
     """
-    given = {*model.initial_assignments, *model.assignment_rules}
+    given = {*model.initial_assignments, *model.assignment_rules, *model.algebraic_rules}
     species = {item.id: None for item in model.species if item.initial is None and item.id not in given}
     sizes = [item.id for item in model.compartments if item.size is None and item.id not in given]
     named = [
@@ -69,7 +69,12 @@ def _needed(model: Description) -> set[str]:
 
 def formulas(model: Description) -> Iterator[Formula]:
     """Those of the equations, without the bodies of functions."""
-    for assignments in (model.initial_assignments, model.assignment_rules, model.rate_rules):
+    for assignments in (
+        model.initial_assignments,
+        model.assignment_rules,
+        model.rate_rules,
+        model.algebraic_rules,
+    ):
         yield from assignments.values()
     fixed = {item.id for item in model.species if item.boundary}
     for reaction in model.reactions:

@@ -1,7 +1,8 @@
-"""Writes a network as SBML level 3 version 2."""
+"""Writes a network as SBML level 3 version 2, or version 1 if it has a fast reaction."""
 
 from __future__ import annotations
 
+import math
 import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
@@ -21,13 +22,14 @@ from kinsens._model.description import (
     Description,
     Event,
     Formula,
+    Function,
     Parameter,
     Reaction,
     Species,
     new_id,
 )
 
-_CORE = "http://www.sbml.org/sbml/level3/version2/core"
+_CORE = "http://www.sbml.org/sbml/level3/version{}/core"
 _NOT_XML = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
@@ -40,9 +42,10 @@ def write_sbml(
         raise UnsupportedError(
             "SBML cannot say that a network first comes to rest. Take it with problem.network(..., equilibrate=False)."
         )
-    root = Element("sbml", xmlns=_CORE, level="3", version="2")
+    version = 1 if any(item.fast for item in description.reactions) else 2
+    root = Element("sbml", xmlns=_CORE.format(version), level="3", version=str(version))
     try:
-        root.append(_ModelWriter(*_with_activities(description, overrides)).model())
+        root.append(_ModelWriter(*_with_activities(description, overrides), version).model())
         for element in root.iter("ci"):
             _checked_id(element.text or "")
         indent(root)
@@ -108,8 +111,8 @@ def _add_lists(parent: Element, **lists: Iterable[Element]) -> Element:
 
 
 class _ModelWriter:
-    def __init__(self, description: Description, overrides: Mapping[str, float]) -> None:
-        self._description = description
+    def __init__(self, description: Description, overrides: Mapping[str, float], version: int) -> None:
+        self._description, self._version = description, version
         self._overrides = {name.removesuffix("(0)"): value for name, value in overrides.items()}
         self._species_ids = {species.id for species in description.species}
         self._taken = {entry.id for entry in description.entries()}
@@ -126,10 +129,11 @@ class _ModelWriter:
         # A local parameter that has become an input has to be a global one.
         renamed = {name: self._id_like(name) for name in description.assignment_rules if "." in name}
         parameters = [item._replace(id=renamed.get(item.id, item.id)) for item in description.parameters]
-        self._math = MathWriter(description, self._function_ids, self._table_ids, renamed)
+        self._math = MathWriter(description, self._function_ids, self._table_ids, renamed, version)
         self._rules = {renamed.get(name, name): rule for name, rule in description.assignment_rules.items()}
-        self._varying = {*self._rules, *description.rate_rules}
+        self._varying = {*self._rules, *description.rate_rules, *description.algebraic_rules}
         self._varying |= {target for event in description.events for target, _ in event.assignments}
+        self._reacting = {name for item in description.reactions for name, _ in item.stoichiometry}
         self._default_compartment = self._new_id("compartment")
         self._unplaced = {entry.id: entry for entry in parameters if "." not in entry.id}
         self._locals: dict[str, list[Parameter]] = {}
@@ -142,17 +146,22 @@ class _ModelWriter:
         reactions = [self._reaction(reaction) for reaction in description.reactions]  # places stoichiometries
         initial = [item for item in description.initial_assignments.items() if item[0] not in self._overrides]
         rules = self._assignments("assignmentRule", self._rules.items())
+        rules += self._assignments("rateRule", description.rate_rules.items())
+        rules += [
+            _element("algebraicRule", self._math.math(rule)) for rule in description.algebraic_rules.values()
+        ]
+        parts = {
+            "Compartments": self._compartments(),
+            "Species": map(self._species, description.species),
+            "Parameters": map(self._parameter, self._unplaced.values()),
+            "InitialAssignments": self._assignments("initialAssignment", initial, "symbol"),
+            "Rules": rules,
+            "Constraints": list(map(self._constraint, description.constraints)),
+            "Reactions": reactions,
+            "Events": list(map(self._event, description.events)),
+        }
         model = _add_lists(
-            _element("model", name=description.name),
-            FunctionDefinitions=self._functions(),
-            Compartments=self._compartments(),
-            Species=map(self._species, description.species),
-            Parameters=map(self._parameter, self._unplaced.values()),
-            InitialAssignments=self._assignments("initialAssignment", initial, "symbol"),
-            Rules=rules + self._assignments("rateRule", description.rate_rules.items()),
-            Constraints=map(self._constraint, description.constraints),
-            Reactions=reactions,
-            Events=map(self._event, description.events),
+            _element("model", name=description.name), FunctionDefinitions=self._functions(), **parts
         )
         for symbol in model.iter("csymbol"):  # libSBML's search for cycles takes its text for an id
             while symbol.text in self._taken:
@@ -171,6 +180,11 @@ class _ModelWriter:
         return self._new_id(re.sub(r"\W", "_", name, flags=re.ASCII))
 
     def _functions(self) -> Iterator[Element]:
+        """Once all other formulas are written."""
+        if self._math.calls_rate_of:
+            yield _element(
+                "functionDefinition", self._math.definition(Function(("x",), math.nan)), id="rateOf"
+            )
         for index, name in enumerate(self._table_ids.values()):
             yield _element("functionDefinition", self._math.definition(stand_in(index)), id=name)
         for name, function in self._description.functions.items():
@@ -192,6 +206,8 @@ class _ModelWriter:
     def _species(self, species: Species) -> Element:
         is_amount = species.only_substance if species.id in self._overrides else species.initial_is_amount
         initial = self._overrides.get(species.id, species.initial)
+        # An algebraic rule may be taken to determine any species that is neither constant nor changed by reactions.
+        is_fixed = species.id not in self._varying and (species.boundary or species.id not in self._reacting)
         return _element(
             "species",
             id=species.id,
@@ -201,7 +217,7 @@ class _ModelWriter:
             initialConcentration=None if is_amount else initial,
             hasOnlySubstanceUnits=species.only_substance,
             boundaryCondition=species.boundary,
-            constant=False,
+            constant=bool(self._description.algebraic_rules) and is_fixed,
             conversionFactor=species.conversion_factor,
         )
 
@@ -215,7 +231,10 @@ class _ModelWriter:
         )
 
     def _reaction(self, reaction: Reaction) -> Element:
-        element = _element("reaction", id=reaction.id, name=reaction.name, reversible=reaction.reversible)
+        fast = reaction.fast if self._version == 1 else None
+        element = _element(
+            "reaction", id=reaction.id, name=reaction.name, reversible=reaction.reversible, fast=fast
+        )
         references = [self._reference(reaction.id, *entry) for entry in reaction.stoichiometry]
         _add_lists(element, Reactants=(entry for is_reactant, entry in references if is_reactant))
         _add_lists(element, Products=(entry for is_reactant, entry in references if not is_reactant))

@@ -46,6 +46,7 @@ def _check_conversion_factors(model: Description) -> None:
     constants = {item.id for item in model.parameters if item.listed} - {
         *model.assignment_rules,
         *model.rate_rules,
+        *model.algebraic_rules,
     }
     constants -= {target for event in model.events for target, _ in event.assignments}
     for species in model.species:
@@ -60,12 +61,12 @@ def _check_names(model: Description) -> None:
     everything = ("plus", *formulas(model), *(item.condition for item in model.constraints))
     for name in sorted(_names(everything) - {item.id for item in model.entries()}):
         _refuse(f"A formula reads {name!r}, which is not in the model. Define it.")
-    ruled = model.assignment_rules
+    ruled = {*model.assignment_rules, *model.algebraic_rules}
     computed = {*ruled, *(item.id for item in model.reactions)}
     computed |= {item.id for item in model.species if item.compartment in ruled and not item.only_substance}
     for name in sorted(_rates(everything) & computed):
         _refuse(
-            f"It has rateOf({name}), and SBML allows none of a reaction, of what an assignment rule sets, or of a "
+            f"It has rateOf({name}), and SBML allows none of a reaction, of what an assignment or an algebraic rule sets, or of a "
             "concentration in a compartment that one sets. Write that rate of change out as a formula."
         )
 

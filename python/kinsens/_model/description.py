@@ -63,6 +63,9 @@ class Reaction(NamedTuple):
     rate: Formula  # extent per time
     name: str = ""
     reversible: bool = False
+    fast: bool = (
+        False  # it is at equilibrium: its rate law is zero, and its id means the flux that keeps it so
+    )
 
 
 class Function(NamedTuple):
@@ -128,6 +131,8 @@ class Description:
     defaulted: tuple[str, ...] = field(default=(), repr=False)
     # Every run starts from the steady state, as in an experiment with an equilibration.
     starts_at_rest: bool = field(default=False, repr=False)
+    # For each variable a formula that is zero, and so determines it. The variable's own value is a first guess.
+    algebraic_rules: Mapping[str, Formula] = field(default_factory=dict, repr=False)
 
     def entries(self) -> tuple[Compartment | Species | Parameter | Reaction, ...]:
         """All that formulas can name."""

@@ -42,6 +42,8 @@ def describe_reactions(
     compartments: Mapping[str, tuple[float | str, Iterable[str]]] | None = None,
     rules: Mapping[str, str | float] | None = None,
     rate_rules: Mapping[str, str | float] | None = None,
+    algebraic_rules: Mapping[str, str] | None = None,
+    fast: Iterable[str] = (),
     functions: Mapping[str, str | float] | None = None,
     events: Mapping[str, Mapping[str, Any]] | None = None,
     name: str = "",
@@ -69,6 +71,11 @@ def describe_reactions(
         For each id a formula that holds at all times. A new id needs no other declaration.
     rate_rules : mapping, optional
         For a declared species, parameter or compartment, the formula of its time derivative.
+    algebraic_rules : mapping, optional
+        For each id a formula that is zero at all times, and so determines it. Its declared value, by default 1, is
+        where the search for the solution starts.
+    fast : list of str, optional
+        The reactions that are always at equilibrium, so that their rate formulas are zero.
     functions : mapping, optional
         For each signature such as `"f(x, y)"` its formula.
     events : mapping, optional
@@ -106,7 +113,12 @@ def describe_reactions(
     _require_among(
         rate_rules, declared, "`rate_rules` names", "a species, parameter or compartment with a value"
     )
-    assembler = _Assembler({*declared, *rules, *reactions}, species, _mapping(functions, "functions"))
+    algebraic_rules, fast = _by_id(algebraic_rules, "algebraic_rules"), _ids(fast, "`fast`", "reaction")
+    _require_among(fast, reactions, "`fast` names", "in `reactions`")
+    assembler = _Assembler(
+        {*declared, *rules, *algebraic_rules, *reactions}, species, _mapping(functions, "functions")
+    )
+    held = set(fast)
     sizes, homes = assembler.compartments(compartments)
     return Description(
         name=name,
@@ -114,9 +126,9 @@ def describe_reactions(
         species=assembler.species(homes, _ids(boundary, "`boundary`")),
         parameters=(
             *(Parameter(key, assembler.initial_value(key, value)) for key, value in parameters.items()),
-            *(Parameter(key, None) for key in rules if key not in declared),
+            *(Parameter(key, None) for key in rules | algebraic_rules if key not in declared),
         ),
-        reactions=tuple(assembler.reaction(key, entry) for key, entry in reactions.items()),
+        reactions=tuple(assembler.reaction(key, entry, key in held) for key, entry in reactions.items()),
         functions=assembler.functions(),
         initial_assignments=assembler.initial_assignments,
         assignment_rules={
@@ -124,6 +136,10 @@ def describe_reactions(
         },
         rate_rules={
             key: assembler.formula(text, f"the rate rule for {key!r}") for key, text in rate_rules.items()
+        },
+        algebraic_rules={
+            key: assembler.formula(text, f"the algebraic rule for {key!r}")
+            for key, text in algebraic_rules.items()
         },
         events=tuple(assembler.event(key, entry) for key, entry in _by_id(events, "events").items()),
         time_unit=time_unit,
@@ -140,10 +156,10 @@ def _by_id(value: Any, argument: str) -> dict[str, Any]:
     return {checked_id(key, argument): entry for key, entry in _mapping(value, argument).items()}
 
 
-def _ids(value: Any, place: str) -> list[str]:
+def _ids(value: Any, place: str, kind: str = "species") -> list[str]:
     ids = list(value) if isinstance(value, Iterable) and not isinstance(value, str) else None
     if ids is None or not all(isinstance(entry, str) for entry in ids):
-        raise ArgumentError(f"{place} must be a list of species ids, such as ['A', 'B'].")
+        raise ArgumentError(f"{place} must be a list of {kind} ids, such as ['A', 'B'].")
     return ids
 
 
@@ -220,7 +236,7 @@ class _Assembler:
             for name, value in self._species.items()
         )
 
-    def reaction(self, name: str, entry: Any) -> Reaction:
+    def reaction(self, name: str, entry: Any, fast: bool) -> Reaction:
         equation, rate = _pair(entry, f"Reaction {name!r}", '(equation, rate), such as ("A -> B", "k * A")')
         parts = _ARROW.split(equation) if isinstance(equation, str) else []
         if len(parts) != 3:
@@ -230,7 +246,11 @@ class _Assembler:
         left, arrow, right = parts
         stoichiometry = (*self._side(left, -1.0, name), *self._side(right, 1.0, name))
         return Reaction(
-            name, stoichiometry, self.formula(rate, f"the rate of {name!r}"), reversible=arrow[0] == "<"
+            name,
+            stoichiometry,
+            self.formula(rate, f"the rate of {name!r}"),
+            reversible=arrow[0] == "<",
+            fast=fast,
         )
 
     def _side(self, text: str, sign: float, reaction: str) -> list[tuple[str, Formula]]:

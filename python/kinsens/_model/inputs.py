@@ -36,5 +36,6 @@ def following(model: Description, inputs: Mapping[str, Formula | Spline]) -> Des
         initial_assignments=others(model.initial_assignments),
         assignment_rules=rules,
         rate_rules=others(model.rate_rules),
+        algebraic_rules=others(model.algebraic_rules),
         events=tuple(events),
     )

@@ -142,11 +142,16 @@ def fingerprint(model: Description) -> str:
         content.append(model.splines)
     if model.starts_at_rest:
         content.append(["starts at rest"])
+    if (fast := [item.id for item in model.reactions if item.fast]) or model.algebraic_rules:
+        content.append(["algebraic", fast, model.algebraic_rules])
     return hashlib.sha256(json.dumps(content, check_circular=False).encode()).hexdigest()
 
 
 def format_1_fingerprints(model: Description) -> list[str]:
-    """Format 1 hashed the labels too, and had none for a compartment that is in litres by default."""
+    """Format 1 hashed the labels too, and had none for a compartment that is in litres by default.
+
+    Its models had no algebraic equations.
+    """
     model = _as_written(model)
     litres = {item.id for item in model.compartments if item.unit == "L"}
     unlabelled = dataclasses.replace(
@@ -159,7 +164,10 @@ def format_1_fingerprints(model: Description) -> list[str]:
             for item in model.species
         ),
     )
-    return [hashlib.sha256(repr(each).encode(errors="replace")).hexdigest() for each in (model, unlabelled)]
+    if model.algebraic_rules:
+        return []
+    texts = (repr(each).replace(", fast=False)", ")") for each in (model, unlabelled))
+    return [hashlib.sha256(text.encode(errors="replace")).hexdigest() for text in texts]
 
 
 def fixed_volume_fingerprints(model: Description, varied: Iterable[str]) -> list[str]:

@@ -43,6 +43,7 @@ def with_clock_from(model: Description, start: Formula) -> Description:
         initial_assignments=all_shifted(model.initial_assignments),
         assignment_rules=all_shifted(model.assignment_rules),
         rate_rules=all_shifted(model.rate_rules),
+        algebraic_rules=all_shifted(model.algebraic_rules),
         events=tuple(
             item._replace(
                 trigger=shifted(item.trigger),

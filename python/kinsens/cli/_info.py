@@ -38,13 +38,19 @@ def command(net: Network, everything: bool) -> None:
     _section(
         "Reactions", [described(key, f": {text}") for key, text in equations(net._description).items()], rows
     )
+    if fast := net._compiled.layout.fast:
+        _section("Fast reactions, which are at equilibrium", list(fast), rows)
     if net.reaction_rules:
         made = [
             f"{rule}: {abridged(ids, len(ids) if everything else 6)}"
             for rule, ids in net.reaction_rules.items()
         ]
         _section("BioNetGen's rules, with their reactions", made, rows)
-    ruled = [*net._description.assignment_rules, *net._description.rate_rules]
+    ruled = [
+        *net._description.assignment_rules,
+        *net._description.rate_rules,
+        *net._description.algebraic_rules,
+    ]
     if variables := [described(key) for key in ruled if key not in species]:
         _section("Other outputs, set by rules", variables, rows)
     _section(

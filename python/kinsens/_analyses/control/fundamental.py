@@ -163,18 +163,20 @@ def fundamental_matrix(
     names, link = _coordinates(net)
     directions = Directions(names, states=link.transposed(), displaced_at=since)
     experiment = Experiment(net, np.append(since, grid), names, directions)
+    options = Options(rtol, atol, threads, max_steps, linear_solver)
+    sizes = _volumes(net, names, since, options) if net._compiled.layout.has_algebra else None
 
     def finish(arrays: Arrays) -> FundamentalMatrix:
         return FundamentalMatrix(
             times=arrays.times[1:],
             independent=names,
-            matrices=_in_own_units(arrays.coefficients),
+            matrices=_in_own_units(arrays.coefficients) if sizes is None else arrays.coefficients[1:] * sizes,
             since=since,
             stats=arrays.stats,
             origin=net._origin(),
         )
 
-    result = run(experiment, Options(rtol, atol, threads, max_steps, linear_solver), finish)
+    result = run(experiment, options, finish)
     warn_of_ties(result.stats)
     return result
 
@@ -186,6 +188,19 @@ def _coordinates(net: Network) -> tuple[Labels, _core.SparseMatrix]:
     except UnsupportedError:
         names = net._compiled.layout.states
         return names, sparse_rows([{row: 1.0} for row in range(len(names))], len(names))
+
+
+def _volumes(net: Network, names: Labels, time: float, options: Options) -> Floats:
+    """The amount in a unit of each state. Algebraic equations undo a part of a displacement at once, and so hide it."""
+    compiled = net._compiled
+    units = [compiled.layout.unit(name) for name in names]
+    if compiled.reads(*units).states:
+        raise UnsupportedError(
+            "The model has algebraic equations, and a compartment whose size follows the state. "
+            f"Use {term('kinsens.response')}, with initial values as {term('wrt')}."
+        )
+    outputs = compiled.compile(units, names, net._inputs)
+    return run(Experiment(net, [time], outputs), options, lambda arrays: np.asarray(arrays.values[0]))
 
 
 def _in_own_units(columns: Floats) -> Floats:

@@ -191,6 +191,7 @@ def _obstacles(net: Network, stats: Mapping[str, Any]) -> dict[str, str]:
         (_reader_of_rates(net), THEOREMS),
         (_changing_stoichiometry(net), THEOREMS[:3]),
         (stats["events"] and "an event fires, and changes what no reaction does", THEOREMS[1:]),
+        (compiled.layout.has_algebra and "algebraic equations tie the states together", of_elasticities),
         (reader and f"the rate rule for {reader!r} reads a species, but is no reaction", of_elasticities),
         (jumps and "a rate switches with the state, and the elasticities lack its jump", of_elasticities),
         (
@@ -207,10 +208,10 @@ def _reader_of_rates(net: Network) -> str | None:
     """A perturbation that reaches anything but its own reaction's column of N breaks every theorem."""
     compiled, model = perturbed(net, "additive")[0]._compiled, net._description
     perturbations = set(compiled.layout.perturbation_slots)
-    for name in net.reactions:
-        if len(perturbations.intersection(compiled.reads(name).slots)) > 1:
-            return f"the rate of {name!r} reads that of another reaction"
-    others = [*model.rate_rules.values()]
+    for reaction in compiled.description.reactions:
+        if len(perturbations.intersection(compiled.reads(reaction.rate).slots)) > 1:
+            return f"the rate of {reaction.id!r} reads that of another reaction"
+    others = [*model.rate_rules.values(), *model.algebraic_rules.values()]
     for event in model.events:
         others += [
             event.trigger,
@@ -219,7 +220,7 @@ def _reader_of_rates(net: Network) -> str | None:
             *dict(event.assignments).values(),
         ]
     is_read = perturbations.intersection(compiled.reads(*others).slots)
-    return "a rate rule or an event reads a reaction's rate" if is_read else None
+    return "a rate rule, an algebraic rule or an event reads a reaction's rate" if is_read else None
 
 
 def _changing_stoichiometry(net: Network) -> str | None:

@@ -11,10 +11,12 @@ from kinsens._analyses.response.result import Response
 from kinsens._base.arguments import allocate, time_grid
 from kinsens._base.docstrings import documented
 from kinsens._base.labels import Labels, Names, chosen
+from kinsens._base.terms import term
 from kinsens._compiler.names import own, quantity, with_activities_expanded
 from kinsens._engine.experiment import Experiment
 from kinsens._engine.options import MAX_STEPS, RTOL, Options
 from kinsens._engine.run import Arrays, run, warn_of_ties
+from kinsens._errors import UnsupportedError
 from kinsens._model.activities import is_activity
 from kinsens._network import Network, require_network
 
@@ -33,7 +35,8 @@ def elasticities(
 ) -> Response:
     """Computes the partial derivatives of the rates along the trajectory.
 
-    Every other quantity is held in its own unit, so a concentration stays when its compartment grows.
+    Every other quantity is held in its own unit, so a concentration stays when its compartment grows. Fast reactions
+    have none, and are left out.
 
     Parameters
     ----------
@@ -68,6 +71,11 @@ def elasticities(
     require_network(net)
     layout = net._compiled.layout
     rates = chosen(reactions, "reactions", net.reactions)
+    if reactions is not None and (fast := [name for name in rates if name in layout.fast]):
+        raise UnsupportedError(
+            f"{fast[0]!r} is a fast reaction, whose elasticities have no bound. Leave it out of {term('reactions')}."
+        )
+    rates = tuple(name for name in rates if name not in layout.fast)
     labels = layout.states if wrt is None else _variables(net, wrt)
     net = net._knowing(labels)
     grid = time_grid(times)

@@ -36,7 +36,15 @@ class Equilibrium(NamedTuple):
 
     @property
     def independent(self) -> Labels:
-        return tuple(self.net._compiled.layout.states[row] for row in self.reduction.independent)
+        """The states that have differential equations of their own."""
+        return tuple(self.net._compiled.layout.states[row] for row in self._pools.independent)
+
+    @property
+    def _pools(self) -> _core.Reduction:
+        if not self.net._compiled.layout.has_algebra:
+            return self.reduction
+        experiment = steady_experiment(self.net, self.net._compiled.layout.states[:1])
+        return _core.pool_reduction(experiment.core, self.reduction, self.rest)
 
     @property
     def totals(self) -> Floats:
@@ -48,8 +56,9 @@ class Equilibrium(NamedTuple):
     @property
     def is_isolated(self) -> bool:
         """Whether the Jacobian is regular, and says all about the network near this state."""
-        has_passive_states = any(self.net._compiled.long_run.is_passive)
-        return self.rest.get("is_regular", True) and not has_passive_states and not depends_on_time(self.net)
+        compiled = self.net._compiled
+        is_plain = not any(compiled.long_run.is_passive) and not compiled.layout.has_algebra
+        return self.rest.get("is_regular", True) and is_plain and not depends_on_time(self.net)
 
     def respond(self, experiment: Experiment) -> Arrays:
         """The outputs and their derivatives, at one time. The stats have the columns that lack any."""
@@ -71,9 +80,10 @@ class Equilibrium(NamedTuple):
 
     def jacobian(self, experiment: Experiment) -> Floats:
         """N_R (dv/ds) L, dense and in the core's units."""
-        size = len(self.reduction.independent)
+        pools = self._pools
+        size = len(pools.independent)
         dense = allocate("Leave out the eigenvalues", rows=size, columns=size)
-        to_scipy(_core.reduced_jacobian(experiment.core, self.reduction, self.rest)).toarray(out=dense)
+        to_scipy(_core.reduced_jacobian(experiment.core, pools, self.rest)).toarray(out=dense)
         return dense
 
     def as_initial_values(self) -> Network:

@@ -94,14 +94,14 @@ def steady_state(
         clear = spectrum[abs(spectrum) > _NEUTRAL * abs(spectrum).max(initial=0)]
         stable = not rest["unstable"] and bool((clear.real < -_ON_THE_AXIS * abs(clear)).all())
         jacobian *= units / units[:, None]
-    free, readings = set(independent), equilibrium.respond(experiment)
+    free, readings = set(equilibrium.reduction.independent), equilibrium.respond(experiment)
     result = SteadyState(
         outputs=experiment.outputs,
         values=readings.values[0],
         resolution=readings.resolution[0],
         reactions=net.reactions,
         fluxes=equilibrium.evaluate(net.reactions),
-        laws=tuple(f"total({name})" for name in layout.states if name not in free),
+        laws=tuple(f"total({name})" for k, name in enumerate(layout.states) if k not in free),
         totals=equilibrium.totals,
         independent=independent,
         jacobian=jacobian,

@@ -1,0 +1,79 @@
+#pragma once
+
+#include <functional>
+#include <span>
+#include <vector>
+
+#include "linalg/threshold_lu.hpp"
+#include "solver/failure.hpp"
+#include "solver/snapshot.hpp"
+
+namespace kinsens {
+
+// What a model's algebraic equations ask of a state, of its columns and of their rates; see AlgebraSpec.
+// Each of those solves with one matrix A: the pools' rows of M, and a W - dg/dx in the rows of the equations.
+class Consistency {
+ public:
+  explicit Consistency(const Model& model);
+
+  void set_parameters(const Point& point);
+  [[nodiscard]] const SparseMatrix& mass() const { return mass_; }
+
+  // Moves the state until the equations hold, and keeps the pools. A rule's variable goes to the solution
+  // that Newton's method finds from it, and fast reactions run to their end. `follow` sees each state on the
+  // way, and returns whether it has changed a branch. Throws Failure.
+  void settle_state(Snapshot& snapshot, std::span<const double> floors, const std::function<bool()>& follow);
+  // The same for the columns, at a state that is settled. `timing` is as in evaluate().
+  void settle_columns(Snapshot& snapshot, std::span<const double> timing = {});
+
+  // Turns N v into dx/dt, and J S + B into dS/dt but for the change of dg/dx over time.
+  // Returns whether the equations determine them.
+  bool solve_for_rates(const Point& point, PanelShape shape, double* rates);
+  // Turns N v into the rates that the reactions' laws give, of which the fast ones outweigh all others. A
+  // rule has none, and its variable counts as falling.
+  void to_tendencies(std::span<double> rates) const;
+  // The Jacobian of the pools among themselves, from J. The rows and columns of the equations are empty.
+  SparseMatrix pool_jacobian(const Point& point, const SparseMatrix& jacobian);
+  // What may be at fault if the steps fail at this state; empty if no equation moves it.
+  [[nodiscard]] std::string suspicion(int state) const;
+
+ private:
+  // How a step towards the solution is held back.
+  struct Restraint {
+    double inertia = 0;  // one over the time for which the fast reactions run
+    double damping = 1;
+  };
+
+  bool linearize(const Point& point);
+  bool factor(double inertia);
+  [[nodiscard]] std::vector<double> solve(std::span<const double> right) const;
+
+  // In settling.cpp.
+  [[nodiscard]] std::vector<double> residuals() const;
+  void iterate(Snapshot& snapshot, std::span<const double> floors, const std::function<bool()>& follow,
+               bool holds_reactions);
+  bool try_step(Snapshot& snapshot, std::span<const double> floors, std::span<const double> residual,
+                Restraint restraint);
+  [[nodiscard]] std::pair<double, double> growth_and_speed(std::span<const double> residual) const;
+  void require_regular(const Snapshot& snapshot, std::span<const double> floors);
+  [[noreturn]] void refuse_undefined(double time) const;
+  [[noreturn]] void refuse_singular(int equation, double time) const;
+  [[noreturn]] void refuse_unsolved(int equation, const Snapshot& snapshot) const;
+
+  const Model& model_;
+  const Algebra& algebra_;
+  bool has_reactions_;
+  bool has_rules_;
+  Evaluator coefficients_;
+  Evaluator residuals_;
+  SparseMatrix mass_;
+  SparseMatrix directions_;
+  // At the point of the last linearize().
+  SparseMatrix slopes_;        // dg/dx in the rows of the equations
+  std::vector<bool> is_idle_;  // a fast reaction whose law is zero, however the directions move the state
+  std::vector<double> sizes_;
+  SparseMatrix matrix_;
+  ThresholdLu lu_;
+};
+
+}  // namespace kinsens
