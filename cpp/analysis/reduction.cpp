@@ -57,17 +57,22 @@ void Reduction::add_linked(std::span<const double> reduced, double factor, doubl
   }
 }
 
-SparseMatrix Reduction::sparse_jacobian(const SparseMatrix& full) const {
+SparseMatrix Reduction::independent_rows(const SparseMatrix& full) const {
   SparseMatrix rows;
+  rows.columns = full.columns;
   for (const int row : independent) {
     visit_row(full, row, [&](int column, double entry) { rows.add(column, entry); });
     rows.end_row();
   }
-  return matrix_product(rows, link);
+  return rows;
 }
 
-std::vector<double> Reduction::jacobian(const Dynamics& dynamics) const {
-  const SparseMatrix sparse = sparse_jacobian(dynamics.jacobian());
+SparseMatrix Reduction::sparse_jacobian(const SparseMatrix& full) const {
+  return matrix_product(independent_rows(full), link);
+}
+
+std::vector<double> Reduction::jacobian(const SparseMatrix& full) const {
+  const SparseMatrix sparse = sparse_jacobian(full);
   const size_t count = independent.size();
   std::vector<double> dense(count * count);
   for (size_t row = 0; row < count; ++row) {
@@ -75,6 +80,13 @@ std::vector<double> Reduction::jacobian(const Dynamics& dynamics) const {
       dense[row * count + sparse.index[k]] = sparse.value[k];
   }
   return dense;
+}
+
+// The pools change along M L, so its dependent rows are their conservation laws.
+Reduction pool_reduction(const Model& model, const Reduction& reduction, const Point& point) {
+  Consistency consistency(model);
+  consistency.set_parameters(point);
+  return {consistency.on_pools(reduction.link), model.state_count(), [] {}};
 }
 
 }  // namespace kinsens

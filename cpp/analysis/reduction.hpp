@@ -26,12 +26,18 @@ struct Reduction {
 
   // N_R (dv/dx) L, from the Jacobian over all states.
   [[nodiscard]] SparseMatrix sparse_jacobian(const SparseMatrix& full) const;
-  // The same, dense and row-major, at the point of the last Dynamics::linearize().
-  [[nodiscard]] std::vector<double> jacobian(const Dynamics& dynamics) const;
+  // The same, dense and row-major.
+  [[nodiscard]] std::vector<double> jacobian(const SparseMatrix& full) const;
+  // The rows of the independent states.
+  [[nodiscard]] SparseMatrix independent_rows(const SparseMatrix& full) const;
 
   std::vector<int> independent;  // states: the independent species, and then the variables of rate rules
   SparseMatrix link;             // L: all states by the independent ones
   SparseMatrix laws;             // G, with G N = 0: a row for each dependent state, in order, with a 1 for it
 };
+
+// The coordinates in which a model with algebraic equations is an ordinary one: its independent pools, each in
+// the place of the state whose row it has.
+Reduction pool_reduction(const Model& model, const Reduction& reduction, const Point& point);
 
 }  // namespace kinsens

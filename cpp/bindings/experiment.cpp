@@ -42,6 +42,14 @@ void add_period(Experiment& experiment, Graph& graph, double start, const Assign
 
 void bind_conservation(py::module_& module) {
   py::class_<Reduction, std::shared_ptr<Reduction>>(module, "Reduction")
+      .def(
+          "of_pools",
+          [](const std::shared_ptr<Reduction>& reduction, const Model& model, const Array<double>& inputs) {
+            if (!model.algebra) return reduction;
+            const Snapshot start = initial_snapshot(model, as_span(inputs));
+            return std::make_shared<Reduction>(pool_reduction(model, *reduction, start.point()));
+          },
+          arg("model"), arg("inputs"))
       .def(py::init([](const SparseMatrix& stoichiometry) {
              std::shared_ptr<Reduction> found;
              interruptible([&](Cancellation& cancellation) {

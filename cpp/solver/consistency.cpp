@@ -152,31 +152,38 @@ void Consistency::to_tendencies(std::span<double> rates) const {
   }
 }
 
-// J dx/dpool, where A dx/dpool is a column of the identity.
-SparseMatrix Consistency::pool_jacobian(const Point& point, const SparseMatrix& jacobian) {
+// Each column of dx/dpool solves A with one of the identity.
+SparseMatrix Consistency::by_pools(const Point& point, const SparseMatrix& slopes) {
   if (!linearize(point) || !factor(0)) refuse_singular(-1, kNaN);
   const int count = model_.state_count();
   std::vector<bool> is_read(count);
   for (const int state : slopes_.index) is_read[state] = true;
-  const SparseMatrix by_column = transpose(jacobian);
   SparseMatrix columns;
   columns.columns = count;
-  const auto add = [&](int row, double entry) {
-    if (algebra_.equation_in[row] < 0 && entry != 0) columns.add(row, entry);
-  };
   std::vector<double> unit(count);
   for (int pool = 0; pool < count; columns.end_row(), ++pool) {
     if (algebra_.equation_in[pool] >= 0) continue;
     if (!is_read[pool]) {
-      visit_row(by_column, pool, add);
+      columns.add(pool, 1);
       continue;
     }
     unit[pool] = 1;
     const std::vector<double> change = solve(unit);
     unit[pool] = 0;
-    for (int row = 0; row < count; ++row) add(row, row_product(jacobian, row, change));
+    for (int i = 0; i < count; ++i) {
+      if (change[i] != 0) columns.add(i, change[i]);
+    }
   }
-  return transpose(columns);
+  return matrix_product(slopes, transpose(columns));
+}
+
+SparseMatrix Consistency::of_pools(const SparseMatrix& rows) const {
+  SparseMatrix kept;
+  kept.columns = rows.columns;
+  for (int i = 0; i < rows.rows(); kept.end_row(), ++i) {
+    if (algebra_.equation_in[i] < 0) visit_row(rows, i, [&](int column, double entry) { kept.add(column, entry); });
+  }
+  return kept;
 }
 
 std::string Consistency::suspicion(int state) const {

@@ -32,8 +32,14 @@ class Consistency {
   // Turns N v into the rates that the reactions' laws give, of which the fast ones outweigh all others. A
   // rule has none, and its variable counts as falling.
   void to_tendencies(std::span<double> rates) const;
-  // The Jacobian of the pools among themselves, from J. The rows and columns of the equations are empty.
-  SparseMatrix pool_jacobian(const Point& point, const SparseMatrix& jacobian);
+  // Turns slopes by the states into slopes by the pools. Each pool has the column of the state whose row it has.
+  SparseMatrix by_pools(const Point& point, const SparseMatrix& slopes);
+  // Empties the rows of the equations.
+  [[nodiscard]] SparseMatrix of_pools(const SparseMatrix& rows) const;
+  // What changes of the states, one in each column, do to the pools.
+  [[nodiscard]] SparseMatrix on_pools(const SparseMatrix& changes) const {
+    return matrix_product(of_pools(mass_), changes);
+  }
   // What may be at fault if the steps fail at this state; empty if no equation moves it.
   [[nodiscard]] std::string suspicion(int state) const;
 

@@ -58,7 +58,7 @@ class Dynamics final : public Equations {
   bool velocity(double time, const double* state, double* rates);
   // See Consistency::to_tendencies().
   bool tendencies(double time, const double* state, double* rates);
-  // After linearize() at the snapshot's own point.
+  // That of the pools among themselves, after linearize() at the snapshot's own point.
   [[nodiscard]] SparseMatrix pool_jacobian() const;
 
   // Makes value() ready for these of the model's parameter slopes, at less cost than linearize().

@@ -148,6 +148,14 @@ void Integrator::begin_stretch() {
   if (surrogate_ != nullptr) surrogate_->begin(snapshot_);
 }
 
+// Returns whether a surrogate has other equations to try.
+bool Integrator::retreat() {
+  if (surrogate_ == nullptr || !surrogate_->retreat()) return false;
+  progress_.restart(reached_, counts_);
+  begin_stretch();
+  return true;
+}
+
 void Integrator::update_noise() {
   const Corrector& corrector = stepper_.corrector();
   snapshot_.noise.resize(model_.state_count());
@@ -341,6 +349,7 @@ void Integrator::step() {
   }
   const Progress::Verdict verdict = progress_.judge(reached_, counts_);
   if (verdict == Progress::Verdict::kCrawling) {
+    if (retreat()) return;
     return fail(Cause::kStepLimit,
                 "the steps keep failing, and are far too short to reach the end within " + term("max_steps"),
                 "A rate that changes it may be undefined or ill-conditioned here. Otherwise loosen " +
@@ -350,11 +359,7 @@ void Integrator::step() {
   if ((verdict == Progress::Verdict::kStalled && !has_spent_state()) ||
       !stepper_.step(
           std::min(horizon_, guard_.limit(reached_, stepper_.next_step(), locator_.polynomial())))) {
-    if (surrogate_ != nullptr && surrogate_->retreat()) {
-      begin_stretch();
-      return;
-    }
-    if (find_last_traces()) return;
+    if (retreat() || find_last_traces()) return;
     return fail(Cause::kStepSize, "the steps have become too small",
                 "The solution may have a pole here: check the rates that change it. Otherwise loosen " +
                     either_tolerance());

@@ -91,6 +91,7 @@ class Integrator {
   bool follow_windows();
   void load(double time);
   void begin_stretch();
+  bool retreat();
   void require_finite() const;
   void make_consistent();
   void restart();

@@ -76,6 +76,22 @@ Evaluated evaluate(const Functions& functions, const Snapshot& snapshot, std::sp
   return result;
 }
 
+SparseMatrix state_slopes(const Functions& functions, const Snapshot& snapshot, double* values) {
+  Evaluator evaluator(functions);
+  evaluator.evaluate(snapshot.point());
+  evaluator.differentiate();
+  SparseMatrix slopes;
+  slopes.columns = snapshot.shape.states;
+  for (int k = 0; k < functions.size(); ++k) {
+    if (values != nullptr) values[k] = evaluator.value(k);
+    for (const auto& slope : functions.slopes(k)) {
+      if (slope.kind == Op::kState) slopes.add(slope.index, evaluator.slope(slope));
+    }
+    slopes.end_row();
+  }
+  return transpose(transpose(slopes));  // which sorts each row
+}
+
 void write(const Assignment& assignment, const Evaluated& evaluated, Snapshot& snapshot) {
   const int columns = snapshot.shape.columns;
   for (size_t k = 0; k < assignment.targets.size(); ++k) {

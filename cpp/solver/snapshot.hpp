@@ -86,6 +86,8 @@ double error_of(const Functions& functions, int function, const Evaluator& at, c
 // Evaluates functions at a snapshot. If the snapshot's time itself moves along the columns, `timing` says
 // how.
 Evaluated evaluate(const Functions& functions, const Snapshot& snapshot, std::span<const double> timing = {});
+// Their derivatives by all states. It writes the `values` too, unless that is null.
+SparseMatrix state_slopes(const Functions& functions, const Snapshot& snapshot, double* values = nullptr);
 void write(const Assignment& assignment, const Evaluated& evaluated, Snapshot& snapshot);
 
 // The model at t = 0, before any event, with a column for the change of the inputs along each direction.

@@ -9,8 +9,7 @@ namespace kinsens {
 // model. They hold for a stretch of time, and are then made anew. They carry no columns.
 class Surrogate : public Equations {
  public:
-  // A stretch begins at the snapshot, which outlives it. If the model has neither switches nor events, this
-  // may move the state.
+  // A stretch begins at the snapshot, which outlives it. This may move the state.
   virtual void begin(Snapshot& snapshot) = 0;
   // Sees the end of each step. Returns whether the stretch ends there.
   virtual bool expired(const Snapshot& snapshot) = 0;

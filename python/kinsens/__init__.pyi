@@ -18,6 +18,8 @@ from ._analyses.identifiability.identifiability import identifiability as identi
 from ._analyses.identifiability.result import Identifiability as Identifiability
 from ._analyses.limit_cycle.limit_cycle import limit_cycle as limit_cycle
 from ._analyses.limit_cycle.result import LimitCycle as LimitCycle
+from ._analyses.reduction.reduce import reduce as reduce
+from ._analyses.reduction.result import Reduction as Reduction
 from ._analyses.response.elasticities import elasticities as elasticities
 from ._analyses.response.response import response as response
 from ._analyses.response.response import simulate as simulate

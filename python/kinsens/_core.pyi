@@ -115,6 +115,7 @@ class Settings(metaclass=_Bound):
 
 class Reduction(metaclass=_Bound):
     def __init__(self, stoichiometry: SparseMatrix) -> None: ...
+    def of_pools(self, model: Model, inputs: Floats) -> Reduction: ...
     @property
     def independent(self) -> list[int]: ...
     @property
@@ -216,7 +217,6 @@ def steady_response(
     experiment: Experiment, rest: dict[str, Any], settings: Settings, arrays: _Arrays
 ) -> _Stats: ...
 def reduced_jacobian(experiment: Experiment, reduction: Reduction, rest: dict[str, Any]) -> SparseMatrix: ...
-def pool_reduction(experiment: Experiment, reduction: Reduction, rest: dict[str, Any]) -> Reduction: ...
 def state_slopes(experiment: Experiment, rest: dict[str, Any]) -> SparseMatrix: ...
 
 # cpp/analysis/cycle
@@ -242,7 +242,7 @@ class SplitCriteria(metaclass=_Bound):
 def ildm(
     experiment: Experiment,
     reduction: Reduction,
-    effects: SparseMatrix,
+    stoichiometry: SparseMatrix,
     criteria: SplitCriteria,
     settings: Settings,
     arrays: _Arrays,
@@ -253,9 +253,14 @@ def simulate_reduced(
     criteria: SplitCriteria,
     fast_species: Sequence[int] | None,
     drift: float,
+    max_error: float,
     settings: Settings,
     arrays: _Arrays,
+    show: Callable[[int, float], object],
 ) -> tuple[_Stats, Floats]: ...
+def find_candidates(
+    experiment: Experiment, stoichiometry: SparseMatrix, settings: Settings
+) -> tuple[tuple[Floats, Floats, Floats], tuple[Floats, Floats, Floats], SparseMatrix]: ...
 
 # cpp/analysis/likelihood
 class Problem(metaclass=_Bound):

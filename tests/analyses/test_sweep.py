@@ -175,7 +175,7 @@ def test_the_bar_shows_where_someone_watches(place, shown, monkeypatch):
     stream = io.StringIO()
     stream.isatty = lambda: place == "terminal"
     monkeypatch.setattr(sys, "stderr", stream)
-    monkeypatch.setattr("kinsens._analyses.sweep.sweep._QUIET_SECONDS", 0)
+    monkeypatch.setattr("kinsens._base.progress._QUIET_SECONDS", 0)
     if place == "notebook":
         monkeypatch.setitem(sys.modules, "ipykernel", sys)
     ks.sweep(DECAY, TIMES, {"k": [1, 2, 3]})

@@ -70,13 +70,8 @@ SparseMatrix jacobian_at(const Experiment& experiment, const Reduction& reductio
   return reduced_jacobian(experiment.model, reduction, placed(experiment, rest));
 }
 
-std::shared_ptr<Reduction> pools_at(const Experiment& experiment, const Reduction& reduction,
-                                    const py::dict& rest) {
-  return std::make_shared<Reduction>(pool_reduction(experiment.model, reduction, placed(experiment, rest)));
-}
-
 SparseMatrix slopes_at(const Experiment& experiment, const py::dict& rest) {
-  return state_slopes(experiment.outputs, placed(experiment, rest));
+  return state_slopes(experiment.outputs.functions, placed(experiment, rest));
 }
 
 }  // namespace
@@ -86,7 +81,6 @@ void bind_steady(py::module_& module) {
   module.def("steady_response", &respond_steadily, arg("experiment"), arg("rest"), arg("settings"),
              arg("arrays"));
   module.def("reduced_jacobian", &jacobian_at, arg("experiment"), arg("reduction"), arg("rest"));
-  module.def("pool_reduction", &pools_at, arg("experiment"), arg("reduction"), arg("rest"));
   module.def("state_slopes", &slopes_at, arg("experiment"), arg("rest"));
 }
 

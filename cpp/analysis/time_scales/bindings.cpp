@@ -1,4 +1,5 @@
-#include "analysis/time_scales/reduced_model.hpp"
+#include "analysis/time_scales/candidates.hpp"
+#include "analysis/time_scales/reduced_run.hpp"
 #include "bindings/convert.hpp"
 
 namespace kinsens::bindings {
@@ -45,14 +46,17 @@ void write_split(const Modes& modes, const Rows& rows, int time) {
   }
 }
 
-py::dict split_modes(const Experiment& experiment, const Reduction& reduction, const SparseMatrix& effects,
+py::dict split_modes(const Experiment& experiment, const Reduction& reduction, const SparseMatrix& stoichiometry,
                      const SplitCriteria& criteria, const Settings& settings, const py::dict& arrays) {
   const Rows rows(arrays);
   const auto report = [&](int time, const Snapshot& snapshot, const Modes& modes) {
     write_split(modes, rows, time);
     for (int i = 0; i < experiment.model.state_count(); ++i)
       rows("values", time)[i] = snapshot.data[i] / modes.units[i];
-    tabulate(modes, reduction, {experiment.outputs.functions, effects}, snapshot,
+    const Reactions reactions(experiment.model, experiment.outputs.functions, stoichiometry, snapshot);
+    write_reaction_time_scales(reactions, rows("reaction_time_scales", time));
+    write_species_time_scales(modes.jacobian, rows("species_time_scales", time));
+    tabulate(modes, reduction, reactions,
              {.species_in_modes = rows("species_in_modes", time),
               .modes_in_species = rows("modes_in_species", time),
               .reactions_in_modes = rows("reactions_in_modes", time),
@@ -72,19 +76,38 @@ py::dict split_modes(const Experiment& experiment, const Reduction& reduction, c
 }
 
 py::tuple run_reduced(const Experiment& experiment, const Reduction& reduction, const SplitCriteria& criteria,
-                      std::optional<std::vector<int>> fast_species, double drift, const Settings& settings,
-                      const py::dict& arrays) {
+                      std::optional<std::vector<int>> fast_species, double drift, double max_error,
+                      const Settings& settings, const py::dict& arrays, const py::function& show) {
   const ReducedModelOptions options{criteria, std::move(fast_species), drift};
-  const ReducedArrays targets{target(arrays, "values"), target(arrays, "full_values"),
-                              target(arrays, "n_slow")};
+  const ReducedArrays targets{target(arrays, "values"), target(arrays, "full_values"), target(arrays, "n_slow"),
+                              target(arrays, "error")};
   ReducedReport report;
-  interruptible([&](Cancellation& cancellation) {
-    report = simulate_reduced(experiment, reduction, options, settings, targets, cancellation);
-  });
+  ReducedProgress progress;
+  interruptible(
+      [&](Cancellation& cancellation) {
+        report = simulate_reduced(experiment, reduction, options, max_error, settings, targets, progress, cancellation);
+      },
+      [&] { show(progress.round, progress.time); });
+  if (report.is_too_large) {
+    warn("Nothing was reduced: with so many species, one split would take far longer than the simulation. Use " +
+         term("kinsens.reduce") + ", or give a demand such as " + term("max_distance") + " to split at any cost.");
+  }
   const py::dict stats = to_stats(report.run, settings);
+  stats["rounds"] = report.rounds;
   stats["splits"] = report.splits;
   stats["full_steps"] = report.full_run.counts.steps;
+  stats["max_distance"] = report.criteria.max_distance;
+  stats["relative_tolerance"] = report.criteria.relative_tolerance;
   return py::make_tuple(stats, to_array(report.fallback_times));
+}
+
+py::tuple rank_candidates(const Experiment& experiment, const SparseMatrix& stoichiometry, const Settings& settings) {
+  std::optional<Candidates> found;
+  interruptible([&](Cancellation& cancellation) { found = find_candidates(experiment, stoichiometry, settings, cancellation); });
+  const auto arrays = [](const Candidates::Merits& merits) {
+    return py::make_tuple(to_array(merits.time_scale), to_array(merits.first_time_scale), to_array(merits.departure));
+  };
+  return py::make_tuple(arrays(found->reactions), arrays(found->states), found->shares);
 }
 
 }  // namespace
@@ -93,10 +116,11 @@ void bind_time_scales(py::module_& module) {
   py::class_<SplitCriteria>(module, "SplitCriteria")
       .def(py::init<double, double, double, double, double>(), arg("tolerance"), arg("relative_tolerance"),
            arg("max_distance"), arg("min_gap"), arg("faster_than"));
-  module.def("ildm", &split_modes, arg("experiment"), arg("reduction"), arg("effects"), arg("criteria"),
+  module.def("ildm", &split_modes, arg("experiment"), arg("reduction"), arg("stoichiometry"), arg("criteria"),
              arg("settings"), arg("arrays"));
   module.def("simulate_reduced", &run_reduced, arg("experiment"), arg("reduction"), arg("criteria"),
-             arg("fast_species"), arg("drift"), arg("settings"), arg("arrays"));
+             arg("fast_species"), arg("drift"), arg("max_error"), arg("settings"), arg("arrays"), arg("show"));
+  module.def("find_candidates", &rank_candidates, arg("experiment"), arg("stoichiometry"), arg("settings"));
 }
 
 }  // namespace kinsens::bindings

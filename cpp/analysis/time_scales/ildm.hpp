@@ -7,13 +7,15 @@ namespace kinsens {
 
 // A trajectory at its output times, as far as it came.
 struct SampledRun {
-  SampledRun(const Experiment& experiment, const Settings& settings, Cancellation& cancellation);
-  SampledRun(const Starter& starter, const Settings& settings, Cancellation& cancellation);
+  // With `values`, it writes the outputs there as [time, output], with the digits that a simulation gives them.
+  SampledRun(const Experiment& experiment, const Settings& settings, Cancellation& cancellation, double* values = nullptr);
+  SampledRun(const Starter& starter, const Settings& settings, Cancellation& cancellation, double* values);
 
   Snapshot start;
   Scales scales;
   std::vector<Snapshot> snapshots;
   std::vector<Eigen::VectorXd> sizes;  // see state_sizes()
+  std::vector<double> peaks;           // of the states, over the whole run
   RunReport report;
   std::optional<Failure> failure;
 };

@@ -98,29 +98,20 @@ void write_species_pointer(const MatrixXd& inverse, const Modes& modes, const Re
 }
 
 // The diagonal of eps L G N_R.
-void write_reaction_pointer(const MatrixXd& inverse, const SparseMatrix& link, const Reactions& reactions,
-                            const Snapshot& snapshot, double* pointer) {
-  Evaluator rates(reactions.rates);
-  rates.evaluate(snapshot.point());
-  rates.differentiate();
-  const SparseMatrix& effects = reactions.effects;
+void write_reaction_pointer(const MatrixXd& inverse, const SparseMatrix& elasticities, const SparseMatrix& effects,
+                            double* pointer) {
   for (int reaction = 0; reaction < effects.rows(); ++reaction) {
     pointer[reaction] = 0;
-    for (const auto& slope : reactions.rates.slopes(reaction)) {
-      if (slope.kind != Op::kState) continue;
-      for (int l = link.start[slope.index]; l < link.start[slope.index + 1]; ++l) {
-        const double elasticity = rates.slope(slope) * link.value[l];
-        for (int k = effects.start[reaction]; k < effects.start[reaction + 1]; ++k)
-          pointer[reaction] += elasticity * inverse(link.index[l], effects.index[k]) * effects.value[k];
-      }
-    }
+    visit_row(elasticities, reaction, [&](int i, double elasticity) {
+      visit_row(effects, reaction, [&](int j, double effect) { pointer[reaction] += elasticity * inverse(i, j) * effect; });
+    });
   }
 }
 
 }  // namespace
 
-void tabulate(const Modes& modes, const Reduction& reduction, const Reactions& reactions,
-              const Snapshot& snapshot, const ModeTables& tables) {
+void tabulate(const Modes& modes, const Reduction& reduction, const Reactions& reactions, const ModeTables& tables) {
+  const SparseMatrix effects = transpose(reduction.independent_rows(transpose(reactions.effects)));
   const auto any = [](auto*... arrays) { return ((arrays != nullptr) || ...); };
   const int size = reduction.size();
   const int fast = modes.split.fast();
@@ -133,7 +124,6 @@ void tabulate(const Modes& modes, const Reduction& reduction, const Reactions& r
     const VectorXd units = modes.units(reduction.independent);
     const MatrixXd projector =
         units.cwiseInverse().asDiagonal() * MatrixXd(directions * coordinates) * units.asDiagonal();
-    const SparseMatrix& effects = reactions.effects;
     write_space(projector, effects, units, tables.fast_space, tables.reactions_fast_space);
     write_space(MatrixXd::Identity(size, size) - projector, effects, units, tables.slow_space,
                 tables.reactions_slow_space);
@@ -146,7 +136,7 @@ void tabulate(const Modes& modes, const Reduction& reduction, const Reactions& r
   if (tables.fast_species_pointer != nullptr)
     write_species_pointer(inverse, modes, reduction, tables.fast_species_pointer);
   if (tables.fast_reaction_pointer != nullptr)
-    write_reaction_pointer(inverse, reduction.link, reactions, snapshot, tables.fast_reaction_pointer);
+    write_reaction_pointer(inverse, matrix_product(reactions.slopes, reduction.link), effects, tables.fast_reaction_pointer);
 }
 
 }  // namespace kinsens

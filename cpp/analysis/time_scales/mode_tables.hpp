@@ -1,14 +1,9 @@
 #pragma once
 
 #include "analysis/time_scales/modes.hpp"
+#include "analysis/time_scales/relaxation.hpp"
 
 namespace kinsens {
-
-// A network's reactions, which are not one to one with its fluxes.
-struct Reactions {
-  const Functions& rates;
-  const SparseMatrix& effects;  // N_R transposed, in the core's units
-};
 
 // The caller's arrays for one time, in row-major order. Those that are null are not computed.
 struct ModeTables {
@@ -24,8 +19,7 @@ struct ModeTables {
   double* fast_reaction_pointer = nullptr;
 };
 
-// The shares of species and reactions in the modes at the snapshot, as docs/ildm.md defines them.
-void tabulate(const Modes& modes, const Reduction& reduction, const Reactions& reactions,
-              const Snapshot& snapshot, const ModeTables& tables);
+// The shares of species and reactions in the modes, as docs/ildm.md defines them.
+void tabulate(const Modes& modes, const Reduction& reduction, const Reactions& reactions, const ModeTables& tables);
 
 }  // namespace kinsens

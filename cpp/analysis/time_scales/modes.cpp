@@ -85,13 +85,14 @@ ModeFinder::ModeFinder(const Model& model, const Reduction& reduction, const Spl
 
 Modes ModeFinder::find(const Snapshot& snapshot, const VectorXd& sizes, int most_fast) {
   time_ = snapshot.time;
+  if (model_.algebra) trial_ = snapshot;
   state_ = VectorXd::Map(snapshot.data.data(), model_.state_count());
   sizes_ = sizes;
   modes_ = {};
   linearize(snapshot);
   const int size = reduction_.size();
   const VectorXd units = modes_.units(reduction_.independent);
-  const std::vector<double> rows = reduction_.jacobian(dynamics_);
+  const std::vector<double> rows = reduction_.jacobian(modes_.jacobian);
   auto schur = ordered_schur(units.cwiseInverse().asDiagonal() *
                                  MatrixXd::Map(rows.data(), size, size).transpose() * units.asDiagonal(),
                              [&] { cancellation_.check(); });
@@ -134,7 +135,7 @@ void ModeFinder::linearize(const Snapshot& snapshot) {
                     time_);
     }
   }
-  modes_.jacobian = dynamics_.jacobian();
+  modes_.jacobian = dynamics_.pool_jacobian();
 }
 
 // Moves the cut up one block at a time. Each decoupling follows from the last, so the whole costs n^3.
@@ -220,10 +221,24 @@ bool ModeFinder::relax(Split& split, VectorXd& rates) {
       return size.relative <= kStagnantStep || within(residual, mode_noise(split.relaxed));
     last = length;
     split.relaxed -= step;
-    if (!dynamics_.rates(time_, split.relaxed.data(), rates.data())) return false;
+    if (!settle(split.relaxed) || !dynamics_.rates(time_, split.relaxed.data(), rates.data())) return false;
     residual = schur.q.rightCols(fast).transpose() * balanced(rates);
   }
   return false;
+}
+
+// The modes of a model with algebraic equations are those of its pools, which a step has moved.
+bool ModeFinder::settle(VectorXd& state) {
+  if (!model_.algebra) return true;
+  std::ranges::copy(state, trial_.data.begin());
+  const VectorXd floors = kNegligibleStep * sizes_;
+  try {
+    dynamics_.consistency()->settle_state(trial_, {floors.data(), trial_.state().size()}, [] { return false; });
+  } catch (const Failure&) {
+    return false;
+  }
+  std::ranges::copy(trial_.state(), state.begin());
+  return true;
 }
 
 VectorXd ModeFinder::balanced(const VectorXd& full) const {

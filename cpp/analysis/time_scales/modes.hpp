@@ -88,6 +88,7 @@ class ModeFinder {
   void search(int most_fast);
   std::optional<Limit> judge(Split& split, double decay);
   bool relax(Split& split, Eigen::VectorXd& rates);
+  bool settle(Eigen::VectorXd& state);
   [[nodiscard]] Eigen::VectorXd balanced(const Eigen::VectorXd& full) const;
   [[nodiscard]] Eigen::VectorXd linked(const Eigen::VectorXd& balanced) const;
   [[nodiscard]] Eigen::VectorXd mode_noise(const Eigen::VectorXd& state) const;
@@ -102,6 +103,7 @@ class ModeFinder {
   // Of the point at hand.
   Modes modes_;
   double time_ = 0;
+  Snapshot trial_;
   Eigen::VectorXd state_;
   Eigen::VectorXd sizes_;
   Eigen::VectorXd rates_;

@@ -8,6 +8,13 @@ import warnings
 from collections.abc import Callable, Iterator
 from typing import Any
 
+_QUIET_SECONDS = 1.0
+
+
+def delay(wanted: bool | None) -> float:
+    """Work that ends sooner shows no bar."""
+    return 0.0 if wanted else _QUIET_SECONDS
+
 
 def bar(wanted: bool | None, **options: Any) -> contextlib.AbstractContextManager[Any]:
     """It gives one of tqdm's, or None."""
@@ -34,3 +41,18 @@ def steps(total: int, wanted: bool | None) -> Iterator[Callable[[str], None]]:
                 shown.set_description_str(title)
 
         yield begin
+
+
+@contextlib.contextmanager
+def rounds(total: float, wanted: bool | None) -> Iterator[Callable[[int, float], None]]:
+    """Gives a function to call with the number of a round, and how much of the `total` it has done."""
+    style = "{desc} |{bar}| {percentage:3.0f}% [{elapsed}]"
+    options = {"leave": False, "miniters": 0, "delay": delay(wanted), "bar_format": style}
+    with bar(wanted, total=total, **options) as shown:
+
+        def show(number: int, done: float) -> None:
+            if shown is not None:
+                shown.set_description_str(f"Round {number}" if number else "Full model", refresh=False)
+                shown.update(done - shown.n)
+
+        yield show

@@ -92,6 +92,11 @@ class Compiled:
             reacting = len(self.layout.reacting)
             return _core.LongRun(self._graph, self._lowered.spec(), model, conservation, states, reacting)
 
+    @property
+    def algebraic_states(self) -> list[int]:
+        """Those whose rows the algebraic equations take."""
+        return [item.pivot for item in self._scope.algebra.equations] if self.layout.has_algebra else []
+
     @functools.cached_property
     def slots_in_use(self) -> set[int]:
         """Those that reach the rates and the events other than through a state."""

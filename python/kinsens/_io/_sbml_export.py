@@ -10,7 +10,7 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from kinsens._base.files import destination, replacing
 from kinsens._errors import UnsupportedError
-from kinsens._io._mathml import SBML_ID, TOO_LARGE, MathWriter, wrapped
+from kinsens._io._mathml import SBML_ID, TOO_LARGE, MathWriter, nodes, wrapped
 from kinsens._io._sbml_tables import stand_in, with_tables
 from kinsens._io._sbml_validity import require_valid
 from kinsens._io._source import MAX_FILE_BYTES
@@ -147,9 +147,7 @@ class _ModelWriter:
         initial = [item for item in description.initial_assignments.items() if item[0] not in self._overrides]
         rules = self._assignments("assignmentRule", self._rules.items())
         rules += self._assignments("rateRule", description.rate_rules.items())
-        rules += [
-            _element("algebraicRule", self._math.math(rule)) for rule in description.algebraic_rules.values()
-        ]
+        rules += [self._algebraic_rule(*item) for item in description.algebraic_rules.items()]
         parts = {
             "Compartments": self._compartments(),
             "Species": map(self._species, description.species),
@@ -172,6 +170,12 @@ class _ModelWriter:
         self, tag: str, pairs: Iterable[tuple[str, Formula]], key: str = "variable"
     ) -> list[Element]:
         return [_element(tag, self._math.math(formula), **{key: name}) for name, formula in pairs]
+
+    def _algebraic_rule(self, variable: str, formula: Formula) -> Element:
+        """SBML looks for the variable in the rule itself, and not in the assignment rules that it reads."""
+        if variable not in nodes(self._math.expanded(formula)):
+            formula = ("plus", formula, ("times", 0.0, variable))
+        return _element("algebraicRule", self._math.math(formula))
 
     def _new_id(self, wanted: str) -> str:
         return new_id(wanted, self._taken)

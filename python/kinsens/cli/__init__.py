@@ -33,6 +33,7 @@ _COMMANDS = (
     "steady-state",
     "limit-cycle",
     "ildm",
+    "reduce",
     "uncertainty",
     "identifiability",
     "petab",

@@ -41,10 +41,7 @@ class Equilibrium(NamedTuple):
 
     @property
     def _pools(self) -> _core.Reduction:
-        if not self.net._compiled.layout.has_algebra:
-            return self.reduction
-        experiment = steady_experiment(self.net, self.net._compiled.layout.states[:1])
-        return _core.pool_reduction(experiment.core, self.reduction, self.rest)
+        return self.reduction.of_pools(self.net._compiled.model, self.net._inputs)
 
     @property
     def totals(self) -> Floats:

@@ -16,7 +16,7 @@ from kinsens._analyses.sweep.sinks import Memory, Sink, chunk_size
 from kinsens._base.arguments import count, number, one_of, require_mapping, time_grid
 from kinsens._base.docstrings import documented
 from kinsens._base.labels import Labels, Names
-from kinsens._base.progress import bar
+from kinsens._base.progress import bar, delay
 from kinsens._base.terms import term
 from kinsens._compiler.features import all_features, as_feature
 from kinsens._core import BATCH
@@ -30,8 +30,6 @@ from kinsens._network import Network, require_network
 
 if TYPE_CHECKING:
     from distributed import Client
-
-_QUIET_SECONDS = 1.0  # work that ends sooner shows no bar
 
 
 @documented
@@ -223,6 +221,6 @@ def _keeping_partial(sink: Sink) -> Iterator[None]:
 
 @contextlib.contextmanager
 def _bar(sink: Sink, wanted: bool | None) -> Iterator[Progress]:
-    options = {"unit": "sample", "miniters": 0, "smoothing": 0, "delay": 0 if wanted else _QUIET_SECONDS}
+    options = {"unit": "sample", "miniters": 0, "smoothing": 0, "delay": delay(wanted)}
     with bar(wanted, total=len(sink.status), initial=int((sink.status != 0).sum()), **options) as shown:
         yield silent if shown is None else shown.update

@@ -11,13 +11,18 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from kinsens import _core
-from kinsens._analyses.time_scales.criteria import Demands, in_force, listed_times, reduced_system
+from kinsens._analyses.time_scales.criteria import (
+    Demands,
+    in_force,
+    listed_times,
+    reduced_system,
+    stoichiometry_of_states,
+)
 from kinsens._analyses.time_scales.result import ARRAYS, TABLES, Modes
 from kinsens._base.arguments import allocate
 from kinsens._base.docstrings import documented
 from kinsens._base.labels import Floats, Labels, Names, chosen
 from kinsens._base.terms import term
-from kinsens._compiler.structure import to_core
 from kinsens._engine.changes import after_changes
 from kinsens._engine.experiment import Experiment, Start
 from kinsens._engine.options import MAX_STEPS, RTOL, Options
@@ -70,7 +75,7 @@ def ildm(
     ----------
     tolerance : float, optional
         The most harm to the slow modes, in concentration. By default any. It switches off the defaults of the next
-        three.
+        four.
     relative_tolerance : float, optional
         The same, relative to each species' size. By default 1e-3.
     max_distance : float, optional
@@ -78,7 +83,7 @@ def ildm(
     min_gap : float, optional
         The least ratio of the time scales on either side of the split. By default 2.
     faster_than : float, optional
-        The longest time scale of a fast mode. By default any.
+        The longest time scale of a fast mode. By default a hundredth of the last time.
     arrays : str or list of str, optional
         The tables of `Modes` to compute, such as "fast_space" or `"*_pointer"`. By default all.
 
@@ -110,13 +115,15 @@ def ildm(
     >>> print(r.n_slow, r.fast_species())
     [2 1] ('B',)
     """
-    criteria = Demands(tolerance, relative_tolerance, max_distance, min_gap, faster_than).checked()
     require_network(net)
     experiment = Experiment(net, times, net.reactions, start=start, changes=changes)
+    demands = Demands(tolerance, relative_tolerance, max_distance, min_gap, faster_than)
+    criteria = demands.checked(experiment.times[-1])
     running = after_changes(net, changes)
     independent, system = reduced_system(running, experiment)
     grid, reactions = experiment.times, net.reactions
-    species = net._compiled.layout.states
+    layout = net._compiled.layout
+    species, held = layout.states, net._compiled.algebraic_states
     rank = len(independent)
     sizes = {
         "species": len(species),
@@ -133,6 +140,8 @@ def ildm(
         fields["n_slow"] = fields["n_slow"].astype(np.int64)
         fields["limited_by"] = tuple(_LIMITS[int(code)] for code in fields["limited_by"])
         fields["eigenvalues"] = fields["eigenvalues"].view(np.complex128)[..., 0]
+        fields["reaction_time_scales"][:, [name in layout.fast for name in reactions]] = 0
+        fields["species_time_scales"][:, held] = 0
         return Modes(
             times=grid[:done],
             species=species,
@@ -144,10 +153,10 @@ def ildm(
             **fields,
         )
 
-    effects, demands = to_core(running.structure.reduced.T), _core.SplitCriteria(**criteria)
+    stoichiometry, split = stoichiometry_of_states(running), _core.SplitCriteria(**criteria)
     settings = Options(rtol, atol, threads, max_steps).settings()
     with experiment.explaining(lambda done: finish(done, {})):
-        stats = _core.ildm(experiment.core, system, effects, demands, settings, filled)
+        stats = _core.ildm(experiment.core, system, stoichiometry, split, settings, filled)
     return _within_rounding(finish(len(grid), experiment.labelled(stats) | in_force(criteria)))
 
 

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 import numpy as np
 
-from kinsens._base.arguments import number
+from kinsens._base.arguments import number, one_of
 from kinsens._base.labels import Floats, Labels
 from kinsens._base.terms import term
 from kinsens._charts.draw import COLORS, Axes, axes, heatmap, legend
@@ -19,11 +19,15 @@ from kinsens._errors import ArgumentError
 from kinsens._results.fields import array, axis, own_fields
 from kinsens._results.result import Result
 
+if TYPE_CHECKING:
+    import pandas as pd
+
 When: TypeAlias = float | tuple[float, float] | None
 Counts: TypeAlias = np.ndarray[Any, np.dtype[np.int64]]
 Flags: TypeAlias = np.ndarray[Any, np.dtype[np.bool_]]
 
 _ROWS = 25
+_LEAST_POINTER = 0.1
 
 
 class Modes(Result):
@@ -62,6 +66,10 @@ class Modes(Result):
         How far relaxing throws the slow modes off, as [time].
     distance, relative_distance : ndarray
         The largest difference between `values` and `relaxed`, as [time].
+    reaction_time_scales, species_time_scales : ndarray or None
+        The time in which a reaction would reach equilibrium if no other ran, as [time, reaction], and in which a species
+        would settle if no other moved, as [time, species]. Infinite for what does not restrain itself. None if they
+        were not recorded.
     species_in_modes : ndarray or None
         Which species make up a mode, as [time, mode, independent].
     modes_in_species : ndarray or None
@@ -107,6 +115,8 @@ class Modes(Result):
     distance: Floats = array("time")
     relative_distance: Floats = array("time")
     relaxed: Floats = array("time", "species")
+    reaction_time_scales: Floats | None = array("time", "reaction", default=None)
+    species_time_scales: Floats | None = array("time", "species", default=None)
     species_in_modes: Floats | None = array("time", "mode", "independent", default=None)
     modes_in_species: Floats | None = array("time", "independent", "mode", default=None)
     reactions_in_modes: Floats | None = array("time", "mode", "reaction", default=None)
@@ -150,12 +160,12 @@ class Modes(Result):
         """
         rows = self._rows(when)
         scores = self._required("fast_space")[rows]
-        ranks = np.argsort(np.argsort(-scores, axis=1, kind="stable"), axis=1)
-        fast = ranks < len(self.modes) - self.n_slow[rows, None]
-        return _ranked(self.independent, scores, fast, share)
+        return _ranked(self.independent, scores, self._leading(scores, rows), share)
 
-    def fast_reactions(self, when: When = None, *, share: float = 1.0, threshold: float = 0.1) -> Labels:
-        """The reactions whose `fast_reaction_pointer` reaches a threshold.
+    def fast_reactions(
+        self, when: When = None, *, share: float = 1.0, threshold: float | None = None
+    ) -> Labels:
+        """The reactions with the largest `fast_reaction_pointer`, at most one for each fast mode.
 
         Parameters
         ----------
@@ -164,7 +174,8 @@ class Modes(Result):
         share : float, optional
             The share of an interval's computed times at which one has to be fast. By default all of them.
         threshold : float, optional
-            The least pointer that counts. Each fast mode has 1 to share out.
+            Gives instead all whose pointer reaches this. Each fast mode has 1 to share out. By default one below 0.1
+            never counts.
 
         Returns
         -------
@@ -184,9 +195,52 @@ class Modes(Result):
         >>> ks.ildm(net, [0.5, 1]).fast_reactions()
         ('loss',)
         """
-        threshold = number("threshold", threshold, "a positive number", lambda x: x > 0)
-        scores = self._required("fast_reaction_pointer")[self._rows(when)]
-        return _ranked(self.reactions, scores, scores >= threshold, share)
+        rows = self._rows(when)
+        scores = self._required("fast_reaction_pointer")[rows]
+        if threshold is None:
+            fast = self._leading(scores, rows) & (scores >= _LEAST_POINTER)
+        else:
+            fast = scores >= number("threshold", threshold, "a positive number", lambda x: x > 0)
+        return _ranked(self.reactions, scores, fast, share)
+
+    def ranking(self, of: Literal["reactions", "species"] = "reactions", when: When = None) -> pd.DataFrame:
+        """A table of each reaction's or each species' own time scale, the fastest first.
+
+        Parameters
+        ----------
+        of : {"reactions", "species"}, optional
+            Whose. By default the reactions'.
+        when : float or (float, float), optional
+            A time, of which the nearest computed one is taken, or `(start, end)`. By default all times.
+
+        Returns
+        -------
+        pandas.DataFrame
+            A row for each id. "time_scale" is the median over those times, and "shortest" and "longest" are the extremes.
+
+        Raises
+        ------
+        ArgumentError
+            If `of` is unknown, `when` lies outside the computed times, or the result has no such time scales.
+
+        Examples
+        --------
+        >>> net = ks.Network.from_reactions(
+        ...     {"feed": ("A -> B", "A"), "loss": ("B ->", "1000 * B")}, species={"A": 1.0, "B": 0.0}
+        ... )
+        >>> ks.ildm(net, [0.5, 1]).ranking()["time_scale"].to_dict()
+        {'loss': 0.001, 'feed': 1.0}
+        """
+        import pandas as pd
+
+        one_of("of", of, ("reactions", "species"))
+        scales = self.reaction_time_scales if of == "reactions" else self.species_time_scales
+        if scales is None:
+            raise ArgumentError("This result has no time scales of reactions and species. Compute it again.")
+        ordered = np.sort(scales if when is None else scales[self._rows(when)], axis=0)
+        columns = {"time_scale": ordered[len(ordered) // 2], "shortest": ordered[0], "longest": ordered[-1]}
+        index = pd.Index(getattr(self, of), name="reaction" if of == "reactions" else of)
+        return pd.DataFrame(columns, index).sort_values("time_scale", kind="stable")
 
     def plot(
         self,
@@ -229,6 +283,11 @@ class Modes(Result):
             raise ArgumentError("Nothing in the model changes, so there are no modes to plot.")
         return _spectrum(self, ax) if kind == "time_scales" else _draw_table(self, kind, time, top, ax)
 
+    def _leading(self, scores: Floats, rows: Counts) -> Flags:
+        """At each time, as many as there are fast modes."""
+        ranks = np.argsort(np.argsort(-scores, axis=1, kind="stable"), axis=1)
+        return np.asarray(ranks < len(self.modes) - self.n_slow[rows, None])
+
     def _required(self, name: str) -> Floats:
         table: Floats | None = getattr(self, name)
         if table is None:
@@ -259,7 +318,11 @@ ARRAYS = {
     for field in own_fields(Modes)
     if "axis" not in field.metadata
 }
-TABLES = {field.name: ARRAYS[field.name] for field in own_fields(Modes) if field.default is None}
+TABLES = {
+    field.name: ARRAYS[field.name]
+    for field in own_fields(Modes)
+    if field.default is None and not field.name.endswith("time_scales")
+}
 
 
 def _ranked(names: Labels, scores: Floats, fast: Flags, share: float) -> Labels:

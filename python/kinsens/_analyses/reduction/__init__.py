@@ -1,0 +1,1 @@
+"""A smaller network that a modeller can keep."""
