@@ -26,6 +26,7 @@ Algebra::Algebra(Graph& graph, const AlgebraSpec& spec, const std::vector<Node>&
   std::vector<Node> nodes;
   for (int k = 0; k < size(); ++k) {
     equation_in[equations[k].state] = k;
+    rows.push_back(equations[k].state);
     nodes.push_back(fluxes[equations[k].flux]);
   }
   residuals = Functions(graph, nodes);

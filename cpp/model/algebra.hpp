@@ -41,6 +41,7 @@ struct Algebra {
   [[nodiscard]] int size() const { return static_cast<int>(equations.size()); }
 
   std::vector<AlgebraSpec::Equation> equations;
+  std::vector<int> rows;         // of the equations
   std::vector<int> equation_in;  // each state's row; -1 in that of a pool
   std::vector<int> moved_by;     // for each state an equation whose direction has it, or -1
   Functions residuals;

@@ -25,6 +25,9 @@ constexpr int kStepsBetweenColumnSizes = 8;
 constexpr double kUnitFloor = 1;
 // Past this the rounding error of a step's rates shows in the conserved totals.
 constexpr double kLargestExactPivot = 1e5;
+// The predictor magnifies noise some tens of times.
+constexpr double kRoundingErrors = 30 * std::numeric_limits<double>::epsilon();
+constexpr double kLargestRounding = 1e-8;  // of a state's size
 
 }  // namespace
 
@@ -53,6 +56,8 @@ void Corrector::reset(const Tolerances& tolerances, bool exact_lu) {
   peaks_.assign(shape_.states, 0.0);
   threshold_ = exact_lu || equations_.mass() != nullptr || rows_ < kFewestRowsToDrop ? 0 : kDropThreshold;
   totals_.forget();
+  rounding_.assign(equations_.algebraic_rows().empty() ? 0 : shape_.states, 0.0);
+  row_rounding_ = rounded_floors_ = rounding_;
 }
 
 void Corrector::restart(const double* solution) {
@@ -85,6 +90,49 @@ void Corrector::follow_state() {
       row_floors[i] = raised + state_weight * size;
     }
   });
+  if (!rounding_.empty()) add_rounding();
+}
+
+void Corrector::add_rounding() {
+  for (size_t i = 0; i < rounding_.size(); ++i) {
+    rounded_floors_[i] = std::max(floors_[i], rounding_[i]);
+    row_floors_[i] = std::max(row_floors_[i], row_rounding_[i]);
+  }
+}
+
+// The rounding error of an algebraic equation does not shrink with the step, so no tolerance can be below it.
+void Corrector::find_rounding(const ImplicitStep& step) {
+  const auto spread = [&](std::vector<double>& rounding, auto size_of) {
+    std::ranges::fill(rounding, 0.0);
+    for (const int period : {2, 3}) {  // of the signs, which must not cancel by luck
+      std::fill_n(update_.begin(), shape_.states, 0.0);
+      int count = 0;
+      for (const int row : equations_.algebraic_rows()) {
+        visit_row(equations_.jacobian(), row,
+                  [&](int j, double slope) { update_[row] += std::abs(slope) * size_of(j); });
+        update_[row] *= (count++ % period == 0 ? kRoundingErrors : -kRoundingErrors) * step.gamma;
+      }
+      lu_.solve(update_.data(), update_.data(), work_.data());
+      for (int i = 0; i < shape_.states; ++i) rounding[i] = std::fmax(rounding[i], std::abs(update_[i]));
+    }
+  };
+  spread(rounding_, [&](int j) { return std::abs(step.predicted[j]); });
+  if (shape_.columns > 0) {
+    for (int j = 0; j < shape_.states; ++j) {
+      const double* row = step.predicted + shape_.panel_offset() + static_cast<size_t>(j) * shape_.width();
+      residual_[j] = std::abs(step.predicted[j]);
+      for (int c = 0; c < shape_.columns; ++c)
+        residual_[j] = std::max(residual_[j], std::abs(row[c]) / tolerances_.column_floor[c]);
+    }
+    spread(row_rounding_, [&](int j) { return residual_[j]; });
+  }
+  // Beyond this the equations are all but singular, and the steps are to fail.
+  for (int i = 0; i < shape_.states; ++i) {
+    const double most = kLargestRounding * std::max(peaks_[i], tolerances_.typical[i]);
+    rounding_[i] = std::min(rounding_[i], most);
+    row_rounding_[i] = std::min(row_rounding_[i], most);
+  }
+  add_rounding();
 }
 
 void Corrector::follow_columns(const double* panel) {
@@ -99,7 +147,8 @@ void Corrector::follow_columns(const double* panel) {
 }
 
 PanelScale Corrector::state_scale(const double* reference) const {
-  return {rows_, tolerances_.relative, reference, floors_.data(), &kUnitFloor};
+  return {rows_, tolerances_.relative, reference, rounding_.empty() ? floors_.data() : rounded_floors_.data(),
+          &kUnitFloor};
 }
 
 PanelScale Corrector::panel_scale(const double* reference) const {
@@ -168,6 +217,7 @@ bool Corrector::factor(const ImplicitStep& step, double threshold) {
   factor_age_ = 0;
   state_rate_ = panel_rate_ = 1;
   read_pivots();
+  if (!rounding_.empty()) find_rounding(step);
   if (!lu_.exact()) ++counts_.threshold_factorizations;
   keeps_totals_ = lu_.exact() && largest_pivot_ < kLargestExactPivot;
   if (!keeps_totals_) totals_.follow(equations_.conservation(), sizes_);

@@ -79,6 +79,8 @@ class Corrector {
   void follow_columns(const double* panel);
   bool factor(const ImplicitStep& step, double threshold);
   void read_pivots();
+  void find_rounding(const ImplicitStep& step);
+  void add_rounding();
   Outcome attempt(const ImplicitStep& step);
   Outcome solve_state(const ImplicitStep& step);
   Outcome solve_panel(const ImplicitStep& step);
@@ -102,6 +104,11 @@ class Corrector {
   Tolerances tolerances_;
   std::vector<double> floors_;
   std::vector<double> row_floors_;
+  // With algebraic equations: how far rounding moves their solution, in the state and in the rows of the
+  // panel.
+  std::vector<double> rounding_;
+  std::vector<double> row_rounding_;
+  std::vector<double> rounded_floors_;
   std::vector<double> peaks_;
   std::vector<double> sizes_;
 

@@ -50,6 +50,9 @@ class Dynamics final : public Equations {
   [[nodiscard]] const SparseMatrix* mass() const override {
     return consistency_ ? &consistency_->mass() : nullptr;
   }
+  [[nodiscard]] std::span<const int> algebraic_rows() const override {
+    return model_.algebra ? model_.algebra->rows : std::span<const int>();
+  }
   bool solve_for_rates(double time, const double* state, PanelShape shape, double* rates) override;
 
   // Null if the model has no algebraic equations. These three are then rates(), rates() and jacobian().

@@ -28,6 +28,8 @@ class Equations {
 
   // Null for the identity. It may be singular, and changes only at a restart.
   [[nodiscard]] virtual const SparseMatrix* mass() const { return nullptr; }
+  // The rows of algebraic equations.
+  [[nodiscard]] virtual std::span<const int> algebraic_rows() const { return {}; }
   // Turns the right-hand sides into the derivatives in time. Returns whether those exist.
   virtual bool solve_for_rates(double /*time*/, const double* /*state*/, PanelShape /*shape*/,
                                double* /*rates*/) {

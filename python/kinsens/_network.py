@@ -204,9 +204,10 @@ class Network:
 
     @functools.cached_property
     def parameters(self) -> Mapping[str, float]:
-        """The values of the global and local parameters that no assignment rule, algebraic rule or initial assignment sets.
+        """The values of the global and local parameters that no rule or initial assignment computes.
 
-        The mapping is read-only, and its names are the default of `wrt`. A local parameter is `REACTION.LOCAL`.
+        That of a rate rule is its initial one. The mapping is read-only, and its names are the default of `wrt`.
+        A local parameter is `REACTION.LOCAL`.
 
         Examples
         --------
@@ -386,9 +387,9 @@ class Network:
         return net
 
     def to_sbml(self, path: str | os.PathLike[str]) -> None:
-        """Writes the network, with its present values, as SBML level 3 version 2.
+        """Writes the network, with its present values, as SBML level 3 version 2, or version 1 for fast reactions.
 
-        Fast reactions need version 1. The file has every digit of each number, the display names and the constraints, but no units or annotations.
+        The file has every digit of each number, the display names and the constraints, but no units or annotations.
 
         Parameters
         ----------

@@ -44,10 +44,35 @@ def test_michaelis_menten_has_a_fast_complex_and_fast_binding():
 @pytest.mark.parametrize("unit", [1e-12, 1e9])
 def test_the_default_means_the_same_in_any_unit(unit):
     times = np.linspace(0, 0.1, 21)
-    r, scaled = ks.ildm(michaelis_menten(), times), ks.ildm(michaelis_menten(unit=unit), times)
+    r, scaled = (ks.ildm(michaelis_menten(unit=each), times, faster_than=np.inf) for each in (1.0, unit))
     assert set(r.n_slow) == {1, 2}
     assert_array_equal(scaled.n_slow, r.n_slow)
     assert_allclose(scaled.relaxed / unit, r.relaxed, atol=1e-6)
+
+
+def test_by_default_fast_is_short_against_the_run():
+    net = linear(np.diag([-1.0, -20.0, -400.0]), start=0.0)
+    assert [ks.ildm(net, [end]).n_slow[0] for end in (0.1, 1, 10)] == [3, 2, 1]
+    assert ks.ildm(net, [1]).limited_by == ("faster_than",)
+    assert ks.ildm(net, [0.1], tolerance=1e-6).n_slow[0] == 1
+
+
+def test_a_fast_mode_names_one_reaction_unless_a_threshold_is_given():
+    reactions = {"feed": ("A -> B", "A"), "most": ("B ->", "700*B"), "rest": ("B -> C", "300*B")}
+    r = ks.ildm(ks.Network.from_reactions(reactions, species={"A": 1.0, "B": 0.0, "C": 0.0}), [1])
+    assert (r.fast_reactions(), r.fast_reactions(threshold=0.1)) == (("most",), ("most", "rest"))
+
+
+def test_each_reaction_and_species_has_its_own_time_scale():
+    r = ks.ildm(michaelis_menten(), TIMES, arrays=[])
+    s, _, e, _ = r.values.T
+    assert_allclose(1 / r.reaction_time_scales, np.c_[100 * (e + s) + 50, 1 + 0 * s])
+    assert_allclose(1 / r.species_time_scales, np.c_[100 * e, 51 + 0 * s, 100 * s, 0 * s])
+    assert list(r.ranking().index) == ["binding", "catalysis"]
+    assert r.ranking("species", 0)["time_scale"].to_dict() == pytest.approx(
+        {"E": 0.01, "C": 1 / 51, "S": 0.02, "P": np.inf}
+    )
+    assert_allclose(r.ranking().loc["binding"], np.percentile(r.reaction_time_scales[:, 0], [50, 0, 100]))
 
 
 def percent(table):

@@ -1,17 +1,22 @@
 """The two reduced models, against closed forms, the full model and IDA."""
 
+import warnings
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import kinsens as ks
+from oracles import binding_network
 from stiff_networks import davis_skodje, michaelis_menten
 
 TIMES = np.linspace(0, 6, 31)
 
 
 def test_the_error_falls_as_the_gap_widens():
-    runs = [ks.simulate_reduced(michaelis_menten(speed), TIMES) for speed in (10, 100, 10_000)]
+    runs = [
+        ks.simulate_reduced(michaelis_menten(speed), TIMES, max_error=np.inf) for speed in (10, 100, 10_000)
+    ]
     errors = [run.error.max() for run in runs]
     assert errors[0] > 5 * errors[1] > 25 * errors[2] > 0
     assert errors[2] < 2e-5
@@ -19,6 +24,53 @@ def test_the_error_falls_as_the_gap_widens():
         assert (run.rank, run.n_slow[0], run.fallback_times.size) == (2, 2, 0)
         assert_array_equal(run.n_slow[2:], 1)
         assert_allclose(run["S"] + run["C"] + run["P"], 1, rtol=1e-10)
+
+
+def brusselator():
+    reactions = {
+        "in": ("-> X", "1"),
+        "xy": ("X -> Y", "3*X"),
+        "yx": ("Y -> X", "X^2*Y"),
+        "out": ("X ->", "X"),
+    }
+    return ks.Network.from_reactions(reactions, species={"X": 1.0, "Y": 1.0})
+
+
+@pytest.mark.parametrize("max_error", [None, 1e-4])
+@pytest.mark.parametrize(
+    "net", [brusselator(), michaelis_menten(3), *(binding_network(5, seed) for seed in range(3))]
+)
+def test_the_demands_are_tightened_until_the_error_is_met(net, max_error):
+    times = np.linspace(0, 50, 101)
+    run, full = ks.simulate_reduced(net, times, max_error=max_error), ks.simulate(net, times)
+    errors = abs(run.values - full.values).max(axis=0) / abs(full.values).max(axis=0)
+    assert errors.max() <= (max_error or 0.01) == run.stats.max_error
+    assert_allclose(run.error, errors, atol=1e-7)
+    assert run.n_slow.min() < run.rank or max_error
+
+
+def test_a_given_demand_is_kept_whatever_the_error():
+    run = ks.simulate_reduced(brusselator(), np.linspace(0, 50, 101), max_distance=0.05, max_error=0.01)
+    assert run.stats.max_distance < 0.05
+    with warnings.catch_warnings(action="ignore"):
+        run = ks.simulate_reduced(brusselator(), np.linspace(0, 50, 101), max_distance=0.05)
+    assert (run.stats.max_distance, run.stats.rounds, run.stats.max_error) == (0.05, 1, None)
+    assert run.error.max() > 0.1
+
+
+def test_a_model_that_is_too_large_to_split_says_so():
+    chain = {f"R{i}": (f"S{i} -> S{i + 1}", f"S{i}") for i in range(600)}
+    net = ks.Network.from_reactions(chain, species={f"S{i}": 1.0 for i in range(601)})
+    with pytest.warns(ks.KinsensWarning, match="Nothing was reduced.*kinsens.reduce"):
+        run = ks.simulate_reduced(net, [0, 1])
+    assert_array_equal(run.n_slow, 600)
+    assert_array_equal(run.values, ks.simulate(net, [0, 1]).values)
+
+
+def test_long_work_shows_its_progress(capsys):
+    with warnings.catch_warnings(action="ignore"):
+        ks.simulate_reduced(brusselator(), np.linspace(0, 3000, 11), drift=1e-6, progress=True)
+    assert "Round 1" in capsys.readouterr().err
 
 
 def test_a_smaller_drift_renews_the_split_more_often_and_errs_less():
@@ -144,7 +196,7 @@ def test_a_manifold_that_moves_too_fast_is_given_up():
         species={"A": 2.0, "B": 200.0},
     )
     with pytest.warns(ks.KinsensWarning, match="fell back"):
-        run = ks.simulate_reduced(net, np.linspace(0, 3, 61))
+        run = ks.simulate_reduced(net, np.linspace(0, 3, 61), max_error=np.inf)
     assert (run.n_slow[5], run.n_slow[-1]) == (1, 2)
     assert run.error.max() < 0.06
 
@@ -171,6 +223,7 @@ def test_every_species_may_be_algebraic():
         ({"fast_species": "C", "min_gap": 3}, "only max_distance"),
         ({"method": "qssa"}, "method must be"),
         ({"drift": 0}, "drift"),
+        ({"max_error": -1}, "max_error"),
     ],
 )
 def test_bad_arguments(options, message):

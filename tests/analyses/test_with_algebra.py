@@ -5,16 +5,16 @@ import pickle
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
-from oracles import network
 
 import kinsens as ks
+from oracles import network
 
 TIMES = np.linspace(0.5, 6, 12)
 SPEED = 1e7
 
 
 def both(reactions, fast, rules, **options):
-    """With the equations, and with rates that are SPEED times their formulas. A rule's formula falls with its variable."""
+    """With the equations, and with rates that are SPEED times their formulas. A rule falls with its variable."""
     quick = {
         key: (text, f"{SPEED}*({rate})" if key in fast else rate) for key, (text, rate) in reactions.items()
     }
@@ -103,6 +103,23 @@ def test_a_fast_reaction_may_feed_a_waste():
     reactions = {"in": ("-> A", "2 - X"), "f": ("A -> W", "A"), "x": ("-> X", "1 - X")}
     s = ks.steady_state(network(reactions, species={"A": 1.0, "W": 0.0, "X": 0.0}, fast=["f"]))
     assert_allclose([s["A"], s["W"], s["X"], s["f"]], [0, np.inf, 1, 1], atol=1e-9)
+
+
+def test_the_modes_are_those_of_the_pools():
+    reactions = {"bind": ("E + S <-> C", "E*S - C"), "turn": ("C -> E + P", "C"), "lose": ("P ->", "500*y")}
+    options = {"species": {"S": 3.0, "E": 1.0, "C": 0.0, "P": 0.0}, "parameters": {"y": 0.0}}
+    algebraic, quick = (
+        ks.ildm(net, TIMES) for net in both(reactions, ["bind"], {"y": "P - y - y^3"}, **options)
+    )
+    assert_allclose(algebraic.time_scales, quick.time_scales[:, :2], rtol=1e-3)
+    assert_allclose(algebraic.relaxed, quick.relaxed, atol=1e-5)
+    assert (algebraic.independent, algebraic.fast_species(), algebraic.fast_reactions()) == (
+        ("S", "P"),
+        ("P",),
+        ("lose",),
+    )
+    assert_allclose(algebraic.fast_reaction_pointer.sum(axis=1), 1)
+    assert_allclose(algebraic.ranking()["time_scale"][:2], [0, 0.002], rtol=1e-3)
 
 
 def test_a_limit_cycle():

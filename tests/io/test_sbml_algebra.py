@@ -3,10 +3,10 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
-from oracles import network
-from sbml_text import decay, faults, math, sbml
 
 import kinsens as ks
+from oracles import network
+from sbml_text import decay, faults, math, sbml
 
 TIMES = np.linspace(0, 3, 13)
 

@@ -32,6 +32,7 @@ RESULTS = {
         ["time_scales", "slow_space", "reactions_in_modes"],
     ),
     "reduced": ("time output values full_values n_slow", [None]),
+    "reduction": ("time output values full_values", [None]),
     "uncertainty": ("time output mean std", ["correlation", "shares"]),
     "checked": ("time output mean std nonlinear_mean nonlinear_std mean_error std_error horizon", ["bands"]),
     "shares": ("time output wrt shares", []),

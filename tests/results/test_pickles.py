@@ -28,7 +28,7 @@ from kinsens._pickling import PICKLE_FORMAT
 DATA = Path(__file__).parents[1] / "data"
 FORMATS = range(1, PICKLE_FORMAT + 1)
 FIRST_FORMAT = dict.fromkeys(
-    ["features", "identifiability", "evaluation"], 2
+    ["features", "identifiability", "evaluation", "reduction"], 2
 )  # of the kinds that the first did not have
 PROTOCOLS = range(2, pickle.HIGHEST_PROTOCOL + 1)
 

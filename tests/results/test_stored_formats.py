@@ -17,7 +17,7 @@ from sbml_text import decay, sbml
 
 DATA = Path(__file__).parents[1] / "data"
 FIRST_FORMAT = dict.fromkeys(
-    ["features", "identifiability", "evaluation"], 3
+    ["features", "identifiability", "evaluation", "reduction"], 3
 )  # of the kinds that the first did not have
 TIMES, RATES = np.array([0.0, 1.0]), np.array([0.5, 1.0, 1.5, 2.0])
 MICROMOLES = """<listOfUnitDefinitions><unitDefinition id="substance">

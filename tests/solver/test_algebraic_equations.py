@@ -3,13 +3,13 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
-from oracles import assert_closed_form, assert_columns_close, central_differences, network
 from scipy.integrate import solve_ivp
 from scipy.linalg import null_space
 from scipy.optimize import brentq
 from sksundae import ida
 
 import kinsens as ks
+from oracles import assert_closed_form, assert_columns_close, central_differences, network
 
 TIMES = np.linspace(0, 4, 9)
 

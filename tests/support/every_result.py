@@ -26,6 +26,7 @@ def every_result():
             "cycle": ks.limit_cycle(net),
             "modes": ks.ildm(net, times),
             "reduced": ks.simulate_reduced(ks.examples.pathway(), times),
+            "reduction": ks.reduce(ks.examples.pathway().with_values({"k1": 3e3, "km1": 2e3}), times),
             "uncertainty": uncertainty,
             "checked": uncertainty.check(),
             "shares": uncertainty.shares(),

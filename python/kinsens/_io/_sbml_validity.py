@@ -66,8 +66,9 @@ def _check_names(model: Description) -> None:
     computed |= {item.id for item in model.species if item.compartment in ruled and not item.only_substance}
     for name in sorted(_rates(everything) & computed):
         _refuse(
-            f"It has rateOf({name}), and SBML allows none of a reaction, of what an assignment or an algebraic rule sets, or of a "
-            "concentration in a compartment that one sets. Write that rate of change out as a formula."
+            f"It has rateOf({name}), and SBML allows none of a reaction, of what an assignment or an algebraic "
+            "rule sets, or of a concentration in a compartment that one sets. Write that rate of change out as a "
+            "formula."
         )
 
 

@@ -143,7 +143,7 @@ def fingerprint(model: Description) -> str:
     if model.starts_at_rest:
         content.append(["starts at rest"])
     if (fast := [item.id for item in model.reactions if item.fast]) or model.algebraic_rules:
-        content.append(["algebraic", fast, model.algebraic_rules])
+        content.append(["algebraic", fast, list(model.algebraic_rules.items())])
     return hashlib.sha256(json.dumps(content, check_circular=False).encode()).hexdigest()
 
 

@@ -1,5 +1,6 @@
 """`kinsens ildm`."""
 
+import math
 from typing import Any
 
 import click
@@ -16,12 +17,14 @@ from kinsens.cli import _options, _output
 @_options.model
 @_options.times
 @_options.positive_option(
-    "--tolerance", "The most harm to the slow modes, in concentration. Switches off the next three defaults."
+    "--tolerance", "The most harm to the slow modes, in concentration. Switches off the next four defaults."
 )
 @_options.positive_option("--relative-tolerance", "The same, relative to each species' size. Default: 0.001.")
 @_options.positive_option("--max-distance", "The largest relative distance to the manifold. Default: 0.05.")
 @_options.positive_option("--min-gap", "The least ratio of slow to fast time scales. Default: 2.")
-@_options.positive_option("--faster-than", "The longest time scale of a fast mode.", "T")
+@_options.positive_option(
+    "--faster-than", "The longest time scale of a fast mode. Default: 1% of the run.", "T"
+)
 @_options.names_option(
     "--arrays", "The tables to compute, such as 'fast_space' or '*_pointer'. Default: all."
 )
@@ -32,6 +35,10 @@ from kinsens.cli import _options, _output
     "method",
 )
 @_options.names_option("--fast-species", "Simulate the model in which these species are algebraic.")
+@_options.positive_option(
+    "--max-error",
+    "The share of its peak by which a reduced model's output may be off. Default: 0.01, if no demand is given.",
+)
 @_options.outputs
 @_options.start
 @_options.solver
@@ -53,7 +60,7 @@ def command(**options: Any) -> Result:
     kinsens ildm model.xml --end 100 --reduce modes --out reduced.csv
     """
     if options.keys().isdisjoint({"method", "fast_species"}):
-        _output.refuse(["outputs", "plot_outputs"], "needs --reduce or --fast-species")
+        _output.refuse(["max_error", "outputs", "plot_outputs"], "needs --reduce or --fast-species")
         modes = ildm(**options)
         _describe(modes)
         return modes
@@ -75,3 +82,7 @@ def _describe(modes: Modes) -> None:
         click.echo(f"Fast species: {abridged(modes.fast_species(), 20)}", err=True)
     if modes.fast_reaction_pointer is not None:
         click.echo(f"Fast reactions: {abridged(modes.fast_reactions(), 20)}", err=True)
+    for of in ("reactions", "species"):
+        scales = modes.ranking(of)["time_scale"]
+        if fastest := [f"{name} {scale:.2g}" for name, scale in scales[scales < math.inf].items()]:
+            click.echo(f"Time scales of the {of}: {abridged(fastest, 10)}", err=True)

@@ -3,30 +3,26 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import Any
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from kinsens._analyses.reduction.assumptions import in_words, subjects
 from kinsens._analyses.reduction.candidates import candidates
-from kinsens._analyses.reduction.parameters import lost_roles, read_by, response_errors
+from kinsens._analyses.reduction.parameters import Roles
 from kinsens._analyses.reduction.result import Reduction
-from kinsens._analyses.reduction.search import Search, Trial
+from kinsens._analyses.reduction.search import Search
 from kinsens._analyses.time_scales.criteria import FAST_SHARE, MAX_ERROR
 from kinsens._base.arguments import positive, time_grid
 from kinsens._base.docstrings import documented
-from kinsens._base.labels import Floats, Labels, Names
+from kinsens._base.labels import Names
 from kinsens._base.progress import rounds
 from kinsens._base.terms import term
 from kinsens._engine.changes import after_changes
 from kinsens._engine.directions import nominal_values
 from kinsens._engine.experiment import Start
 from kinsens._engine.options import MAX_STEPS, RTOL, Options
-from kinsens._errors import ArgumentError, IntegrationError, UnsupportedError, warn
+from kinsens._errors import ArgumentError, warn
 from kinsens._network import Network, require_network
-
-_MOST_PARAMETERS = 256  # that are compared by default
 
 
 @documented
@@ -99,6 +95,16 @@ def reduce(
         search = Search(net, grid, outputs, beginning, options)
         found = candidates(net, span, beginning, options)
         best = search.best(found, max_error, show)
+        # Derivatives are harder to run than values, so their limit is higher.
+        limited = options.limited_to(50 * search.full.stats["steps"] + 10_000)
+        roles = Roles(net, grid, span, search.full.outputs, compared, beginning | limited.arguments())
+        fields = roles.of(best)
+        if roles.failure and roles.responds(net):
+            search.accepts = roles.responds
+            best = search.best(found, max_error, show)
+            fields = roles.of(best)
+    if roles.failure:
+        warn(f"The responses of the reduced and the full network could not be compared. {roles.failure}")
     assert best.run.resolution is not None
     stats = {
         "max_error": max_error,
@@ -122,14 +128,7 @@ def reduce(
         n_slow=rank - len(best.assumptions),
         layer=best.layer,
         errors=best.errors,
-        **_roles(
-            net,
-            best,
-            grid,
-            span,
-            compared,
-            beginning | options.limited_to(5 * search.options.max_steps).arguments(),
-        ),
+        **fields,
         _network=best.network,
         stats={**best.run.stats, **stats},
         origin=net._origin(),
@@ -137,37 +136,3 @@ def reduce(
     if not best.assumptions:
         warn(f"{result.summary()} Raise {term('max_error')}, or name fewer {term('outputs')}.")
     return result
-
-
-def _roles(
-    net: Network,
-    best: Trial,
-    times: Floats,
-    span: tuple[float, float],
-    wrt: Labels | None,
-    arguments: dict[str, Any],
-) -> dict[str, Any]:
-    """The fields of a `Reduction` that are about parameters."""
-    nets, outputs = (net, best.network), best.run.outputs
-    values = best.network.parameters
-    groups = [tuple(name for name in group if name in values) for group in read_by(net, best.assumptions)]
-    others = (name for name, value in values.items() if 0 < abs(value) < np.inf)
-    leading = tuple(dict.fromkeys([*(name for group in groups for name in group), *others]))[
-        :_MOST_PARAMETERS
-    ]
-    wrt = leading if wrt is None else wrt
-    fields = {"ratios": (), "unused": (), "wrt": wrt, "response_errors": np.zeros((len(outputs), len(wrt)))}
-    if not best.assumptions:
-        return fields
-    groups = [tuple(name for name in group if name in leading) for group in groups]
-    try:
-        later = times[times >= best.layer]
-        fields["response_errors"] = response_errors(nets, later, wrt, arguments | {"outputs": outputs})
-        everything = net._compiled.output_names(None)
-        fields["ratios"], fields["unused"] = lost_roles(
-            nets, span, groups, arguments | {"outputs": everything}
-        )
-    except (IntegrationError, UnsupportedError) as error:
-        warn(f"The responses of the reduced and the full network could not be compared. {error}")
-        fields["response_errors"] = np.full((len(outputs), len(wrt)), np.nan)
-    return fields

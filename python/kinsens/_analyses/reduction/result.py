@@ -79,7 +79,7 @@ class Reduction(_BesideTheFullModel):
 
         Examples
         --------
-        >>> net = ks.Network.from_reactions({"feed": ("A -> B", "A"), "loss": ("B ->", "1e4*B")}, species={"A": 1, "B": 0})
+        >>> net = ks.examples.pathway().with_values({"k2": 1e4})
         >>> ks.reduce(net, [1, 2]).network.to_sbml("reduced.xml")
         """
         if self._network is None:
@@ -94,7 +94,7 @@ class Reduction(_BesideTheFullModel):
 
         Examples
         --------
-        >>> net = ks.Network.from_reactions({"feed": ("A -> B", "A"), "loss": ("B ->", "1e4*B")}, species={"A": 1, "B": 0})
+        >>> net = ks.examples.pathway().with_values({"k2": 1e4})
         >>> assert 0 < ks.reduce(net, [1, 2]).error < 0.001
         """
         return np.float64(self.errors.max(initial=0.0))
@@ -109,9 +109,9 @@ class Reduction(_BesideTheFullModel):
 
         Examples
         --------
-        >>> net = ks.Network.from_reactions({"feed": ("A -> B", "A"), "loss": ("B ->", "1e4*B")}, species={"A": 1, "B": 0})
+        >>> net = ks.examples.pathway().with_values({"k2": 1e4})
         >>> print(ks.reduce(net, [1, 2]).summary().splitlines()[1])
-        - B is steady: it is made as fast as it is used. It relaxes in 0.0001.
+        - S2 is steady: it is made as fast as it is used. It relaxes in 0.0001.
         """
         if not self.assumptions:
             return self._outcome()
@@ -123,6 +123,8 @@ class Reduction(_BesideTheFullModel):
         lines.append(
             f"From t = {since} on, the largest error is {100 * self.error:.2g}% of the peak of {worst}."
         )
+        if not self.stats["complete"]:
+            lines.append("The search ran out of trials. Reducing the new network again may remove more.")
         if self.ratios:
             lines.append(f"Some parameters now act only through {abridged(self.ratios, _LISTED)}.")
         if self.unused:
@@ -138,8 +140,10 @@ class Reduction(_BesideTheFullModel):
     def _outcome(self) -> str:
         if self.assumptions:
             return f"{self.n_slow} of {self.rank} differential equations are left."
-        allowed = f"{100 * self.stats['max_error']:g}%"
-        return f"Nothing can be reduced: no equilibrium or steady species keeps the outputs within {allowed} of their peaks."
+        return (
+            "Nothing can be reduced: no equilibrium or steady species was found that keeps the outputs within "
+            f"{100 * self.stats['max_error']:g}% of their peaks."
+        )
 
     def _summary(self) -> dict[str, str]:
         return {"outcome": self._outcome(), "error": f"{self.error:.3g}"} | super()._summary()

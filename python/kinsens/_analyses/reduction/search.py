@@ -50,9 +50,12 @@ class Search:
         self._times, places = np.unique(np.concatenate([times, probes]), return_inverse=True)
         self.asked = places[: len(times)]
         self.full = simulate(net, self._times, outputs=outputs, **start, **options.arguments())
-        self.options = options.limited_to(10 * self.full.stats["steps"] + 2_000)
+        # A network that is far harder to run than the full one is all but singular somewhere, and no gain.
+        self._options = options.limited_to(3 * self.full.stats["steps"] + 300)
+        self.accepts: Callable[[Network], bool] = lambda _: True  # a further demand
         size = max(len(net.species) + len(net.reactions), 1)
         self._most_trials = min(max(_WORK // size, _FEWEST_TRIALS), _MOST_TRIALS)
+        self._rounds = itertools.count(1)
         self.trials = 0
         self.is_complete = True  # every candidate has had its turn
 
@@ -61,12 +64,11 @@ class Search:
     ) -> Trial:
         """An equilibrium says more than a steady species does, so those come first unless the other order gains."""
         unreduced = best = Trial([], self._net, self.full, 0.0, np.zeros(len(self.full.outputs)))
-        numbers = itertools.count(1)
         for share in _LAYER_SHARES:
             for are_states in sorted({bool(item.state) for item in candidates}):
                 ordered = sorted(candidates, key=lambda item: bool(item.state) != are_states)
                 found = self._greedy(
-                    unreduced, ordered, max_error, share, functools.partial(show, next(numbers))
+                    unreduced, ordered, max_error, share, functools.partial(show, next(self._rounds))
                 )
                 best = max(best, found, key=lambda trial: len(trial.assumptions))
             if best.assumptions:
@@ -93,7 +95,11 @@ class Search:
                 break
             show(max(1 - len(waiting) / total, 1 - (last_trial - self.trials) / self._most_trials))
             trial = self._trial([*best.assumptions, *batch], layer_share)
-            if trial is not None and trial.errors.max(initial=0) <= _MARGIN * max_error:
+            if (
+                trial is not None
+                and trial.errors.max(initial=0) <= _MARGIN * max_error
+                and self.accepts(trial.network)
+            ):
                 best = trial
             if best is trial or len(batch) == 1:
                 done = set(batch)
@@ -110,7 +116,7 @@ class Search:
                     return None
                 self.trials += 1
                 run = simulate(
-                    net, self._times, outputs=self.full.outputs, **self._start, **self.options.arguments()
+                    net, self._times, outputs=self.full.outputs, **self._start, **self._options.arguments()
                 )
         except KinsensError:
             return None

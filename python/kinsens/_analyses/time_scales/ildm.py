@@ -18,6 +18,7 @@ from kinsens._analyses.time_scales.criteria import (
     reduced_system,
     stoichiometry_of_states,
 )
+from kinsens._analyses.time_scales.own import zero_the_algebraic
 from kinsens._analyses.time_scales.result import ARRAYS, TABLES, Modes
 from kinsens._base.arguments import allocate
 from kinsens._base.docstrings import documented
@@ -122,8 +123,7 @@ def ildm(
     running = after_changes(net, changes)
     independent, system = reduced_system(running, experiment)
     grid, reactions = experiment.times, net.reactions
-    layout = net._compiled.layout
-    species, held = layout.states, net._compiled.algebraic_states
+    species = net._compiled.layout.states
     rank = len(independent)
     sizes = {
         "species": len(species),
@@ -140,8 +140,7 @@ def ildm(
         fields["n_slow"] = fields["n_slow"].astype(np.int64)
         fields["limited_by"] = tuple(_LIMITS[int(code)] for code in fields["limited_by"])
         fields["eigenvalues"] = fields["eigenvalues"].view(np.complex128)[..., 0]
-        fields["reaction_time_scales"][:, [name in layout.fast for name in reactions]] = 0
-        fields["species_time_scales"][:, held] = 0
+        zero_the_algebraic(net, fields["reaction_time_scales"], fields["species_time_scales"])
         return Modes(
             times=grid[:done],
             species=species,

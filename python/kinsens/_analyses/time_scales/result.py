@@ -67,9 +67,9 @@ class Modes(Result):
     distance, relative_distance : ndarray
         The largest difference between `values` and `relaxed`, as [time].
     reaction_time_scales, species_time_scales : ndarray or None
-        The time in which a reaction would reach equilibrium if no other ran, as [time, reaction], and in which a species
-        would settle if no other moved, as [time, species]. Infinite for what does not restrain itself. None if they
-        were not recorded.
+        The time in which a reaction would reach equilibrium if no other ran, as [time, reaction], and in which a
+        species would settle if no other moved, as [time, species]. Infinite for what does not restrain itself. None if
+        they were not recorded.
     species_in_modes : ndarray or None
         Which species make up a mode, as [time, mode, independent].
     modes_in_species : ndarray or None
@@ -216,7 +216,7 @@ class Modes(Result):
         Returns
         -------
         pandas.DataFrame
-            A row for each id. "time_scale" is the median over those times, and "shortest" and "longest" are the extremes.
+            A row for each id. "time_scale" is the median over those times, between "shortest" and "longest".
 
         Raises
         ------
