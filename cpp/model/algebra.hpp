@@ -10,7 +10,7 @@ namespace kinsens {
 
 // A fast reaction runs at its rate law over this. No rounding shows that, unless the law is zero whatever the
 // state is: the reaction then does nothing, where a zero would leave its species undetermined.
-constexpr double kInertia = 0x1p-100;
+constexpr double kInertia = 0x1p-200;
 
 // Algebraic equations of index 1 make a model M dx/dt = N v, with an M that is fixed between events.
 //

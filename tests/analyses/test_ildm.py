@@ -57,10 +57,10 @@ def test_by_default_fast_is_short_against_the_run():
     assert ks.ildm(net, [0.1], tolerance=1e-6).n_slow[0] == 1
 
 
-def test_a_fast_mode_names_one_reaction_unless_a_threshold_is_given():
-    reactions = {"feed": ("A -> B", "A"), "most": ("B ->", "700*B"), "rest": ("B -> C", "300*B")}
-    r = ks.ildm(ks.Network.from_reactions(reactions, species={"A": 1.0, "B": 0.0, "C": 0.0}), [1])
-    assert (r.fast_reactions(), r.fast_reactions(threshold=0.1)) == (("most",), ("most", "rest"))
+def test_a_minor_part_in_the_fast_modes_counts_only_by_a_threshold():
+    reactions = {"feed": ("A -> B + C", "A"), "b": ("B ->", "2000*B"), "c": ("C ->", "850*C"), "minor": ("C -> D", "150*C")}
+    r = ks.ildm(ks.Network.from_reactions(reactions, species={"A": 1.0, "B": 0.0, "C": 0.0, "D": 0.0}), [1])
+    assert (r.fast_reactions(), r.fast_reactions(threshold=0.1)) == (("b", "c"), ("b", "c", "minor"))
 
 
 def test_each_reaction_and_species_has_its_own_time_scale():

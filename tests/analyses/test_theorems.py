@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose
 from scipy.linalg import expm
 
 import kinsens as ks
-from kinsens._compiler.layout import Running
+from kinsens._compiler.quantities import Running
 
 TIMES = np.linspace(0, 4, 9)
 THEOREMS = {"summation", "connectivity", "control_matrix", "time_stretch"}

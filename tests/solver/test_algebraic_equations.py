@@ -42,7 +42,7 @@ def test_the_id_of_a_fast_reaction_is_its_flux():
     assert_allclose(r["rateOf(A)"], -r["swap"])
 
 
-@pytest.mark.parametrize("scale", [1e-12, 1e15])
+@pytest.mark.parametrize("scale", [1e-40, 1e15])
 def test_the_size_of_a_fast_law_does_not_count(scale):
     r, plain = (ks.response(swap().with_values({"k": k}), TIMES, wrt=["q", "d"]) for k in (scale, 1))
     assert_allclose(r.coefficients, plain.coefficients, atol=1e-7)
@@ -134,6 +134,12 @@ def test_a_fast_reaction_with_no_activity_does_nothing():
         ks.response(net, TIMES, wrt="activity(swap)")
 
 
+def test_a_fast_reaction_sets_in_as_soon_as_its_catalyst_appears():
+    reactions = {"swap": ("A <-> B", "E*(A - B/q)"), "make": ("-> E", "time > 1"), "lose": ("B ->", "B")}
+    net = network(reactions, species={"A": 1.0, "B": 0.0, "E": 0.0}, parameters={"q": 3.0}, fast=["swap"])
+    assert_closed_form(net, TIMES, "B", lambda t, q: (t > 1) * q / (1 + q) * np.exp(-q / (1 + q) * (t - 1)), {"q": 3.0})
+
+
 def test_a_loop_of_fast_reactions_has_a_state_but_no_fluxes():
     reactions = {"ab": ("A -> B", "A"), "bc": ("B -> C", "2*B"), "ca": ("C -> A", "4*C"), "in": ("-> A", "1")}
     net = network(reactions, species={"A": 7.0, "B": 0.0, "C": 0.0}, fast=["ab", "bc", "ca"])
@@ -156,6 +162,29 @@ def test_binding_finds_the_root_with_positive_amounts(constant):
 def test_a_fast_switch_ends_in_the_basin_that_it_starts_in(start, end):
     net = network({"flip": ("-> X", "-(X - 0.1)*(X - 0.4)*(X - 1)")}, species={"X": start}, fast=["flip"])
     assert_allclose(ks.simulate(net, [0, 1])["X"], end, rtol=1e-8)
+
+
+def test_the_fluxes_into_many_complexes_of_one_enzyme():
+    count = 20
+    reactions = {f"bind{i}": (f"E + S{i} <-> C{i}", f"E*S{i} - {i + 1}*C{i}") for i in range(count)}
+    fast = list(reactions)
+    reactions |= {f"turn{i}": (f"C{i} -> E", f"C{i}") for i in range(count)}
+    species = {"E": 5.0} | {f"{kind}{i}": 1.0 for kind in "SC" for i in range(count)}
+    r = ks.simulate(
+        network(reactions, species=species, fast=fast),
+        [1 - 1e-4, 1, 1 + 1e-4],
+        outputs=["S*", *fast],
+        rtol=1e-12,
+    )
+    assert_allclose(r.values[1, count:], (r.values[0, :count] - r.values[2, :count]) / 2e-4, rtol=1e-5)
+
+
+def test_a_rule_may_determine_the_variable_of_another():
+    net = network({}, species={}, algebraic_rules={"x": "y^3 - exp(3*time)", "y": "x^3 - y^6"})
+    r = ks.simulate(net, TIMES, outputs=["x", "rateOf(x)", "rateOf(y)"])
+    assert_allclose(
+        r.values, np.transpose([np.exp(2 * TIMES), 2 * np.exp(2 * TIMES), np.exp(TIMES)]), rtol=1e-6
+    )
 
 
 def test_a_pool_regrows_from_a_trace():

@@ -8,13 +8,15 @@ import math
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from kinsens._compiler.elimination import Elimination, Vector
+from kinsens._compiler.elimination import RIGHT, Elimination, Vector, solve
 from kinsens._compiler.layout import Layout
-from kinsens._compiler.scope import ONE, ZERO, Scope
+from kinsens._compiler.scope import ONE, Scope
 from kinsens._core import INERTIA
 from kinsens._errors import UnsupportedError
 from kinsens._model.algebraic_rules import best_matching
 from kinsens._model.description import Formula, Reaction
+
+_MOVERS_OF_A_HUB = 8
 
 
 class Equation(NamedTuple):
@@ -45,7 +47,7 @@ class Algebra:
             self.equations.append(
                 Equation(name, where, formula, scope.translate(formula, where), {state: ONE}, state)
             )
-        self._require_index_one()
+        self._unknowns = self._matched()
 
     def pools(self) -> Iterator[tuple[int, int, int]]:
         """The entries of I - D W off its diagonal: the row, the pivot and the node."""
@@ -70,26 +72,53 @@ class Algebra:
             return self._graph.constant(math.nan)
         place = self._places[name]
         if place not in self._rates:
-            self._rates = self._solved(self._coupled_with(place), slow_rate) | self._rates
+            for other, node in self._solved(self._coupled_with(place), slow_rate).items():
+                self._rates.setdefault(other, node)
         return self._rates[place]
 
     def _solved(self, block: list[int], slow_rate: Callable[[str], int]) -> dict[int, int]:
-        apply, system = self._scope.apply, Elimination(self._scope)
+        """The rate of a hub is an unknown too, after those of the equations, so that their system stays sparse."""
+        apply, states, first_hub = self._scope.apply, self._layout.states, len(self.equations)
+        rows: dict[int, Vector] = {}
+        hubs: dict[int, Vector] = {}
         for k in block:
             terms: dict[int, list[int]] = collections.defaultdict(list)
             if self.equations[k].id in self._layout.fast:
                 terms[k].append(self._graph.constant(-INERTIA))
             for leaf, slope in self._graph.gradient(self.equations[k].residual):
-                if (state := self._states.get(leaf)) is not None:
-                    terms[-1].append(apply("times", slope, slow_rate(self._layout.states[state])))
+                if (state := self._states.get(leaf)) is None:
+                    terms[RIGHT] += [slope] if self._graph.varies(leaf) else []
+                elif state in self._hubs:
+                    terms[first_hub + state].append(slope)
+                    if first_hub + state not in hubs:
+                        own = {first_hub + state: self._graph.constant(-1.0), RIGHT: slow_rate(states[state])}
+                        hubs[first_hub + state] = dict(self._movers[state]) | own
+                else:
+                    terms[RIGHT].append(apply("times", slope, slow_rate(states[state])))
                     for other, weight in self._movers.get(state, ()):
                         terms[other].append(apply("times", slope, weight))
-                elif self._graph.varies(leaf):
-                    terms[-1].append(slope)
-            row = {index: apply("plus", *parts) for index, parts in terms.items()}
-            system.add(row, functools.partial(_own_or_first, k))
-        undefined = {-1: self._graph.constant(math.nan)}
-        return {k: apply("minus", system.basis.get(k, undefined).get(-1, ZERO)) for k in block}
+            rows[self._unknowns[k]] = {index: apply("plus", *parts) for index, parts in terms.items()}
+        return solve(self._scope, rows, hubs)
+
+    @functools.cached_property
+    def _hubs(self) -> set[int]:
+        """States that many equations move. No equation has two, since pivots could then be lost in their sum."""
+        hubs, taken = set[int](), set[int]()
+        for state in sorted(self._movers, key=lambda state: -len(self._movers[state])):
+            if len(self._movers[state]) < _MOVERS_OF_A_HUB:
+                break
+            users = {k for k, _ in self._movers[state]} | {
+                k for k, read in enumerate(self._read) if state in read
+            }
+            if taken.isdisjoint(users):
+                hubs.add(state)
+                taken |= users
+        return hubs
+
+    @functools.cached_property
+    def _read(self) -> list[set[int]]:
+        """The states that each residual reads."""
+        return [set(self._graph.reads([item.residual])[0]) for item in self.equations]
 
     @functools.cached_property
     def _places(self) -> dict[str, int]:
@@ -109,19 +138,18 @@ class Algebra:
                 movers.setdefault(state, []).append((k, weight))
         return movers
 
-    @functools.cached_property
-    def _felt(self) -> list[set[int]]:
-        """For each equation, those whose directions change its residual."""
-        return [
-            {k for state in self._graph.reads([item.residual])[0] for k, _ in self._movers.get(state, ())}
-            for item in self.equations
-        ]
+    def _felt(self, equation: int) -> set[int]:
+        """The equations whose directions change its residual."""
+        return {k for state in self._read[equation] for k, _ in self._movers.get(state, ())}
 
-    def _coupled_with(self, first: int) -> list[int]:
-        """The equations that have to be solved for the unknown of one."""
-        found, waiting = {first}, [first]
+    def _coupled_with(self, unknown: int) -> list[int]:
+        """The equations that have to be solved for one unknown."""
+        solver = {other: k for k, other in enumerate(self._unknowns)}
+        found, waiting, seen = {solver[unknown]}, [solver[unknown]], set[int]()
         while waiting:
-            new = self._felt[waiting.pop()] - found
+            states = self._read[waiting.pop()] - seen
+            seen |= states
+            new = {solver[k] for state in states for k, _ in self._movers.get(state, ())} - found
             found |= new
             waiting += new
         return sorted(found)
@@ -166,11 +194,17 @@ class Algebra:
             )
         return {state: node for state, node in direction.items() if self._graph.number(node) != 0}
 
-    def _require_index_one(self) -> None:
-        if all(k in felt for k, felt in enumerate(self._felt)):
-            return
-        options = [{str(other): 1.0 + (other != k) for other in felt} for k, felt in enumerate(self._felt)]
-        for equation, felt, match in zip(self.equations, self._felt, best_matching(options), strict=True):
+    def _matched(self) -> list[int]:
+        """For each equation the one whose unknown it determines, if possible its own. That is what index 1 needs."""
+        if all(
+            not read.isdisjoint(item.direction) for item, read in zip(self.equations, self._read, strict=True)
+        ):
+            return list(range(len(self.equations)))
+        options = [
+            {str(other): 1.0 + (other != k) for other in self._felt(k)} for k in range(len(self.equations))
+        ]
+        matches = best_matching(options)
+        for equation, felt, match in zip(self.equations, options, matches, strict=True):
             if match is not None:
                 continue
             subject = equation.name[0].upper() + equation.name[1:]
@@ -188,7 +222,4 @@ class Algebra:
                 f"{subject} does not determine {equation.id!r}: {fault}. Write it in terms of {equation.id!r}, "
                 "differentiating it if need be."
             )
-
-
-def _own_or_first(own: int, entries: Vector) -> int:
-    return own if own in entries else min(entries)
+        return [int(str(match)) for match in matches]

@@ -181,7 +181,10 @@ class Compiled:
 
     def evaluate(self, formulas: Sequence[Formula], time: float, state: Floats, parameters: Floats) -> Floats:
         with self._lock:
-            outputs = _core.Outputs(self._graph, self._nodes(formulas), [""] * len(formulas))
+            held = [
+                self._scope.apply("hold", node) for node in self._nodes(formulas)
+            ]  # so they get no slopes
+            outputs = _core.Outputs(self._graph, held, [""] * len(formulas))
         return outputs.at(time, state, parameters)
 
     def reads(self, *formulas: Formula) -> Reads:

@@ -160,12 +160,14 @@ class Modes(Result):
         """
         rows = self._rows(when)
         scores = self._required("fast_space")[rows]
-        return _ranked(self.independent, scores, self._leading(scores, rows), share)
+        ranks = np.argsort(np.argsort(-scores, axis=1, kind="stable"), axis=1)
+        fast = ranks < len(self.modes) - self.n_slow[rows, None]
+        return _ranked(self.independent, scores, fast, share)
 
     def fast_reactions(
         self, when: When = None, *, share: float = 1.0, threshold: float | None = None
     ) -> Labels:
-        """The reactions with the largest `fast_reaction_pointer`, at most one for each fast mode.
+        """The reactions with the largest `fast_reaction_pointer`, which make up 90% of the fast modes.
 
         Parameters
         ----------
@@ -198,7 +200,11 @@ class Modes(Result):
         rows = self._rows(when)
         scores = self._required("fast_reaction_pointer")[rows]
         if threshold is None:
-            fast = self._leading(scores, rows) & (scores >= _LEAST_POINTER)
+            order = np.argsort(-scores, axis=1, kind="stable")
+            before = np.take_along_axis(scores, order, 1).cumsum(axis=1)
+            before = np.take_along_axis(before, np.argsort(order, axis=1), 1) - scores
+            is_needed = before < (1 - _LEAST_POINTER) * (len(self.modes) - self.n_slow[rows, None])
+            fast = is_needed & (scores >= _LEAST_POINTER)
         else:
             fast = scores >= number("threshold", threshold, "a positive number", lambda x: x > 0)
         return _ranked(self.reactions, scores, fast, share)
@@ -282,11 +288,6 @@ class Modes(Result):
         if len(self.modes) == 0:
             raise ArgumentError("Nothing in the model changes, so there are no modes to plot.")
         return _spectrum(self, ax) if kind == "time_scales" else _draw_table(self, kind, time, top, ax)
-
-    def _leading(self, scores: Floats, rows: Counts) -> Flags:
-        """At each time, as many as there are fast modes."""
-        ranks = np.argsort(np.argsort(-scores, axis=1, kind="stable"), axis=1)
-        return np.asarray(ranks < len(self.modes) - self.n_slow[rows, None])
 
     def _required(self, name: str) -> Floats:
         table: Floats | None = getattr(self, name)
