@@ -36,8 +36,8 @@ struct Reduction {
   SparseMatrix laws;             // G, with G N = 0: a row for each dependent state, in order, with a 1 for it
 };
 
-// The coordinates in which a model with algebraic equations is an ordinary one: its independent pools, each in
-// the place of the state whose row it has.
+// The coordinates in which a model with algebraic equations is an ordinary one: its independent pools, each
+// in the place of the state whose row it has.
 Reduction pool_reduction(const Model& model, const Reduction& reduction, const Point& point);
 
 }  // namespace kinsens

@@ -181,7 +181,8 @@ SparseMatrix Consistency::of_pools(const SparseMatrix& rows) const {
   SparseMatrix kept;
   kept.columns = rows.columns;
   for (int i = 0; i < rows.rows(); kept.end_row(), ++i) {
-    if (algebra_.equation_in[i] < 0) visit_row(rows, i, [&](int column, double entry) { kept.add(column, entry); });
+    if (algebra_.equation_in[i] < 0)
+      visit_row(rows, i, [&](int column, double entry) { kept.add(column, entry); });
   }
   return kept;
 }

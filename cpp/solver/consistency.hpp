@@ -32,7 +32,8 @@ class Consistency {
   // Turns N v into the rates that the reactions' laws give, of which the fast ones outweigh all others. A
   // rule has none, and its variable counts as falling.
   void to_tendencies(std::span<double> rates) const;
-  // Turns slopes by the states into slopes by the pools. Each pool has the column of the state whose row it has.
+  // Turns slopes by the states into slopes by the pools. Each pool has the column of the state whose row it
+  // has.
   SparseMatrix by_pools(const Point& point, const SparseMatrix& slopes);
   // Empties the rows of the equations.
   [[nodiscard]] SparseMatrix of_pools(const SparseMatrix& rows) const;

@@ -46,8 +46,9 @@ void write_split(const Modes& modes, const Rows& rows, int time) {
   }
 }
 
-py::dict split_modes(const Experiment& experiment, const Reduction& reduction, const SparseMatrix& stoichiometry,
-                     const SplitCriteria& criteria, const Settings& settings, const py::dict& arrays) {
+py::dict split_modes(const Experiment& experiment, const Reduction& reduction,
+                     const SparseMatrix& stoichiometry, const SplitCriteria& criteria,
+                     const Settings& settings, const py::dict& arrays) {
   const Rows rows(arrays);
   const auto report = [&](int time, const Snapshot& snapshot, const Modes& modes) {
     write_split(modes, rows, time);
@@ -79,18 +80,22 @@ py::tuple run_reduced(const Experiment& experiment, const Reduction& reduction, 
                       std::optional<std::vector<int>> fast_species, double drift, double max_error,
                       const Settings& settings, const py::dict& arrays, const py::function& show) {
   const ReducedModelOptions options{criteria, std::move(fast_species), drift};
-  const ReducedArrays targets{target(arrays, "values"), target(arrays, "full_values"), target(arrays, "n_slow"),
-                              target(arrays, "error")};
+  const ReducedArrays targets{target(arrays, "values"), target(arrays, "full_values"),
+                              target(arrays, "n_slow"), target(arrays, "error")};
   ReducedReport report;
   ReducedProgress progress;
   interruptible(
       [&](Cancellation& cancellation) {
-        report = simulate_reduced(experiment, reduction, options, max_error, settings, targets, progress, cancellation);
+        report = simulate_reduced(experiment, reduction, options, max_error, settings, targets, progress,
+                                  cancellation);
       },
       [&] { show(progress.round, progress.time); });
   if (report.is_too_large) {
-    warn("Nothing was reduced: with so many species, one split would take far longer than the simulation. Use " +
-         term("kinsens.reduce") + ", or give a demand such as " + term("max_distance") + " to split at any cost.");
+    warn(
+        "Nothing was reduced: with so many species, one split would take far longer than the simulation. "
+        "Use " +
+        term("kinsens.reduce") + ", or give a demand such as " + term("max_distance") +
+        " to split at any cost.");
   }
   const py::dict stats = to_stats(report.run, settings);
   stats["rounds"] = report.rounds;
@@ -101,11 +106,15 @@ py::tuple run_reduced(const Experiment& experiment, const Reduction& reduction, 
   return py::make_tuple(stats, to_array(report.fallback_times));
 }
 
-py::tuple rank_candidates(const Experiment& experiment, const SparseMatrix& stoichiometry, const Settings& settings) {
+py::tuple rank_candidates(const Experiment& experiment, const SparseMatrix& stoichiometry,
+                          const Settings& settings) {
   std::optional<Candidates> found;
-  interruptible([&](Cancellation& cancellation) { found = find_candidates(experiment, stoichiometry, settings, cancellation); });
+  interruptible([&](Cancellation& cancellation) {
+    found = find_candidates(experiment, stoichiometry, settings, cancellation);
+  });
   const auto arrays = [](const Candidates::Merits& merits) {
-    return py::make_tuple(to_array(merits.time_scale), to_array(merits.first_time_scale), to_array(merits.departure));
+    return py::make_tuple(to_array(merits.time_scale), to_array(merits.first_time_scale),
+                          to_array(merits.departure));
   };
   return py::make_tuple(arrays(found->reactions), arrays(found->states), found->shares);
 }
@@ -119,7 +128,8 @@ void bind_time_scales(py::module_& module) {
   module.def("ildm", &split_modes, arg("experiment"), arg("reduction"), arg("stoichiometry"), arg("criteria"),
              arg("settings"), arg("arrays"));
   module.def("simulate_reduced", &run_reduced, arg("experiment"), arg("reduction"), arg("criteria"),
-             arg("fast_species"), arg("drift"), arg("max_error"), arg("settings"), arg("arrays"), arg("show"));
+             arg("fast_species"), arg("drift"), arg("max_error"), arg("settings"), arg("arrays"),
+             arg("show"));
   module.def("find_candidates", &rank_candidates, arg("experiment"), arg("stoichiometry"), arg("settings"));
 }
 

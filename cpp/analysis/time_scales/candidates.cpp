@@ -22,8 +22,8 @@ void note_departure(double rate, double time_scale, double peak, double& departu
 
 }  // namespace
 
-Candidates find_candidates(const Experiment& experiment, const SparseMatrix& stoichiometry, const Settings& settings,
-                           Cancellation& cancellation) {
+Candidates find_candidates(const Experiment& experiment, const SparseMatrix& stoichiometry,
+                           const Settings& settings, Cancellation& cancellation) {
   const Model& model = experiment.model;
   const SampledRun run(experiment, settings, cancellation);
   if (run.failure) throw Failure(*run.failure);
@@ -40,14 +40,15 @@ Candidates find_candidates(const Experiment& experiment, const SparseMatrix& sto
     const Reactions reactions(model, experiment.outputs.functions, stoichiometry, at);
     write_reaction_time_scales(reactions, of_reactions.col(time).data());
     dynamics.set_parameters(at);
-    if (dynamics.rates(at.time, at.data.data(), rates.data()) && dynamics.linearize(at.time, at.data.data(), nullptr))
+    if (dynamics.rates(at.time, at.data.data(), rates.data()) &&
+        dynamics.linearize(at.time, at.data.data(), nullptr))
       write_species_time_scales(dynamics.pool_jacobian(), of_states.col(time).data());
     for (int i = 0; i < states; ++i) {
       note_departure(rates[i], of_states(i, time), run.peaks[i], found.states.departure[i]);
       for (int k = stoichiometry.start[i]; k < stoichiometry.start[i + 1]; ++k) {
         const int reaction = stoichiometry.index[k];
-        note_departure(stoichiometry.value[k] * reactions.fluxes[reaction], of_reactions(reaction, time), run.peaks[i],
-                       found.reactions.departure[reaction]);
+        note_departure(stoichiometry.value[k] * reactions.fluxes[reaction], of_reactions(reaction, time),
+                       run.peaks[i], found.reactions.departure[reaction]);
         const double part = reactions.share(reaction, i) * of_states(i, time);
         found.shares.value[k] += std::isfinite(part) ? part / static_cast<double>(of_states.cols()) : 0;
       }

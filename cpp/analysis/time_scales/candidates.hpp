@@ -11,7 +11,8 @@ struct Candidates {
 
     std::vector<double> time_scale;        // its own, in the median over the times
     std::vector<double> first_time_scale;  // that at the first time
-    std::vector<double> departure;  // the most that settling it alone would move a state, over that one's peak
+    std::vector<double>
+        departure;  // the most that settling it alone would move a state, over that one's peak
   };
 
   Merits reactions;
@@ -20,8 +21,9 @@ struct Candidates {
   SparseMatrix shares;
 };
 
-// At the experiment's times. Its outputs are the reactions' rates, and the `stoichiometry` has a row for each state.
-Candidates find_candidates(const Experiment& experiment, const SparseMatrix& stoichiometry, const Settings& settings,
-                           Cancellation& cancellation);
+// At the experiment's times. Its outputs are the reactions' rates, and the `stoichiometry` has a row for each
+// state.
+Candidates find_candidates(const Experiment& experiment, const SparseMatrix& stoichiometry,
+                           const Settings& settings, Cancellation& cancellation);
 
 }  // namespace kinsens

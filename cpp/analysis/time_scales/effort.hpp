@@ -4,8 +4,8 @@
 
 namespace kinsens {
 
-// What the parts of a reduced model cost, in units of about a microsecond. They are counted, and never timed, so
-// that no result depends on the machine.
+// What the parts of a reduced model cost, in units of about a microsecond. They are counted, and never timed,
+// so that no result depends on the machine.
 class Effort {
  public:
   Effort(const Model& model, int rank)
@@ -21,7 +21,9 @@ class Effort {
   }
   [[nodiscard]] double of_split() const { return 8 + rank_ * rank_ * (0.3 + 0.006 * rank_); }
   // Of Manifold::factor().
-  [[nodiscard]] double of_factors(int fast) const { return 1 + 0.0003 * fast * (entries_ + fast * (states_ + fast)); }
+  [[nodiscard]] double of_factors(int fast) const {
+    return 1 + 0.0003 * fast * (entries_ + fast * (states_ + fast));
+  }
 
  private:
   double states_;

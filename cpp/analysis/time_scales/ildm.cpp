@@ -5,10 +5,12 @@
 
 namespace kinsens {
 
-SampledRun::SampledRun(const Experiment& experiment, const Settings& settings, Cancellation& cancellation, double* values)
+SampledRun::SampledRun(const Experiment& experiment, const Settings& settings, Cancellation& cancellation,
+                       double* values)
     : SampledRun(Starter(experiment, settings, cancellation), settings, cancellation, values) {}
 
-SampledRun::SampledRun(const Starter& starter, const Settings& settings, Cancellation& cancellation, double* values)
+SampledRun::SampledRun(const Starter& starter, const Settings& settings, Cancellation& cancellation,
+                       double* values)
     : start(starter(0, 0, 0).snapshot), scales(starter.experiment().model, start, {}) {
   const Experiment& experiment = starter.experiment();
   const std::vector<double>& times = experiment.times;

@@ -7,8 +7,10 @@ namespace kinsens {
 
 // A trajectory at its output times, as far as it came.
 struct SampledRun {
-  // With `values`, it writes the outputs there as [time, output], with the digits that a simulation gives them.
-  SampledRun(const Experiment& experiment, const Settings& settings, Cancellation& cancellation, double* values = nullptr);
+  // With `values`, it writes the outputs there as [time, output], with the digits that a simulation gives
+  // them.
+  SampledRun(const Experiment& experiment, const Settings& settings, Cancellation& cancellation,
+             double* values = nullptr);
   SampledRun(const Starter& starter, const Settings& settings, Cancellation& cancellation, double* values);
 
   Snapshot start;

@@ -38,8 +38,9 @@ bool Manifold::factor(double time, const VectorXd& state) {
   ++factorizations_;
   slopes_.setZero(constraint_.size(), state.size());
   for (int row = 0; row < state.size(); ++row) {
-    visit_row(dynamics_->jacobian(), row,
-              [&](int column, double slope) { slopes_.col(column) += slope * constraint_.coordinates.col(row); });
+    visit_row(dynamics_->jacobian(), row, [&](int column, double slope) {
+      slopes_.col(column) += slope * constraint_.coordinates.col(row);
+    });
   }
   lu_.compute(MatrixXd(slopes_ * constraint_.directions));
   const auto positive = (lu_.matrixLU().diagonal().array() > 0).count();

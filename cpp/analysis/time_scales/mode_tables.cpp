@@ -98,19 +98,21 @@ void write_species_pointer(const MatrixXd& inverse, const Modes& modes, const Re
 }
 
 // The diagonal of eps L G N_R.
-void write_reaction_pointer(const MatrixXd& inverse, const SparseMatrix& elasticities, const SparseMatrix& effects,
-                            double* pointer) {
+void write_reaction_pointer(const MatrixXd& inverse, const SparseMatrix& elasticities,
+                            const SparseMatrix& effects, double* pointer) {
   for (int reaction = 0; reaction < effects.rows(); ++reaction) {
     pointer[reaction] = 0;
     visit_row(elasticities, reaction, [&](int i, double elasticity) {
-      visit_row(effects, reaction, [&](int j, double effect) { pointer[reaction] += elasticity * inverse(i, j) * effect; });
+      visit_row(effects, reaction,
+                [&](int j, double effect) { pointer[reaction] += elasticity * inverse(i, j) * effect; });
     });
   }
 }
 
 }  // namespace
 
-void tabulate(const Modes& modes, const Reduction& reduction, const Reactions& reactions, const ModeTables& tables) {
+void tabulate(const Modes& modes, const Reduction& reduction, const Reactions& reactions,
+              const ModeTables& tables) {
   const SparseMatrix effects = transpose(reduction.independent_rows(transpose(reactions.effects)));
   const auto any = [](auto*... arrays) { return ((arrays != nullptr) || ...); };
   const int size = reduction.size();
@@ -136,7 +138,8 @@ void tabulate(const Modes& modes, const Reduction& reduction, const Reactions& r
   if (tables.fast_species_pointer != nullptr)
     write_species_pointer(inverse, modes, reduction, tables.fast_species_pointer);
   if (tables.fast_reaction_pointer != nullptr)
-    write_reaction_pointer(inverse, matrix_product(reactions.slopes, reduction.link), effects, tables.fast_reaction_pointer);
+    write_reaction_pointer(inverse, matrix_product(reactions.slopes, reduction.link), effects,
+                           tables.fast_reaction_pointer);
 }
 
 }  // namespace kinsens

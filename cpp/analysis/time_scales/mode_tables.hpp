@@ -20,6 +20,7 @@ struct ModeTables {
 };
 
 // The shares of species and reactions in the modes, as docs/ildm.md defines them.
-void tabulate(const Modes& modes, const Reduction& reduction, const Reactions& reactions, const ModeTables& tables);
+void tabulate(const Modes& modes, const Reduction& reduction, const Reactions& reactions,
+              const ModeTables& tables);
 
 }  // namespace kinsens

@@ -233,7 +233,8 @@ bool ModeFinder::settle(VectorXd& state) {
   std::ranges::copy(state, trial_.data.begin());
   const VectorXd floors = kNegligibleStep * sizes_;
   try {
-    dynamics_.consistency()->settle_state(trial_, {floors.data(), trial_.state().size()}, [] { return false; });
+    dynamics_.consistency()->settle_state(trial_, {floors.data(), trial_.state().size()},
+                                          [] { return false; });
   } catch (const Failure&) {
     return false;
   }

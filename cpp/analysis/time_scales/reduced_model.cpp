@@ -46,6 +46,7 @@ void ReducedModel::begin(Snapshot& snapshot) {
   origin_ = earlier_state_ = state_;
   earlier_time_ = time_;
   ++splits;
+  has_reduced = has_reduced || fast() > 0;
 }
 
 // Returns false, and leaves the state as it was, if the constraint cannot be met.
@@ -109,7 +110,8 @@ void ReducedModel::note_fallback() {
 
 bool ReducedModel::can_afford_a_split() const {
   const double share = kEarlyShare + (1 - kEarlyShare) * (horizon_ > 0 ? std::sqrt(time_ / horizon_) : 1);
-  return spent + effort_.of_split() <= options_.budget && spent_on_splits_ + effort_.of_split() <= share * options_.split_budget;
+  return spent + effort_.of_split() <= options_.budget &&
+         spent_on_splits_ + effort_.of_split() <= share * options_.split_budget;
 }
 
 int ReducedModel::most_fast() const { return time_ <= pause_end_ ? most_fast_ : reduction_.size(); }
@@ -140,7 +142,8 @@ ReducedModel::Plan ReducedModel::plan_species() {
   for (int count = std::min(most_fast(), static_cast<int>(species.size())); count > 0; count = fewer(count)) {
     Manifold candidate(model_, dynamics_, sizes_, on_species(species.first(count)));
     VectorXd relaxed = state_;
-    const bool solved = candidate.project(time_, relaxed, options_.accuracy) && candidate.factor(time_, relaxed);
+    const bool solved =
+        candidate.project(time_, relaxed, options_.accuracy) && candidate.factor(time_, relaxed);
     const double decay = solved ? candidate.decay(cancellation_) : 0;
     if (decay <= 0) {
       fell_short = true;

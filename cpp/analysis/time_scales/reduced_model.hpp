@@ -16,7 +16,8 @@ struct ReducedModelOptions {
   Eigen::VectorXd least_sizes{};
   Eigen::VectorXd largest_sizes{};
   double accuracy = kNegligibleStep;  // of a move onto the manifold
-  // The most effort for the splits, which are spaced out to fit it; and for the run, which then goes on in full.
+  // The most effort for the splits, which are spaced out to fit it; and for the run, which then goes on in
+  // full.
   double split_budget = kInfinity;
   double budget = kInfinity;
 };
@@ -52,6 +53,7 @@ class ReducedModel final : public Surrogate {
   void polish(Snapshot& snapshot);
 
   int splits = 0;
+  bool has_reduced = false;
   double spent = 0;                    // see Effort
   std::vector<double> fallback_times;  // at which algebraic equations had to be given up
 

@@ -12,7 +12,7 @@ constexpr double kRtolShare = 1e-3;
 // In multiples of the full run's effort: for all rounds, and for the splits of one.
 constexpr double kBudget = 60;
 constexpr double kSplitBudget = 10;
-constexpr double kFewestSplits = 2;  // that a round can afford, however large the model
+constexpr double kFewestSplits = 2;      // that a round can afford, however large the model
 constexpr double kStepsOfAStretch = 20;  // at the least
 // Dense algebra mixes the states, so none is followed below this share of its peak.
 constexpr double kFloorShare = 1e-3;
@@ -38,8 +38,10 @@ class Rounds {
     for (size_t index = 0; index < full_.snapshots.size(); ++index) {
       const Snapshot& snapshot = full_.snapshots[index];
       const double* row = arrays.full_values + index * outputs_;
-      for (size_t k = 0; k < outputs_; ++k) output_peaks_[k] = std::max(output_peaks_[k], finite_size(row[k]));
-      shown_peaks_ = shown_peaks_.cwiseMax(Eigen::VectorXd::Map(snapshot.data.data(), shown_peaks_.size()).cwiseAbs());
+      for (size_t k = 0; k < outputs_; ++k)
+        output_peaks_[k] = std::max(output_peaks_[k], finite_size(row[k]));
+      shown_peaks_ =
+          shown_peaks_.cwiseMax(Eigen::VectorXd::Map(snapshot.data.data(), shown_peaks_.size()).cwiseAbs());
     }
     for (int i = 0; i < shown_peaks_.size(); ++i)
       shown_peaks_[i] = std::max(shown_peaks_[i], kTraceShare * peak_or_scale(i));
@@ -50,8 +52,8 @@ class Rounds {
     try {
       attempt(options, settings_.rtol, kInfinity);
     } catch (const Failure& failure) {
-      throw Failure(std::string("the full model runs, but in the reduced one ") + failure.what(), failure.time,
-                    failure.cause);
+      throw Failure(std::string("the full model runs, but in the reduced one ") + failure.what(),
+                    failure.time, failure.cause);
     }
   }
 
@@ -66,11 +68,15 @@ class Rounds {
     options.drift = std::min(options.drift, kDriftShare * max_error);
     SplitCriteria& criteria = options.criteria;
     criteria.max_distance = std::min(criteria.max_distance, kDistanceShare * max_error);
-    for (double rtol = kRtolShare * max_error; !report.is_too_large && report.rounds < kMostRounds && spent_ < budget; rtol *= kTightening) {
+    for (double rtol = kRtolShare * max_error;
+         !report.is_too_large && report.rounds < kMostRounds && spent_ < budget; rtol *= kTightening) {
       options.budget = budget - spent_;
       options.accuracy = 0.01 * rtol;
       try {
-        if (attempt(options, std::max(rtol, settings_.rtol), max_error)) return;
+        if (attempt(options, std::max(rtol, settings_.rtol), max_error)) {
+          if (has_reduced_) return;
+          break;  // the full run is the same, with more digits
+        }
       } catch (const Failure&) {  // NOLINT(bugprone-empty-catch): the next round keeps more equations
       }
       for (double* demand : {&criteria.max_distance, &criteria.relative_tolerance, &options.drift})
@@ -114,12 +120,14 @@ class Rounds {
     report.criteria = options.criteria;
     ReducedModel reduced(experiment_.model, reduction_, options, full_.scales, times.back(), cancellation_);
     Integrator integrator(experiment_.model, 0, settings_, cancellation_, &reduced);
-    integrator.record_with([&, before = spent_, rejected = 0L](double /*from*/, double to, Stepper& /*stepper*/) mutable {
-      progress_.time = to;
-      reduced.spent += static_cast<double>(integrator.counts().rejected_steps - rejected) * effort_.of_step(1);
-      rejected = integrator.counts().rejected_steps;
-      spent_ = before + reduced.spent;
-    });
+    integrator.record_with(
+        [&, before = spent_, rejected = 0L](double /*from*/, double to, Stepper& /*stepper*/) mutable {
+          progress_.time = to;
+          reduced.spent +=
+              static_cast<double>(integrator.counts().rejected_steps - rejected) * effort_.of_step(1);
+          rejected = integrator.counts().rejected_steps;
+          spent_ = before + reduced.spent;
+        });
     integrator.start(full_.start, tolerances(rtol), times.back());
     std::fill_n(arrays_.errors, outputs_, 0.0);
     Snapshot shown;
@@ -133,6 +141,7 @@ class Rounds {
     }
     report.run = RunReport(integrator, full_.scales, settings_);
     if (report.run.cautions.empty()) report.run.cautions = full_.report.cautions;
+    has_reduced_ = reduced.has_reduced;
     report.splits = reduced.splits;
     report.fallback_times = reduced.fallback_times;
     return true;
@@ -165,13 +174,15 @@ class Rounds {
   std::vector<double> output_peaks_;
   Eigen::VectorXd shown_peaks_;  // of the states
   double spent_ = 0;
+  bool has_reduced_ = false;  // in the last round that came to its end
 };
 
 }  // namespace
 
 ReducedReport simulate_reduced(const Experiment& experiment, const Reduction& reduction,
                                const ReducedModelOptions& options, double max_error, const Settings& settings,
-                               const ReducedArrays& arrays, ReducedProgress& progress, Cancellation& cancellation) {
+                               const ReducedArrays& arrays, ReducedProgress& progress,
+                               Cancellation& cancellation) {
   Rounds rounds(experiment, reduction, settings, arrays, progress, cancellation);
   if (max_error == kInfinity) {
     rounds.run_once(options);

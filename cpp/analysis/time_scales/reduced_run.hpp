@@ -22,7 +22,7 @@ struct ReducedProgress {
 struct ReducedReport {
   RunReport run;
   RunReport full_run;
-  SplitCriteria criteria;  // of the last round
+  SplitCriteria criteria;     // of the last round
   bool is_too_large = false;  // for even one split within the effort allowed
   int rounds = 0;
   int splits = 0;
@@ -33,6 +33,7 @@ struct ReducedReport {
 // ever tighter demands, until no output is further off. After the last it reduces nothing. Throws Failure.
 ReducedReport simulate_reduced(const Experiment& experiment, const Reduction& reduction,
                                const ReducedModelOptions& options, double max_error, const Settings& settings,
-                               const ReducedArrays& arrays, ReducedProgress& progress, Cancellation& cancellation);
+                               const ReducedArrays& arrays, ReducedProgress& progress,
+                               Cancellation& cancellation);
 
 }  // namespace kinsens

@@ -14,7 +14,9 @@ double time_scale(double rate) { return rate > 0 ? 1 / rate : kInfinity; }
 
 Reactions::Reactions(const Model& model, const Functions& rates, const SparseMatrix& stoichiometry,
                      const Snapshot& snapshot)
-    : fluxes(rates.size()), slopes(state_slopes(rates, snapshot, fluxes.data())), effects(transpose(stoichiometry)) {
+    : fluxes(rates.size()),
+      slopes(state_slopes(rates, snapshot, fluxes.data())),
+      effects(transpose(stoichiometry)) {
   if (!model.algebra) return;
   Consistency consistency(model);
   consistency.set_parameters(snapshot.point());
@@ -29,7 +31,8 @@ double Reactions::share(int reaction, int state) const {
 void write_reaction_time_scales(const Reactions& reactions, double* time_scales) {
   for (int reaction = 0; reaction < reactions.effects.rows(); ++reaction) {
     double rate = 0;
-    visit_row(reactions.effects, reaction, [&](int state, double /*effect*/) { rate += reactions.share(reaction, state); });
+    visit_row(reactions.effects, reaction,
+              [&](int state, double /*effect*/) { rate += reactions.share(reaction, state); });
     time_scales[reaction] = time_scale(rate);
   }
 }

@@ -81,6 +81,8 @@ class Reduction(_BesideTheFullModel):
         --------
         >>> net = ks.examples.pathway().with_values({"k2": 1e4})
         >>> ks.reduce(net, [1, 2]).network.to_sbml("reduced.xml")
+        >>> ks.load("reduced.xml").reactions
+        ('J0', 'J1', 'J2', 'steady_S2')
         """
         if self._network is None:
             raise ArgumentError(
