@@ -1,4 +1,4 @@
-"""Runs ks.ildm, and with --reduce a reduced model, on every model of a folder, and counts the outcomes.
+"""Runs ks.ildm on every model of a folder, and counts the outcomes.
 
 A model's times are those of the .json file of the same name, or else of jobs.json. Each runs in a process of its
 own. A result has to meet the identities that hold for any split. The status is 1 if one does not, or if a process
@@ -47,32 +47,20 @@ def judge_modes(net: ks.Network, times: list[float]) -> tuple[str, str]:
     return "some fast modes" if (r.n_slow < len(r.modes)).any() else "no fast mode", ""
 
 
-def judge_reduced(net: ks.Network, times: list[float], method: str) -> tuple[str, str]:
-    r = ks.simulate_reduced(net, times, method=method, threads=1)
-    error = np.fmax.reduce(r.error, initial=0.0)
-    if r.n_slow.min() == r.rank and error < 1e-4:
-        return "not reduced", ""
-    bound = next((bound for bound in (0.01, 0.1) if error < bound), None)
-    return (
-        f"reduced, error {f'below {bound}' if bound else 'of 0.1 or more'}",
-        "" if bound else f"{error:.2g}",
-    )
-
-
-def judge(model: Path, times: list[float], method: str | None, pipe: Connection) -> None:
+def judge(model: Path, times: list[float], pipe: Connection) -> None:
     warnings.simplefilter("ignore", ks.KinsensWarning)
     try:
         net = ks.load(model)
-        pipe.send(judge_reduced(net, times, method) if method else judge_modes(net, times))
+        pipe.send(judge_modes(net, times))
     except ks.KinsensError as error:
         cause = re.sub(r"'[^']*'|-?\d[\d.e+-]*", "_", str(error)).removeprefix("Stopped at t = _: ")
         pipe.send((f"refused: {cause[:70]}", str(error)))
 
 
-def outcome(model: Path, times: list[float], method: str | None, limit: float) -> tuple[str, str]:
+def outcome(model: Path, times: list[float], limit: float) -> tuple[str, str]:
     context = multiprocessing.get_context("fork")
     reader, writer = context.Pipe(duplex=False)
-    process = context.Process(target=judge, args=(model, times, method, writer))
+    process = context.Process(target=judge, args=(model, times, writer))
     process.start()
     writer.close()
     try:
@@ -87,7 +75,6 @@ def outcome(model: Path, times: list[float], method: str | None, limit: float) -
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--reduce", choices=["modes", "species"], help="simulate this reduced model")
     parser.add_argument("--every", type=int, default=1, metavar="N", help="take every Nth model")
     parser.add_argument("--limit", type=float, default=120, help="seconds for a model")
     arguments = parser.parse_args()
@@ -95,7 +82,7 @@ def main() -> int:
     ks.ildm(ks.load(models[0][0]), 0)  # imports the libraries once, for every process to inherit
     counts: collections.Counter[str] = collections.Counter()
     for model, times in models:
-        kind, detail = outcome(model, times, arguments.reduce, arguments.limit)
+        kind, detail = outcome(model, times, arguments.limit)
         counts[kind] += 1
         if detail:
             print(f"{model.name}: {kind.partition(':')[0]}: {detail}", flush=True)
