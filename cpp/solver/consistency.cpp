@@ -1,4 +1,5 @@
-// The linear algebra of Consistency. The search for a consistent state is in settling.cpp.
+// The linear algebra of Consistency. The search for a consistent state is in settling.cpp, and the pools are
+// in pools.cpp.
 
 #include "solver/consistency.hpp"
 
@@ -85,7 +86,8 @@ std::vector<double> Consistency::solve(std::span<const double> right) const {
   return solution;
 }
 
-void Consistency::settle_columns(Snapshot& snapshot, std::span<const double> timing) {
+void Consistency::settle_columns(Snapshot& snapshot, std::span<const double> timing,
+                                 Journal::Variable variable) {
   const int columns = snapshot.shape.columns;
   if (columns == 0) return;
   set_parameters(snapshot.point());
@@ -116,6 +118,13 @@ void Consistency::settle_columns(Snapshot& snapshot, std::span<const double> tim
       if (algebra_.moved_by[i] >= 0) snapshot.row(i)[c] += step[i];
     }
   }
+  if (journal_ == nullptr) return;
+  std::vector<Journal::Variable> variables(algebra_.size(), Journal::kZero);
+  for (int k = 0; k < algebra_.size(); ++k) {
+    if (!is_idle_[k])
+      variables[k] = journal_->derive(algebra_.residuals, k, residuals_, snapshot, 1, variable);
+  }
+  journal_->add(Journal::Settling{matrix_, sizes_, std::move(variables)});
 }
 
 // Along a trajectory g stays zero, so -dg/dx dx/dt = dg/dt. The row of an idle reaction is one of M dx/dt.
@@ -150,41 +159,6 @@ void Consistency::to_tendencies(std::span<double> rates) const {
     visit_row(directions_, k, [&](int state, double weight) { rates[state] += weight * extents[k]; });
     if (!algebra_.equations[k].is_reaction) rates[algebra_.equations[k].state] = -1;
   }
-}
-
-// Each column of dx/dpool solves A with one of the identity.
-SparseMatrix Consistency::by_pools(const Point& point, const SparseMatrix& slopes) {
-  if (!linearize(point) || !factor(0)) refuse_singular(-1, kNaN);
-  const int count = model_.state_count();
-  std::vector<bool> is_read(count);
-  for (const int state : slopes_.index) is_read[state] = true;
-  SparseMatrix columns;
-  columns.columns = count;
-  std::vector<double> unit(count);
-  for (int pool = 0; pool < count; columns.end_row(), ++pool) {
-    if (algebra_.equation_in[pool] >= 0) continue;
-    if (!is_read[pool]) {
-      columns.add(pool, 1);
-      continue;
-    }
-    unit[pool] = 1;
-    const std::vector<double> change = solve(unit);
-    unit[pool] = 0;
-    for (int i = 0; i < count; ++i) {
-      if (change[i] != 0) columns.add(i, change[i]);
-    }
-  }
-  return matrix_product(slopes, transpose(columns));
-}
-
-SparseMatrix Consistency::of_pools(const SparseMatrix& rows) const {
-  SparseMatrix kept;
-  kept.columns = rows.columns;
-  for (int i = 0; i < rows.rows(); kept.end_row(), ++i) {
-    if (algebra_.equation_in[i] < 0)
-      visit_row(rows, i, [&](int column, double entry) { kept.add(column, entry); });
-  }
-  return kept;
 }
 
 std::string Consistency::suspicion(int state) const {

@@ -6,6 +6,7 @@
 
 #include "linalg/threshold_lu.hpp"
 #include "solver/failure.hpp"
+#include "solver/journal.hpp"
 #include "solver/snapshot.hpp"
 
 namespace kinsens {
@@ -23,8 +24,11 @@ class Consistency {
   // that Newton's method finds from it, and fast reactions run to their end. `follow` sees each state on the
   // way, and returns whether it has changed a branch. Throws Failure.
   void settle_state(Snapshot& snapshot, std::span<const double> floors, const std::function<bool()>& follow);
-  // The same for the columns, at a state that is settled. `timing` is as in evaluate().
-  void settle_columns(Snapshot& snapshot, std::span<const double> timing = {});
+  // The same for the columns, at a state that is settled. `timing` is as in evaluate(), and `variable` is
+  // that in the journal.
+  void settle_columns(Snapshot& snapshot, std::span<const double> timing = {},
+                      Journal::Variable variable = Journal::kZero);
+  void write_to(Journal* journal) { journal_ = journal; }
 
   // Turns N v into dx/dt, and J S + B into dS/dt but for the change of dg/dx over time.
   // Returns whether the equations determine them.
@@ -32,15 +36,20 @@ class Consistency {
   // Turns N v into the rates that the reactions' laws give, of which the fast ones outweigh all others. A
   // rule has none, and its variable counts as falling.
   void to_tendencies(std::span<double> rates) const;
-  // Turns slopes by the states into slopes by the pools. Each pool has the column of the state whose row it
-  // has.
+
+  // Where the equations hold, the pools obey ordinary ones. Each has the row and the column of one state. So
+  // has the extent of a reaction that is idle, which no Reduction knows of.
+  //
+  // Turns slopes by the states into slopes by the pools.
   SparseMatrix by_pools(const Point& point, const SparseMatrix& slopes);
-  // Empties the rows of the equations.
-  [[nodiscard]] SparseMatrix of_pools(const SparseMatrix& rows) const;
+  SparseMatrix pool_jacobian(const Point& point, const SparseMatrix& jacobian);
+  // After either, throws Unsupported if a reaction is idle.
+  void require_none_idle() const;
+  // After the second, fills the equations' rows of a gradient by the pools: the worth of a push on each.
+  void complete_gradient(const SparseMatrix& jacobian, PanelShape shape, double* panel) const;
   // What changes of the states, one in each column, do to the pools.
-  [[nodiscard]] SparseMatrix on_pools(const SparseMatrix& changes) const {
-    return matrix_product(of_pools(mass_), changes);
-  }
+  [[nodiscard]] SparseMatrix on_pools(const SparseMatrix& changes) const;
+
   // What may be at fault if the steps fail at this state; empty if no equation moves it.
   [[nodiscard]] std::string suspicion(int state) const;
 
@@ -54,6 +63,10 @@ class Consistency {
   bool linearize(const Point& point);
   bool factor(double inertia);
   [[nodiscard]] std::vector<double> solve(std::span<const double> right) const;
+
+  [[nodiscard]] bool is_differential(int row) const {
+    return algebra_.equation_in[row] < 0 || is_idle_[algebra_.equation_in[row]];
+  }
 
   // In settling.cpp.
   [[nodiscard]] std::vector<double> residuals() const;
@@ -71,6 +84,7 @@ class Consistency {
   const Algebra& algebra_;
   bool has_reactions_;
   bool has_rules_;
+  Journal* journal_ = nullptr;
   Evaluator coefficients_;
   Evaluator residuals_;
   SparseMatrix mass_;

@@ -93,10 +93,13 @@ void Corrector::follow_state() {
   if (!rounding_.empty()) add_rounding();
 }
 
+// A factor on an equation moves nothing, but its column shows what the iteration has left of the state's
+// error.
 void Corrector::add_rounding() {
   for (size_t i = 0; i < rounding_.size(); ++i) {
     rounded_floors_[i] = std::max(floors_[i], rounding_[i]);
-    row_floors_[i] = std::max(row_floors_[i], row_rounding_[i]);
+    row_floors_[i] =
+        std::max({row_floors_[i], row_rounding_[i], tolerances_.relative * std::abs(iterate_[i])});
   }
 }
 
@@ -206,7 +209,7 @@ bool Corrector::factor(const ImplicitStep& step, double threshold) {
   const bool pattern_fits = lu_.exact() ? threshold == 0
                                         : threshold > 0 && ++pattern_age_ <= kMaxPatternAge &&
                                               step.gamma < kMaxPatternGrowth * pattern_gamma_;
-  if (pattern_gamma_ == 0 || !pattern_fits ||
+  if (pattern_gamma_ == 0 || !pattern_fits || !equations_.has_fixed_pattern() ||
       !lu_.refactor(equations_.jacobian(), step.gamma, sizes_, mass_)) {
     pattern_gamma_ = 0;
     if (!lu_.factor({equations_.jacobian(), step.gamma, 1, mass_}, sizes_, threshold)) return false;

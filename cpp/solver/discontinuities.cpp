@@ -300,7 +300,7 @@ bool Discontinuities::settle_equations() {
   } else {
     std::ranges::copy(before, state.begin());
   }
-  consistency->settle_columns(snapshot_, moving_with_.rates);
+  consistency->settle_columns(snapshot_, moving_with_.rates, moving_with_.variable);
   return has_jumped;
 }
 

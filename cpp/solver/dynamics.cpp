@@ -232,8 +232,7 @@ bool Dynamics::tendencies(double time, const double* state, double* rates) {
 }
 
 SparseMatrix Dynamics::pool_jacobian() const {
-  return consistency_ ? consistency_->by_pools(snapshot_->point(), consistency_->of_pools(jacobian_))
-                      : jacobian_;
+  return consistency_ ? consistency_->pool_jacobian(snapshot_->point(), jacobian_) : jacobian_;
 }
 
 bool Dynamics::evaluate_slopes(bool with_drive) {

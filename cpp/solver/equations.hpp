@@ -26,6 +26,8 @@ class Equations {
   // Rows y for which y x is constant.
   [[nodiscard]] virtual const SparseMatrix& conservation() const = 0;
 
+  // Whether jacobian() has the same entries throughout.
+  [[nodiscard]] virtual bool has_fixed_pattern() const { return true; }
   // Null for the identity. It may be singular, and changes only at a restart.
   [[nodiscard]] virtual const SparseMatrix* mass() const { return nullptr; }
   // The rows of algebraic equations.

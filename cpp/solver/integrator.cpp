@@ -86,6 +86,7 @@ void Integrator::extend(double horizon) {
 void Integrator::write_to(Journal& journal) {
   journal_ = &journal;
   discontinuities_.write_to(journal_);
+  if (model_.algebra) dynamics_.consistency()->write_to(journal_);
 }
 
 void Integrator::enter(const Regime& regime) {
@@ -189,6 +190,8 @@ void Integrator::prepare_output(double time) {
   if (must_restart_ && time > 0) require_finite();  // what an event has just set is about to be reported
   if (by_consequence_) consequences_.before_output(time);
   if (surrogate_ != nullptr) return;
+  // This changes no column. Read backwards, it turns a gradient by the states into one by the pools.
+  if (journal_ != nullptr && model_.algebra) dynamics_.consistency()->settle_columns(snapshot_);
   hide_noise_below_zero();
   convergence_.measure(snapshot_, sharing_.live(), earlier_counts_);
   watch_constraints(snapshot_.point());

@@ -77,6 +77,8 @@ void Journal::add(Entry entry) {
   if (const auto* restart = std::get_if<Restart>(&entry))
     bytes_ += sizeof(double) * restart->origin.end.size();
   if (const auto* shift = std::get_if<Shift>(&entry)) bytes_ += sizeof(double) * shift->rates.size();
+  if (const auto* settling = std::get_if<Settling>(&entry))
+    bytes_ += 2 * sizeof(double) * (settling->matrix.value.size() + settling->sizes.size());
   entries.push_back(std::move(entry));
   if (bytes_ <= kMostBytesOfAJournal) return;
   throw Failure("the trajectory that the adjoint keeps has outgrown 4 GB. Loosen " + term("rtol") +

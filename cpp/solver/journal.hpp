@@ -70,7 +70,13 @@ class Journal {
     Variable from;
     Variable to;
   };
-  using Entry = std::variant<Restart, Step, Load, Reading, Sum, Write, Shift>;
+  // S += matrix^-1 R, where R has these variables in the rows of the algebraic equations.
+  struct Settling {
+    SparseMatrix matrix;
+    std::vector<double> sizes;  // of its unknowns
+    std::vector<Variable> residuals;
+  };
+  using Entry = std::variant<Restart, Step, Load, Reading, Sum, Write, Shift, Settling>;
 
   void add(Entry entry);
   void restart(const Snapshot& snapshot);

@@ -58,7 +58,12 @@ def test_by_default_fast_is_short_against_the_run():
 
 
 def test_a_minor_part_in_the_fast_modes_counts_only_by_a_threshold():
-    reactions = {"feed": ("A -> B + C", "A"), "b": ("B ->", "2000*B"), "c": ("C ->", "850*C"), "minor": ("C -> D", "150*C")}
+    reactions = {
+        "feed": ("A -> B + C", "A"),
+        "b": ("B ->", "2000*B"),
+        "c": ("C ->", "850*C"),
+        "minor": ("C -> D", "150*C"),
+    }
     r = ks.ildm(ks.Network.from_reactions(reactions, species={"A": 1.0, "B": 0.0, "C": 0.0, "D": 0.0}), [1])
     assert (r.fast_reactions(), r.fast_reactions(threshold=0.1)) == (("b", "c"), ("b", "c", "minor"))
 

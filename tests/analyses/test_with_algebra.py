@@ -47,6 +47,14 @@ FLUXES = ["S", "C", "y", "bind", "turn"]
 ANALYSES = {
     "response": lambda net: ks.response(net, [*TIMES, np.inf], wrt=WRT).coefficients,
     "flux response": lambda net: ks.response(net, TIMES, wrt=WRT, outputs=FLUXES, rtol=1e-11).coefficients,
+    "adjoint": lambda net: (
+        ks.response(net, TIMES, wrt=WRT, outputs=["C", "y"], method="adjoint").coefficients
+    ),
+    "kernel": lambda net: (
+        ks.control_kernel(
+            net, TIMES, outputs=["C", "y"], at=7, reactions=["feed", "turn", "lose"]
+        ).coefficients
+    ),
     "relative control": lambda net: ks.control(net, TIMES).coefficients,
     "additive control": lambda net: ks.control(net, TIMES, perturbation="additive").coefficients,
     "operator": lambda net: (
@@ -97,6 +105,47 @@ def test_stability_does_not_depend_on_the_sign_of_a_rule(sign):
     assert_allclose(ks.steady_state(net("2 - y")).eigenvalues, [-1 / 12])
     with pytest.warns(ks.KinsensWarning, match="unstable"):
         assert not ks.steady_state(net("y - 2"), method="newton").stable
+
+
+def test_a_fast_reaction_that_does_nothing_hides_no_mode():
+    reactions = {"swap": ("A <-> B", "k*(A - B)"), "a": ("-> A", "3*(1 - A)"), "b": ("-> B", "g*(B - 1)")}
+    net = network(reactions, species={"A": 1.0, "B": 1.0}, parameters={"k": 0.0, "g": -1.0}, fast=["swap"])
+    assert ks.steady_state(net).eigenvalues is None
+    with pytest.warns(ks.KinsensWarning, match="unstable"):
+        ks.steady_state(net.with_values({"g": 1}))
+    assert ks.steady_state(net.with_values({"g": 1, "k": 1})).stable
+    for call in (
+        lambda: ks.ildm(net, [1]),
+        lambda: ks.control_kernel(net, [0, 1], outputs="A", reactions="a"),
+    ):
+        with pytest.raises(ks.UnsupportedError, match="'swap' is zero here"):
+            call()
+
+
+def test_a_kernel_sums_to_the_control_through_events_and_laws_that_read_rates():
+    reactions = {
+        "in": ("-> A", "u"),
+        "on": ("A -> B", "4*A^2"),
+        "out": ("B ->", "3*B*y"),
+        "hold": ("A -> B", "on - out"),
+    }
+    options = {
+        "species": {"A": 1.0, "B": 1.0},
+        "parameters": {"u": 1.0},
+        "algebraic_rules": {"y": "y^3 + y - 1 - A"},
+    }
+    events = {"dose": {"when": "time > 0.5", "set": {"A": "A + B", "u": "y"}}}
+    net, (nodes, weights) = (
+        network(reactions, fast=["hold"], events=events, **options),
+        np.polynomial.legendre.leggauss(24),
+    )
+    times, weights = np.r_[nodes + 1, nodes + 3] / 4, np.r_[weights, weights] / 4
+    kernel = ks.control_kernel(net, times, outputs="B", at=1, reactions="in", perturbation="relative")
+    assert_allclose(weights @ kernel["B", "in"], ks.control(net, [1])["B", "in"], rtol=1e-5)
+    push = "piecewise(1, time > 0.6 && time < 0.9, 0)"
+    kernel = ks.control_kernel(net, 0.75 + 0.15 * nodes, outputs="B", at=1, perturbation="additive")
+    expected = ks.control_operator(net, [1], {name: {name: push} for name in net.reactions}, outputs="B")
+    assert_allclose(0.6 * weights[:24] @ kernel.coefficients[:, 0], expected.coefficients[0, 0], atol=1e-6)
 
 
 def test_a_fast_reaction_may_feed_a_waste():
@@ -155,13 +204,8 @@ def test_the_theorems_that_need_no_elasticities_hold(enzyme):
 
 def test_what_does_not_apply_says_so(enzyme):
     net = enzyme[0]
-    for call in (
-        lambda: ks.response(net, TIMES, method="adjoint"),
-        lambda: ks.control_kernel(net, TIMES, outputs="P"),
-        lambda: ks.simulate_reduced(net, TIMES),
-    ):
-        with pytest.raises(ks.UnsupportedError, match="algebraic equations"):
-            call()
+    with pytest.raises(ks.UnsupportedError, match="algebraic equations"):
+        ks.simulate_reduced(net, TIMES)
     with pytest.raises(ks.UnsupportedError, match="'bind' is a fast reaction"):
         ks.elasticities(net, TIMES, reactions="bind")
     assert ks.elasticities(net, TIMES).outputs == ("feed", "turn", "lose")

@@ -46,6 +46,8 @@ def test_the_id_of_a_fast_reaction_is_its_flux():
 def test_the_size_of_a_fast_law_does_not_count(scale):
     r, plain = (ks.response(swap().with_values({"k": k}), TIMES, wrt=["q", "d"]) for k in (scale, 1))
     assert_allclose(r.coefficients, plain.coefficients, atol=1e-7)
+    backward = ks.response(swap().with_values({"k": scale}), TIMES, wrt=["q", "d"], method="adjoint")
+    assert_allclose(backward.coefficients, plain.coefficients, atol=1e-7)
     assert r.stats["steps"] < 1.5 * plain.stats["steps"]
 
 
@@ -137,7 +139,9 @@ def test_a_fast_reaction_with_no_activity_does_nothing():
 def test_a_fast_reaction_sets_in_as_soon_as_its_catalyst_appears():
     reactions = {"swap": ("A <-> B", "E*(A - B/q)"), "make": ("-> E", "time > 1"), "lose": ("B ->", "B")}
     net = network(reactions, species={"A": 1.0, "B": 0.0, "E": 0.0}, parameters={"q": 3.0}, fast=["swap"])
-    assert_closed_form(net, TIMES, "B", lambda t, q: (t > 1) * q / (1 + q) * np.exp(-q / (1 + q) * (t - 1)), {"q": 3.0})
+    assert_closed_form(
+        net, TIMES, "B", lambda t, q: (t > 1) * q / (1 + q) * np.exp(-q / (1 + q) * (t - 1)), {"q": 3.0}
+    )
 
 
 def test_a_loop_of_fast_reactions_has_a_state_but_no_fluxes():
@@ -269,6 +273,8 @@ def test_derivatives_of_random_networks_match_differences(seed):
     r = ks.response(net, TIMES, wrt=[*options["parameters"], *present], outputs=["S*", "y", "R0", "R3"])
     assert r.stats["events"] == 2
     assert_columns_close(r.coefficients, central_differences(net, r, 1e-4), 1e-5, 1e-6)
+    backward = ks.response(net, TIMES, wrt=r.wrt, outputs=r.outputs, method="adjoint")
+    assert_columns_close(backward.coefficients, r.coefficients, 1e-5, 1e-6)
 
 
 @pytest.mark.parametrize(

@@ -78,7 +78,6 @@ void respond_to_tied(const Starter& starter, std::span<const int> tied, std::spa
 
 std::string adjoint_obstacle(const Experiment& experiment) {
   if (experiment.outputs.features) return "an output is a peak, a trough, or the time or the width of one";
-  if (experiment.model.algebra) return "the model has algebraic equations";
   if (experiment.finite_times().empty()) return "the only time is infinite";
   if (experiment.displaced_at) return "the states are displaced during the run";
   return "";

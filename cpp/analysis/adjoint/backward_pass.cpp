@@ -111,8 +111,32 @@ void BackwardPass::undo(const Journal::Shift& shift) {
   add_row(product.data(), -1, row_of(shift.from), shape.columns);
 }
 
+// The forward run has factored this very matrix. Its small pivots call for a refinement.
+void BackwardPass::undo(const Journal::Settling& settling) {
+  ThresholdLu lu(model_.elimination_order);
+  lu.factor({.jacobian = settling.matrix, .gamma = -1, .alpha = 0}, settling.sizes, 0);
+  const SparseMatrix transposed = transpose(settling.matrix);
+  std::vector<double> solution(shape.rows);
+  std::vector<double> rest(shape.rows);
+  std::vector<double> work(shape.rows);
+  for (int c = 0; c < shape.columns; ++c) {
+    std::ranges::fill(solution, 0.0);
+    for (int round = 0; round < 2; ++round) {
+      for (int i = 0; i < shape.rows; ++i)
+        rest[i] = row_of({true, i})[c] - row_product(transposed, i, solution);
+      lu.solve_transposed(rest.data(), rest.data(), work.data());
+      std::ranges::transform(solution, rest, solution.begin(), std::plus());
+    }
+    for (size_t k = 0; k < settling.residuals.size(); ++k)
+      row_of(settling.residuals[k])[c] += solution[model_.algebra->rows[k]];
+  }
+}
+
 bool BackwardPass::linearize(double time, const double* state, const double* probes) {
-  if (std::exchange(held_is_new_, false)) dynamics_.set_parameters(held_);
+  if (std::exchange(held_is_new_, false)) {
+    dynamics_.set_parameters(held_);
+    if (model_.algebra) transposed_mass_ = transpose(*dynamics_.mass());
+  }
   if (!dynamics_.linearize(time, state, probes)) return false;
   const std::vector<double>& entries = dynamics_.jacobian().value;
   for (size_t k = 0; k < entries_of_j_.size(); ++k) transposed_.value[k] = entries[entries_of_j_[k]];

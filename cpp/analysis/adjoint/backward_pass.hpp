@@ -38,6 +38,10 @@ class BackwardPass {
   bool linearize(double time, const double* state, const double* probes);
   // sums[parameter, column] += weight panel' N dv/dp, at the point of the last linearize().
   void add_drive(double time, const double* state, const double* panel, double weight, double* sums);
+  [[nodiscard]] const Dynamics& dynamics() const { return dynamics_; }
+  [[nodiscard]] Point point_at(double time, const double* state) const {
+    return {time, {state, static_cast<size_t>(shape.rows)}, held_.parameters, held_.branches, held_.noise};
+  }
   [[nodiscard]] const std::optional<Failure>& trouble() const { return dynamics_.trouble(); }
 
   const Model& model_;
@@ -46,6 +50,7 @@ class BackwardPass {
   const PanelKernels& kernels_;
   std::vector<double> scales_;  // of each readout
   SparseMatrix transposed_;
+  std::optional<SparseMatrix> transposed_mass_;  // after linearize(), with algebraic equations
 
  private:
   [[nodiscard]] double* row_of(Assignment::Target leaf);
@@ -55,6 +60,7 @@ class BackwardPass {
   void undo(const Journal::Sum& sum);
   void undo(const Journal::Write& write);
   void undo(const Journal::Shift& shift);
+  void undo(const Journal::Settling& settling);
 
   struct Source {
     int place;

@@ -47,12 +47,20 @@ void KernelSolve::undo(const Journal::Load& load) {
   if (std::ranges::all_of(by_state, [](double entry) { return entry == 0; })) return;
   go_back_to(load.time);
   for (size_t k = 0; k < panel_.size(); ++k) panel_[k] += std::exchange(by_state[k], 0);
+  // The gradient by the states is M' m, in which each pool has a state of its own.
+  for (const size_t row : dynamics().algebraic_rows())
+    std::fill_n(&panel_[row * shape.width()], shape.width(), 0.0);
   time_ = load.time;
   step_ = load.step;
 }
 
 void KernelSolve::undo_restart(double time) {
   go_back_to(time);
+  if (model_.algebra && step_ != nullptr) {
+    const AlignedVector by_pool = panel_;
+    if (!linearize(-time, nullptr, nullptr)) fail();
+    kernels_.multiply(shape.rows, view(*transposed_mass_), by_pool.data(), nullptr, panel_.data());
+  }
   for (size_t k = 0; k < panel_.size(); ++k) by_state[k] += std::exchange(panel_[k], 0);
   step_ = nullptr;
 }
@@ -65,7 +73,15 @@ bool KernelSolve::linearize(double reversed_time, const double* /*state*/, const
   for (int j = 0; j <= step->order; ++j, node = node->previous) {
     for (int i = 0; i < shape.rows; ++i) state_[i] += weights[j] * node->end[i];
   }
-  return BackwardPass::linearize(-reversed_time, state_.data(), step->end.data() + shape.rows);
+  if (!BackwardPass::linearize(-reversed_time, state_.data(),
+                               step->end.data() + (step->number > 0 ? shape.rows : 0)))
+    return false;
+  if (Consistency* consistency = dynamics().consistency()) {
+    of_pools_ =
+        transpose(consistency->pool_jacobian(point_at(-reversed_time, state_.data()), dynamics().jacobian()));
+    consistency->require_none_idle();
+  }
+  return true;
 }
 
 void KernelSolve::fail() const {
@@ -97,6 +113,8 @@ void KernelSolve::go_back_to(double end) {
 void KernelSolve::add_drive_at(double time, double weight, std::vector<double>& sums) {
   stepper_.interpolate(-time, panel_.data(), panel_.size());
   if (!linearize(-time, nullptr, nullptr)) fail();
+  if (model_.algebra)
+    dynamics().consistency()->complete_gradient(dynamics().jacobian(), shape, panel_.data());
   add_drive(time, state_.data(), panel_.data(), weight, sums.data());
 }
 

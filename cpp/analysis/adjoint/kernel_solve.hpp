@@ -9,7 +9,7 @@
 namespace kinsens {
 
 // The gradient m by the state at any time, which the steps of the run do not resolve. It solves dm/ds = J' m,
-// in the reversed time s = -t, on steps of its own.
+// in the reversed time s = -t, on steps of its own. With algebraic equations, m and J are those of the pools.
 class KernelSolve final : public BackwardPass, private Equations {
  public:
   // Takes the number of a time, and m' N dv/dp there as [parameter, column].
@@ -26,7 +26,10 @@ class KernelSolve final : public BackwardPass, private Equations {
 
   bool rates(double /*time*/, const double* /*state*/, double* /*rates*/) override { return true; }
   bool linearize(double reversed_time, const double* state, const double* panel) override;
-  [[nodiscard]] const SparseMatrix& jacobian() const override { return transposed_; }
+  [[nodiscard]] const SparseMatrix& jacobian() const override {
+    return model_.algebra ? of_pools_ : transposed_;
+  }
+  [[nodiscard]] bool has_fixed_pattern() const override { return !model_.algebra; }
   [[nodiscard]] const double* drive() const override { return no_drive_.data(); }
   [[nodiscard]] const std::vector<int>& elimination_order() const override {
     return model_.elimination_order;
@@ -48,6 +51,7 @@ class KernelSolve final : public BackwardPass, private Equations {
   AlignedVector panel_;
   AlignedVector no_drive_;
   SparseMatrix no_laws_;
+  SparseMatrix of_pools_;  // transposed
   std::vector<double> state_;
   std::vector<double> sums_;
   Crew crew_;

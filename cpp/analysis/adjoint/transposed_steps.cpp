@@ -26,7 +26,9 @@ TransposedSteps::TransposedSteps(const ForwardPass& forward, std::span<const Rea
       inverse_sizes_(shape.rows),
       allowed_(scales_),
       lu_(model_.elimination_order),
-      threshold_(settings.exact_lu || shape.rows < kFewestRowsForAThreshold ? 0 : kFirstThreshold) {
+      threshold_(settings.exact_lu || model_.algebra || shape.rows < kFewestRowsForAThreshold
+                     ? 0
+                     : kFirstThreshold) {
   by_node_.fill(solution_);
   for (double& allowed : allowed_) allowed *= forward.rtol;
 }
@@ -59,10 +61,31 @@ void TransposedSteps::undo(const Journal::Step& step) {
       throw trouble().value_or(Failure(
           "the adjoint's equations have no solution here. Use " + term("method='forward'"), step.time));
     }
-    for (int j = 1; j <= step.order; ++j) add(-gamma * slope[j], solution_, by_node(step.number - j));
+    const AlignedVector& weighted = weighted_solution();
+    for (int j = 1; j <= step.order; ++j) add(-gamma * slope[j], weighted, by_node(step.number - j));
     add_drive(step.time, state, solution_.data(), gamma, by_parameter.data());
   }
   std::ranges::fill(right, 0.0);
+}
+
+// M' m.
+const AlignedVector& TransposedSteps::weighted_solution() {
+  if (!transposed_mass_) return solution_;
+  weighted_.resize(solution_.size());
+  kernels_.multiply(shape.rows, view(*transposed_mass_), solution_.data(), nullptr, weighted_.data());
+  return weighted_;
+}
+
+// That of an algebraic equation is one over the size of its terms.
+std::vector<double> TransposedSteps::sizes_of_unknowns(double gamma) const {
+  std::vector<double> sizes = inverse_sizes_;
+  for (const int row : model_.algebra->rows) {
+    double terms = kInertia / inverse_sizes_[row];
+    visit_row(dynamics().jacobian(), row,
+              [&](int j, double slope) { terms += gamma * std::abs(slope) / inverse_sizes_[j]; });
+    sizes[row] = 1 / std::max(terms, std::numeric_limits<double>::min());
+  }
+  return sizes;
 }
 
 // A residual e changes a readout's derivative by e' S, whose terms have random signs and so add in squares.
@@ -75,9 +98,12 @@ double TransposedSteps::excess(const AlignedVector& residual) const {
 bool TransposedSteps::factor(double gamma, bool keeps_pattern) {
   ++counts.factorizations;
   factored_gamma_ = 0;
-  if (!keeps_pattern || !lu_.refactor(transposed_, gamma, inverse_sizes_)) {
+  const SparseMatrix* mass = transposed_mass_ ? &*transposed_mass_ : nullptr;
+  const std::vector<double> with_algebra = mass != nullptr ? sizes_of_unknowns(gamma) : std::vector<double>();
+  const std::span<const double> sizes = mass != nullptr ? with_algebra : inverse_sizes_;
+  if (!keeps_pattern || !lu_.refactor(transposed_, gamma, sizes, mass)) {
     pattern_gamma_ = 0;
-    if (!lu_.factor({transposed_, gamma}, inverse_sizes_, threshold_)) return false;
+    if (!lu_.factor({transposed_, gamma, 1, mass}, sizes, threshold_)) return false;
     pattern_gamma_ = gamma;
   }
   factored_gamma_ = gamma;
@@ -110,7 +136,7 @@ bool TransposedSteps::iterate(const AlignedVector& right, double gamma, bool is_
   for (iterations_ = 1; iterations_ < kMostIterationsOfASolve; ++iterations_) {
     kernels_.multiply(shape.rows, view(transposed_), solution_.data(), nullptr, residual_.data());
     const std::array weights{gamma, -1.0, 1.0};
-    const std::array<const double*, 3> terms{residual_.data(), solution_.data(), right.data()};
+    const std::array<const double*, 3> terms{residual_.data(), weighted_solution().data(), right.data()};
     settings_.kernels->combine(3, weights.data(), terms.data(), residual_.data(), 0, residual_.size());
     const double now = excess(residual_);
     if (now <= 1) return true;

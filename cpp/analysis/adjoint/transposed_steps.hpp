@@ -6,9 +6,9 @@
 
 namespace kinsens {
 
-// The transpose of BDF on the steps of the run. Step n has sum_j a_j S(n - j) = J S(n) + B. With g = 1 / a_0
-// and r(n) the gradient by S(n), its transpose is
-//   (I - g J') m = r(n),   r(n - j) -= g a_j m,   by the parameters: g B' m.
+// The transpose of BDF on the steps of the run. Step n has M sum_j a_j S(n - j) = J S(n) + B. With g = 1 /
+// a_0 and r(n) the gradient by S(n), its transpose is
+//   (M - g J)' m = r(n),   r(n - j) -= g a_j M' m,   by the parameters: g B' m.
 // A reading adds to r and needs no restart, so a sum over many times costs what one time does.
 class TransposedSteps final : public BackwardPass {
  public:
@@ -21,6 +21,8 @@ class TransposedSteps final : public BackwardPass {
 
   [[nodiscard]] AlignedVector& by_node(int number) { return by_node_[number % by_node_.size()]; }
   void add(double weight, const AlignedVector& panel, AlignedVector& sum) const;
+  const AlignedVector& weighted_solution();
+  [[nodiscard]] std::vector<double> sizes_of_unknowns(double gamma) const;
   [[nodiscard]] double excess(const AlignedVector& residual) const;
   [[nodiscard]] bool factor(double gamma, bool keeps_pattern);
   void correct(const AlignedVector& residual, double gamma, bool is_first);
@@ -29,6 +31,7 @@ class TransposedSteps final : public BackwardPass {
 
   std::array<AlignedVector, kMaxOrder + 1> by_node_;
   AlignedVector solution_;
+  AlignedVector weighted_;
   AlignedVector residual_;
   AlignedVector work_;
   std::vector<double> inverse_sizes_;  // of the rows of S, at the step in hand

@@ -6,7 +6,9 @@ SparseMatrix reduced_jacobian(const Model& model, const Reduction& reduction, co
   Dynamics dynamics(model);
   dynamics.set_parameters(at);
   if (!dynamics.linearize(at.time, at.data.data(), nullptr)) throw Failure("The Jacobian is not finite");
-  return reduction.sparse_jacobian(dynamics.pool_jacobian());
+  const SparseMatrix jacobian = dynamics.pool_jacobian();
+  if (model.algebra) dynamics.consistency()->require_none_idle();
+  return reduction.sparse_jacobian(jacobian);
 }
 
 }  // namespace kinsens

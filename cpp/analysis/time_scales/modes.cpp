@@ -136,6 +136,7 @@ void ModeFinder::linearize(const Snapshot& snapshot) {
     }
   }
   modes_.jacobian = dynamics_.pool_jacobian();
+  if (model_.algebra) dynamics_.consistency()->require_none_idle();
 }
 
 // Moves the cut up one block at a time. Each decoupling follows from the last, so the whole costs n^3.

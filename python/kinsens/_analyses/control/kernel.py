@@ -12,11 +12,10 @@ from kinsens._analyses.response.result import Response
 from kinsens._base.arguments import positive, time_grid
 from kinsens._base.docstrings import documented
 from kinsens._base.labels import Names
-from kinsens._base.terms import term
 from kinsens._engine.experiment import Experiment
 from kinsens._engine.options import MAX_STEPS, RTOL, Options
 from kinsens._engine.perturbation import Perturbation, perturbed
-from kinsens._errors import ArgumentError, UnsupportedError
+from kinsens._errors import ArgumentError
 from kinsens._network import Network
 
 
@@ -61,7 +60,7 @@ def control_kernel(
     ArgumentError
         If a name is unknown, or `at` is 0 or comes before a push.
     UnsupportedError
-        If the model has algebraic equations.
+        If the law of a fast reaction is zero whatever its species are.
     IntegrationError
         If the run fails, or a push moves a switch that is exactly on its threshold.
 
@@ -78,11 +77,6 @@ def control_kernel(
             f"A push at t = {grid[-1]:g} comes after the outputs at t = {end:g}. End the times there."
         )
     variant, directions = perturbed(net, perturbation, reactions)
-    if net._compiled.layout.has_algebra:
-        raise UnsupportedError(
-            "The kernel needs the adjoint, which does not take algebraic equations. For the control within "
-            f"intervals of time, use {term('kinsens.control_operator')}."
-        )
     experiment = Experiment(variant, grid, outputs, directions)
     options = Options(rtol, atol, threads, max_steps)
     kernel = respond(experiment, options, "adjoint", None, "control kernel", net._origin(), end)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 from typing import Any, Literal
 
 import numpy as np
@@ -88,8 +89,11 @@ def steady_state(
     layout, independent = still._compiled.layout, equilibrium.independent
     jacobian = spectrum = stable = None
     if len(independent) <= _EIGENVALUES_UP_TO if eigenvalues is None else eigenvalues:
+        # A fast reaction that does nothing has left other modes than those of the pools.
+        with contextlib.suppress(*([] if eigenvalues else [UnsupportedError])):
+            jacobian = equilibrium.jacobian(experiment)
+    if jacobian is not None:
         units = equilibrium.evaluate([layout.unit(name) for name in independent])
-        jacobian = equilibrium.jacobian(experiment)
         spectrum = np.sort_complex(np.linalg.eigvals(jacobian))[::-1].astype(np.complex128)
         clear = spectrum[abs(spectrum) > _NEUTRAL * abs(spectrum).max(initial=0)]
         stable = not rest["unstable"] and bool((clear.real < -_ON_THE_AXIS * abs(clear)).all())
