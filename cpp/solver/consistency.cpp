@@ -150,14 +150,24 @@ bool Consistency::solve_for_rates(const Point& point, PanelShape shape, double* 
   return true;
 }
 
-void Consistency::to_tendencies(std::span<double> rates) const {
-  std::vector<double> extents;
-  extents.reserve(algebra_.size());
-  for (const AlgebraSpec::Equation& equation : algebra_.equations)
-    extents.push_back(equation.is_reaction ? std::exchange(rates[equation.state], 0.0) / kInertia : 0);
+// A law that does not read a state says nothing of it: what is left of that law is the error of the others.
+void Consistency::to_tendencies(const Point& point, std::span<double> rates) {
+  std::vector<double> velocity(rates.begin(), rates.end());
+  solve_for_rates(point, {}, velocity.data());
+  std::vector<double> pushes(rates.size());
   for (int k = 0; k < algebra_.size(); ++k) {
-    visit_row(directions_, k, [&](int state, double weight) { rates[state] += weight * extents[k]; });
-    if (!algebra_.equations[k].is_reaction) rates[algebra_.equations[k].state] = -1;
+    const AlgebraSpec::Equation& equation = algebra_.equations[k];
+    if (!equation.is_reaction) {
+      pushes[equation.state] = -1;
+      continue;
+    }
+    visit_row(directions_, k, [&](int state, double weight) {
+      const int entry = slopes_.find(equation.state, state);
+      if (entry >= 0 && slopes_.value[entry] != 0) pushes[state] += weight * residuals_.value(k);
+    });
+  }
+  for (size_t i = 0; i < rates.size(); ++i) {
+    if (algebra_.moved_by[i] >= 0) rates[i] = pushes[i] != 0 ? pushes[i] : velocity[i];
   }
 }
 

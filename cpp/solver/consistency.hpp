@@ -33,9 +33,9 @@ class Consistency {
   // Turns N v into dx/dt, and J S + B into dS/dt but for the change of dg/dx over time.
   // Returns whether the equations determine them.
   bool solve_for_rates(const Point& point, PanelShape shape, double* rates);
-  // Turns N v into the rates that the reactions' laws give, of which the fast ones outweigh all others. A
-  // rule has none, and its variable counts as falling.
-  void to_tendencies(std::span<double> rates) const;
+  // Turns N v into the signs of the states' motion at a point where the equations need not hold. A fast
+  // reaction that is off its equilibrium outweighs all others. The variable of a rule counts as falling.
+  void to_tendencies(const Point& point, std::span<double> rates);
 
   // Where the equations hold, the pools obey ordinary ones. Each has the row and the column of one state. So
   // has the extent of a reaction that is idle, which no Reduction knows of.

@@ -112,9 +112,7 @@ bool Dynamics::evaluate_with_care(double time, const double* state, Evaluate eva
   if (model_.of_lanes) return false;
   if (evaluated_->tape.clamp_noise(registers_, snapshot_->noise) && evaluate()) return true;
   if (by_limits()) return true;
-  Point point = snapshot_->point();
-  point.time = time;
-  point.state = {state, point.state.size()};
+  Point point = point_at(time, state);
   const std::vector<double> branches = branches_at(*regime_, point);
   if (std::ranges::equal(branches, point.branches, same_branch)) return false;
   point.branches = branches;
@@ -213,12 +211,15 @@ bool Dynamics::rates(double time, const double* state, double* rates) {
   return false;
 }
 
-bool Dynamics::solve_for_rates(double time, const double* state, PanelShape shape, double* rates) {
-  if (!consistency_) return true;
+Point Dynamics::point_at(double time, const double* state) const {
   Point point = snapshot_->point();
   point.time = time;
   point.state = {state, point.state.size()};
-  return consistency_->solve_for_rates(point, shape, rates);
+  return point;
+}
+
+bool Dynamics::solve_for_rates(double time, const double* state, PanelShape shape, double* rates) {
+  return !consistency_ || consistency_->solve_for_rates(point_at(time, state), shape, rates);
 }
 
 bool Dynamics::velocity(double time, const double* state, double* rates) {
@@ -227,7 +228,7 @@ bool Dynamics::velocity(double time, const double* state, double* rates) {
 
 bool Dynamics::tendencies(double time, const double* state, double* rates) {
   if (!this->rates(time, state, rates)) return false;
-  if (consistency_) consistency_->to_tendencies({rates, rates_.size()});
+  if (consistency_) consistency_->to_tendencies(point_at(time, state), {rates, rates_.size()});
   return true;
 }
 

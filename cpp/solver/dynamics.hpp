@@ -76,6 +76,7 @@ class Dynamics final : public Equations {
   [[nodiscard]] const std::optional<Failure>& trouble() const { return trouble_; }
 
  private:
+  [[nodiscard]] Point point_at(double time, const double* state) const;
   void fold(const Point& point);
   template <typename Evaluate, typename ByLimits>
   bool evaluate_with_care(double time, const double* state, Evaluate evaluate, ByLimits by_limits);

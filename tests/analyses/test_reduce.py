@@ -48,6 +48,21 @@ def test_a_complex_far_from_equilibrium_is_steady_and_keeps_its_totals():
     assert r.network.parameters == net.parameters
 
 
+def test_the_time_stretch_holds_where_a_law_is_a_balance_of_rates(tmp_path):
+    net = michaelis_menten(1000, enzyme=0.01).with_values({"koff": 10, "kcat": 50})
+    ks.reduce(net, TIMES / 3).network.to_sbml(tmp_path / "reduced.xml")
+    r = ks.check_theorems(ks.load(tmp_path / "reduced.xml"), [0.5, 1, 2])
+    assert set(r.not_applicable) == {"summation", "connectivity", "control_matrix"}
+    assert r.time_stretch.max() < 1e-5
+
+
+@pytest.mark.parametrize("law", ["make - B", "make*make - lose", "make - lose - 0.1"])
+def test_no_theorem_holds_for_another_law_of_rates(law):
+    reactions = {"make": ("A -> B", "A"), "lose": ("B ->", "9*B"), "steady": ("C -> B", law)}
+    with pytest.raises(ks.UnsupportedError, match="'steady' reads that of another"):
+        ks.check_theorems(network(reactions, species={"A": 1.0, "B": 0.0, "C": 1.0}, fast=["steady"]), [1])
+
+
 def test_a_binding_and_its_reverse_are_at_equilibrium_together():
     reactions = {"on": ("A + B -> C", "a*A*B"), "off": ("C -> A + B", "b*C"), "lose": ("C ->", "C")}
     net = network(reactions, species={"A": 1.0, "B": 2.0, "C": 0.0}, parameters={"a": 1e4, "b": 2e4})

@@ -191,6 +191,14 @@ def test_a_rule_may_determine_the_variable_of_another():
     )
 
 
+@pytest.mark.parametrize("store", [0.0, 0.5])
+def test_a_store_that_no_law_reads_may_be_overdrawn(store):
+    reactions = {"make": ("A -> B", "A"), "lose": ("B ->", "9*B"), "clamp": ("C -> B", "A - B")}
+    r = ks.simulate(network(reactions, species={"A": 1.0, "B": 1.0, "C": store}, fast=["clamp"]), TIMES)
+    assert_allclose(r["C"], store + 7 * np.expm1(-TIMES), rtol=1e-6)
+    assert r.stats["restarts"] == 0
+
+
 def test_a_pool_regrows_from_a_trace():
     reactions = {"swap": ("A <-> B", "A - B"), "grow": ("-> B", "B * piecewise(-2, time < 100, 2)")}
     net = network(reactions, species={"A": 1.0, "B": 1.0}, fast=["swap"])

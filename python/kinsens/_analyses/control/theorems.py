@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import collections
 import functools
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -188,7 +189,7 @@ def _obstacles(net: Network, stats: Mapping[str, Any]) -> dict[str, str]:
     jumps = compiled.model.rates_switch_with_state and stats["restarts"] > 0
     of_elasticities = ("connectivity", "control_matrix")
     found = [
-        (_reader_of_rates(net), THEOREMS),
+        *_readers_of_rates(net),
         (_changing_stoichiometry(net), THEOREMS[:3]),
         (stats["events"] and "an event fires, and changes what no reaction does", THEOREMS[1:]),
         (compiled.layout.has_algebra and "algebraic equations tie the states together", of_elasticities),
@@ -204,13 +205,28 @@ def _obstacles(net: Network, stats: Mapping[str, Any]) -> dict[str, str]:
     return {name: str(whys[0]) for name, whys in reasons.items() if whys}
 
 
-def _reader_of_rates(net: Network) -> str | None:
-    """A perturbation that reaches anything but its own reaction's column of N breaks every theorem."""
+def _readers_of_rates(net: Network) -> Iterator[tuple[str, Sequence[str]]]:
+    """A perturbation that reaches anything but its own reaction's column of N breaks the theorems.
+
+    The time stretch survives a fast reaction whose law is a weighted sum of rates, since it keeps that sum's zeros.
+    """
     compiled, model = perturbed(net, "additive")[0]._compiled, net._description
-    perturbations = set(compiled.layout.perturbation_slots)
-    for reaction in compiled.description.reactions:
-        if len(perturbations.intersection(compiled.reads(reaction.rate).slots)) > 1:
-            return f"the rate of {reaction.id!r} reads that of another reaction"
+    perturbations, reactions = set(compiled.layout.perturbation_slots), set(net.reactions)
+
+    def rates_in(*formulas: Formula) -> int:
+        return len(perturbations.intersection(compiled.reads(*formulas).slots))
+
+    def is_sum(law: Formula) -> bool:
+        if not isinstance(law, tuple):
+            return law in reactions
+        parts = [part for part in law[1:] if rates_in(part)] if law[0] == "times" else law[1:]
+        is_linear = law[0] in ("plus", "minus") or (law[0] == "times" and len(parts) == 1)
+        return is_linear and all(map(is_sum, parts))
+
+    for reaction, pushed_one in zip(model.reactions, compiled.description.reactions, strict=True):
+        if rates_in(pushed_one.rate) > 1:
+            blocked = THEOREMS[:3] if reaction.fast and is_sum(reaction.rate) else THEOREMS
+            yield f"the rate of {reaction.id!r} reads that of another reaction", blocked
     others = [*model.rate_rules.values(), *model.algebraic_rules.values()]
     for event in model.events:
         others += [
@@ -219,8 +235,8 @@ def _reader_of_rates(net: Network) -> str | None:
             event.priority or 0.0,
             *dict(event.assignments).values(),
         ]
-    is_read = perturbations.intersection(compiled.reads(*others).slots)
-    return "a rate rule, an algebraic rule or an event reads a reaction's rate" if is_read else None
+    if rates_in(*others):
+        yield "a rate rule, an algebraic rule or an event reads a reaction's rate", THEOREMS
 
 
 def _changing_stoichiometry(net: Network) -> str | None:
@@ -280,7 +296,20 @@ class _Check:
         control = self._control("relative")
         terms = np.array([np.abs(matrix).sum(axis=1) for matrix in control])
         sizes = terms.max(axis=0) + np.abs(self.survey.values).max(axis=0)
-        return _residual(np.abs(control.sum(axis=2) - self._stretched()).min(axis=0), sizes)
+        gaps = np.abs(control.sum(axis=2) - self._stretched()).min(axis=0)
+        return _residual(gaps, self._with_neighbours(sizes))
+
+    def _with_neighbours(self, sizes: Floats) -> Floats:
+        """The flux of a fast reaction is what is left of those at its species, so it has their rounding."""
+        net, count = self._net, len(self._species)
+        at_species: dict[str, float] = collections.defaultdict(float)
+        for reaction, size in zip(net._description.reactions, sizes[count:], strict=True):
+            for name, _ in reaction.stoichiometry:
+                at_species[name] = max(at_species[name], size)
+        for row, reaction in enumerate(net._description.reactions, count):
+            if reaction.id in net._compiled.layout.fast:
+                sizes[row] = max(at_species[name] for name, _ in reaction.stoichiometry)
+        return sizes
 
     def _stretched(self) -> Floats:
         """Two estimates [estimate, time, row] of the right side: by the chain rule, and by differences in time.

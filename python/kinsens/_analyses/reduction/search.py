@@ -28,7 +28,8 @@ _LAYER_SHARES = (FAST_SHARE, 0.05)
 _PROBES = 200  # times between those asked for
 _OFFSET = (math.sqrt(5) - 1) / 2  # of their spacing, so that none falls on a dose
 _MARGIN = 0.999  # of the error allowed, for that of another run
-# The trials of one search are limited by this over the number of species and reactions, within these bounds.
+# The trials of one search are limited by this over the number of species and reactions, within these bounds. One that
+# is too hard to run counts as several.
 _WORK, _FEWEST_TRIALS, _MOST_TRIALS = 40_000, 10, 150
 _ATTEMPTS_FOR_A_TRIAL = 3  # some make no network
 
@@ -51,12 +52,14 @@ class Search:
         self.asked = places[: len(times)]
         self.full = simulate(net, self._times, outputs=outputs, **start, **options.arguments())
         # A network that is far harder to run than the full one is all but singular somewhere, and no gain.
-        self._options = options.limited_to(3 * self.full.stats["steps"] + 300)
+        self._usual_steps = self.full.stats["steps"] + 100
+        self._options = options.limited_to(3 * self._usual_steps)
         self.accepts: Callable[[Network], bool] = lambda _: True  # a further demand
         size = max(len(net.species) + len(net.reactions), 1)
         self._most_trials = min(max(_WORK // size, _FEWEST_TRIALS), _MOST_TRIALS)
         self._rounds = itertools.count(1)
         self.trials = 0
+        self._trials_left = 0.0  # in this search
         self.is_complete = True  # every candidate has had its turn
 
     def best(
@@ -84,16 +87,16 @@ class Search:
         show: Callable[[float], None],
     ) -> Trial:
         """It adds them in batches, which double after a success and are halved after a failure."""
-        total, last_trial = len(waiting), self.trials + self._most_trials
+        total, self._trials_left = len(waiting), self._most_trials
         of_first_kind = (item for item in waiting if bool(item.state) == bool(waiting[0].state))
         size = max(sum(item.departure < max_error / 3 for item in of_first_kind), 1)
         for _ in range(_ATTEMPTS_FOR_A_TRIAL * self._most_trials):
             batch = self._reducer.compatible([*best.assumptions, *waiting])[len(best.assumptions) :][:size]
             if not batch:
                 return best
-            if self.trials == last_trial:
+            if self._trials_left <= 0:
                 break
-            show(max(1 - len(waiting) / total, 1 - (last_trial - self.trials) / self._most_trials))
+            show(max(1 - len(waiting) / total, 1 - self._trials_left / self._most_trials))
             trial = self._trial([*best.assumptions, *batch], layer_share)
             if (
                 trial is not None
@@ -115,10 +118,14 @@ class Search:
                 if (net := self._reducer.network(assumptions)) is None:
                     return None
                 self.trials += 1
+                self._trials_left -= 1
                 run = simulate(
                     net, self._times, outputs=self.full.outputs, **self._start, **self._options.arguments()
                 )
         except KinsensError:
+            return None
+        if run.stats["steps"] > 3 * self._usual_steps:  # with those of its repetitions
+            self._trials_left -= (run.stats["steps"] + 10 * run.stats["restarts"]) / self._usual_steps
             return None
         longest = max(max(item.first_time_scale, item.time_scale) for item in assumptions)
         layer = min(_TIME_SCALES_IN_A_LAYER * longest, layer_share * self._end)
