@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -24,7 +25,12 @@ class Consistency {
   // that Newton's method finds from it, and fast reactions run to their end. `follow` sees each state on the
   // way, and returns whether it has changed a branch. Throws Failure.
   void settle_state(Snapshot& snapshot, std::span<const double> floors, const std::function<bool()>& follow);
-  // The same for the columns, at a state that is settled. `timing` is as in evaluate(), and `variable` is
+  // Where two roots cross, as when the other reactant of A + B -> C runs out, the one that was followed turns
+  // unstable and takes a state below zero. This is the reaction that would run away from it.
+  std::optional<int> repelling_reaction(const Point& point, int state);
+  // If there is one, settles the snapshot at the stable root, with the same pools.
+  bool leave_unstable_root(Snapshot& snapshot, int state, std::span<const double> floors);
+  // As settle_state() for the columns, at a state that is settled. `timing` is as in evaluate(), and `variable` is
   // that in the journal.
   void settle_columns(Snapshot& snapshot, std::span<const double> timing = {},
                       Journal::Variable variable = Journal::kZero);
@@ -70,6 +76,8 @@ class Consistency {
 
   // In settling.cpp.
   [[nodiscard]] std::vector<double> residuals() const;
+  [[nodiscard]] std::vector<bool> moving_states(std::span<const double> residual) const;
+  [[nodiscard]] double own_growth(int equation) const;
   void iterate(Snapshot& snapshot, std::span<const double> floors, const std::function<bool()>& follow,
                bool holds_reactions);
   bool try_step(Snapshot& snapshot, std::span<const double> floors, std::span<const double> residual,

@@ -41,6 +41,7 @@ void Discontinuities::enter(const Regime& regime) {
 
 void Discontinuities::start(double horizon, bool fire_initial_events) {
   horizon_ = horizon;
+  motion_ = {};
   moving_with_ = {};
   pending_.clear();
   history_.clear();
@@ -109,7 +110,8 @@ void Discontinuities::forget_columns() {
   }
 }
 
-bool Discontinuities::handle(bool crossed, std::span<const double> accuracy) {
+bool Discontinuities::handle(bool crossed, std::span<const double> accuracy, SlowMotion motion) {
+  motion_ = std::move(motion);
   arguments_.evaluate(snapshot_.point());
   lanes_changed_.reset();
   // Then a column that keeps a switch on its threshold still does so after the equations are solved again.
@@ -132,6 +134,9 @@ bool Discontinuities::handle(bool crossed, std::span<const double> accuracy) {
 std::vector<double> Discontinuities::current_rates() {
   std::vector<double> rates(model_.state_count());
   dynamics_.set_parameters(snapshot_);
+  if (!motion_.relaxed.empty() &&
+      dynamics_.velocity(snapshot_.time, motion_.applied_to(snapshot_.state()).data(), rates.data()))
+    return rates;
   if (!dynamics_.velocity(snapshot_.time, snapshot_.data.data(), rates.data())) {
     throw dynamics_.trouble().value_or(Failure("the rates are not finite", snapshot_.time));
   }

@@ -7,6 +7,7 @@
 #include "solver/corrector.hpp"
 #include "solver/dynamics.hpp"
 #include "solver/journal.hpp"
+#include "solver/slow_motion.hpp"
 #include "solver/switch_locator.hpp"
 
 namespace kinsens {
@@ -40,7 +41,7 @@ class Discontinuities {
 
   // Handles the snapshot's time, at which switches may have moved if `crossed`. `accuracy` is the error of
   // each state. Returns whether the solution or its equations have changed.
-  bool handle(bool crossed, std::span<const double> accuracy);
+  bool handle(bool crossed, std::span<const double> accuracy, SlowMotion motion);
 
   // Of a batch: those in which that moved a switch of the rates, or executed an event.
   [[nodiscard]] LaneSet lanes_changed() const { return lanes_changed_; }
@@ -124,6 +125,7 @@ class Discontinuities {
   double horizon_ = 0;
   Journal* journal_ = nullptr;
 
+  SlowMotion motion_;   // of this instant
   Timing moving_with_;  // the timing that the panel holds at present
   // Of the last switch or event that changed anything. The start counts as one.
   double last_time_ = 0;

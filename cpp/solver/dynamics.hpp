@@ -38,6 +38,7 @@ class Dynamics final : public Equations {
   // set_parameters(), and takes the columns from its parameter tangents.
   void set_directions(const Snapshot& snapshot);
 
+  [[nodiscard]] Point point_at(double time, const double* state) const;
   bool rates(double time, const double* state, double* rates) override;
   bool linearize(double time, const double* state, const double* panel) override;
 
@@ -76,7 +77,6 @@ class Dynamics final : public Equations {
   [[nodiscard]] const std::optional<Failure>& trouble() const { return trouble_; }
 
  private:
-  [[nodiscard]] Point point_at(double time, const double* state) const;
   void fold(const Point& point);
   template <typename Evaluate, typename ByLimits>
   bool evaluate_with_care(double time, const double* state, Evaluate evaluate, ByLimits by_limits);

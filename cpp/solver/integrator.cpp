@@ -255,8 +255,10 @@ void Integrator::pass_instant(double time, bool crossed) {
   for (int i = 0; i < model_.state_count(); ++i) accuracy[i] += relative_ * std::abs(snapshot_.data[i]);
   const std::vector<double> before(snapshot_.state().begin(), snapshot_.state().end());
   const std::span<const Period> periods = snapshot_.periods;
+  const bool needs_rates = snapshot_.shape.columns > 0 && model_.state_count() > 0 && !must_restart_;
+  SlowMotion motion = needs_rates ? slow_motion(dynamics_, stepper_, snapshot_) : SlowMotion();
   if (jump_watcher_.before) jump_watcher_.before(snapshot_);
-  changed = discontinuities_.handle(crossed, accuracy) || changed;
+  changed = discontinuities_.handle(crossed, accuracy, std::move(motion)) || changed;
   if (changed && jump_watcher_.after) jump_watcher_.after(snapshot_, discontinuities_.last_timing());
   if (changed && sharing_.is_watching()) sharing_.restart_for(discontinuities_.lanes_changed());
   if (by_consequence_) {

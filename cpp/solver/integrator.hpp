@@ -113,6 +113,7 @@ class Integrator {
   // In exhaustion.cpp.
   bool mend_signs(double factor);
   void hide_noise_below_zero();
+  std::optional<Signs::Overshoot> find_unstable_root(double from, double to, const std::vector<int>& negative);
   void find_exhaustion(double from, double to);
   [[nodiscard]] bool has_spent_state() const;
   bool find_last_traces();

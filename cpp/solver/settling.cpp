@@ -22,12 +22,13 @@ constexpr double kDefectBelowZero = 0.1;
 constexpr double kHeldInertia = 1e100;
 // Of A, whatever the units of its rows and columns.
 constexpr double kSingularCondition = 1e13;
+constexpr double kDepthsAboveZero = 100;  // from where a state that was below zero settles anew
 constexpr size_t kMostNamed = 4;
 
-void take_step(std::span<double> state, std::span<const double> step, std::span<const int> moved_by,
+void take_step(std::span<double> state, std::span<const double> step, const std::vector<bool>& moves,
                std::span<const double> floors) {
   for (size_t i = 0; i < state.size(); ++i) {
-    if (moved_by[i] < 0) continue;
+    if (!moves[i]) continue;
     const double next = state[i] + step[i];
     const bool is_noise = next < 0 && next > -floors[i] && state[i] >= 0;
     state[i] = is_noise || std::abs(next) < kCancelledShare * std::abs(state[i]) ? 0 : next;
@@ -40,6 +41,30 @@ std::vector<double> Consistency::residuals() const {
   std::vector<double> all(sizes_.size());
   for (int k = 0; k < algebra_.size(); ++k) all[algebra_.equations[k].state] = residuals_.value(k);
   return all;
+}
+
+// Those that an equation moves which does not hold, or which reads another such state. The others are to stay
+// exactly as they are: the rounding of a step would do for a catalyst that is absent.
+std::vector<bool> Consistency::moving_states(std::span<const double> residual) const {
+  const SparseMatrix readers = transpose(slopes_);
+  std::vector<bool> moves(sizes_.size());
+  std::vector<bool> acts(sizes_.size());
+  std::vector<int> waiting;
+  const auto set_going = [&](int row, double cause) {
+    if (cause == 0 || acts[row]) return;
+    acts[row] = true;
+    waiting.push_back(row);
+  };
+  for (const int row : algebra_.rows) set_going(row, residual[row]);
+  while (!waiting.empty()) {
+    const int equation = algebra_.equation_in[waiting.back()];
+    waiting.pop_back();
+    visit_row(directions_, equation, [&](int state, double /*weight*/) {
+      if (!moves[state]) visit_row(readers, state, set_going);
+      moves[state] = true;
+    });
+  }
+  return moves;
 }
 
 // The rules come first, since the fast reactions may read their variables.
@@ -74,7 +99,7 @@ void Consistency::iterate(Snapshot& snapshot, std::span<const double> floors,
       worst = algebra_.equation_in[i] >= 0 ? algebra_.equation_in[i] : algebra_.moved_by[i];
     }
     if (size <= kNearSolution) {
-      take_step(snapshot.state(), newton, algebra_.moved_by, floors);
+      take_step(snapshot.state(), newton, moving_states(residual), floors);
       const bool is_settled = size <= 1 || size > 0.9 * last_size;
       last_size = size;
       if (!follow() && is_settled) return;
@@ -98,6 +123,34 @@ void Consistency::iterate(Snapshot& snapshot, std::span<const double> floors,
   refuse_unsolved(worst, snapshot);
 }
 
+// How fast a reaction's law grows as that reaction runs.
+double Consistency::own_growth(int equation) const {
+  double growth = 0;
+  visit_row(directions_, equation, [&](int state, double weight) {
+    if (const int entry = slopes_.find(algebra_.equations[equation].state, state); entry >= 0)
+      growth += weight * slopes_.value[entry];
+  });
+  return growth;
+}
+
+std::optional<int> Consistency::repelling_reaction(const Point& point, int state) {
+  if (algebra_.moved_by[state] < 0 || !linearize(point)) return {};
+  for (int k = 0; k < algebra_.size(); ++k) {
+    if (algebra_.equations[k].is_reaction && directions_.find(k, state) >= 0 && own_growth(k) > 0) return k;
+  }
+  return {};
+}
+
+bool Consistency::leave_unstable_root(Snapshot& snapshot, int state, std::span<const double> floors) {
+  const std::optional<int> reaction = repelling_reaction(snapshot.point(), state);
+  if (!reaction || snapshot.data[state] >= 0) return false;
+  const double extent =
+      -kDepthsAboveZero * snapshot.data[state] / directions_.value[directions_.find(*reaction, state)];
+  visit_row(directions_, *reaction, [&](int i, double weight) { snapshot.data[i] += weight * extent; });
+  settle_state(snapshot, floors, [] { return false; });
+  return true;
+}
+
 // Of the fast reactions: the most that one speeds itself up, and the rate at which the fastest acts.
 std::pair<double, double> Consistency::growth_and_speed(std::span<const double> residual) const {
   double growth = 0;
@@ -105,9 +158,8 @@ std::pair<double, double> Consistency::growth_and_speed(std::span<const double> 
   for (int k = 0; k < algebra_.size(); ++k) {
     if (!algebra_.equations[k].is_reaction) continue;
     const int row = algebra_.equations[k].state;
-    double own = 0;
+    const double own = own_growth(k);
     visit_row(directions_, k, [&](int state, double weight) {
-      if (const int entry = slopes_.find(row, state); entry >= 0) own += weight * slopes_.value[entry];
       speed = std::max(speed, std::abs(weight * residual[row]) / sizes_[state]);
     });
     growth = std::max(growth, own);
@@ -123,7 +175,7 @@ bool Consistency::try_step(Snapshot& snapshot, std::span<const double> floors,
   std::vector<double> step = solve(residual);
   for (double& entry : step) entry *= restraint.damping;
   std::vector<double> next(snapshot.state().begin(), snapshot.state().end());
-  take_step(next, step, algebra_.moved_by, floors);
+  take_step(next, step, moving_states(residual), floors);
   Point point = snapshot.point();
   point.state = next;
   residuals_.move_to(point);

@@ -1,19 +1,15 @@
 #include "solver/signs.hpp"
 
 namespace kinsens {
-namespace {
 
-// The last time at which a state is not yet negative.
-double last_nonnegative(const StepPolynomial& step, int state, double from, double to) {
-  if (step.at(from, state) < 0) return from;
+double last_above(const StepPolynomial& step, int state, double level, double from, double to) {
+  if (step.at(from, state) < level) return from;
   for (int halving = 0; halving < 64; ++halving) {
     const double middle = from + (to - from) / 2;
-    (step.at(middle, state) < 0 ? to : from) = middle;
+    (step.at(middle, state) < level ? to : from) = middle;
   }
   return from;
 }
-
-}  // namespace
 
 Signs::Signs(const Model& model, Dynamics& dynamics)
     : dynamics_(dynamics), is_signed_(model.state_count()), probe_(is_signed_.size()), rates_(probe_) {}
@@ -74,7 +70,7 @@ std::vector<Signs::Overshoot> Signs::overshoots(const StepPolynomial& step, doub
     if (!std::ranges::binary_search(held_at_end, i)) set_signed(i);
   }
   // A dip may be over by the end of the step, so the rate counts where it began too.
-  for (const int i : held_at_end) found.push_back({i, last_nonnegative(step, i, from, to)});
+  for (const int i : held_at_end) found.push_back({i, last_above(step, i, 0, from, to)});
   std::ranges::sort(found, {}, &Overshoot::time);
   for (auto first = found.begin(); first != found.end();) {
     const double time = first->time;

@@ -8,6 +8,9 @@
 
 namespace kinsens {
 
+// The last time at which a state is not yet below the level.
+double last_above(const StepPolynomial& step, int state, double level, double from, double to);
+
 // Tells the states that the model takes below zero from those that only a step does. A state is *signed*
 // once it has been set below zero, or has reached zero at a rate that is still negative there.
 class Signs {
