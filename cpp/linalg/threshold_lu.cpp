@@ -73,6 +73,18 @@ FactorView ThresholdLu::factors() const {
   return {row_order_.data(), column_order_.data(), lower_.view(), upper_.view(), inverse_diagonal_.data()};
 }
 
+// Each negative pivot turns the sign, and so does each swap on the way from the columns' order to the rows'.
+bool ThresholdLu::has_negative_determinant() const {
+  std::vector<int> places(row_order_.size());
+  std::ranges::transform(row_order_, places.begin(), [&](int row) { return position_[row]; });
+  bool is_negative = false;
+  for (int k = 0; k < std::ssize(places); ++k) {
+    if (inverse_diagonal_[k] < 0) is_negative = !is_negative;
+    for (; places[k] != k; is_negative = !is_negative) std::swap(places[k], places[places[k]]);
+  }
+  return is_negative;
+}
+
 void ThresholdLu::solve(const double* right, double* solution, double* work) const {
   with_lanes(lanes_, [=, parts = factors(), count = static_cast<int>(row_order_.size())](auto lanes) {
     constexpr int kLanes = decltype(lanes)::value;

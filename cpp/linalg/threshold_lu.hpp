@@ -40,6 +40,8 @@ class ThresholdLu {
   void solve_transposed(const double* right, double* solution, double* work) const;
 
   [[nodiscard]] FactorView factors() const;
+  // Of exact factors, and one lane.
+  [[nodiscard]] bool has_negative_determinant() const;
   [[nodiscard]] bool exact() const { return exact_; }
   [[nodiscard]] int entries() const { return lower_.start.back() + upper_.start.back(); }
 

@@ -1,5 +1,5 @@
-// The linear algebra of Consistency. The search for a consistent state is in settling.cpp, and the pools are
-// in pools.cpp.
+// The linear algebra of Consistency. The search for a consistent state is in settling.cpp, its stability in
+// stability.cpp, and the pools are in pools.cpp.
 
 #include "solver/consistency.hpp"
 

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <functional>
-#include <optional>
 #include <span>
 #include <vector>
 
@@ -25,16 +24,19 @@ class Consistency {
   // that Newton's method finds from it, and fast reactions run to their end. `follow` sees each state on the
   // way, and returns whether it has changed a branch. Throws Failure.
   void settle_state(Snapshot& snapshot, std::span<const double> floors, const std::function<bool()>& follow);
-  // Where two roots cross, as when the other reactant of A + B -> C runs out, the one that was followed turns
-  // unstable and takes a state below zero. This is the reaction that would run away from it.
-  std::optional<int> repelling_reaction(const Point& point, int state);
-  // If there is one, settles the snapshot at the stable root, with the same pools.
-  bool leave_unstable_root(Snapshot& snapshot, int state, std::span<const double> floors);
-  // As settle_state() for the columns, at a state that is settled. `timing` is as in evaluate(), and `variable` is
+  // The same for the columns, at a state that is settled. `timing` is as in evaluate(), and `variable` is
   // that in the journal.
   void settle_columns(Snapshot& snapshot, std::span<const double> timing = {},
                       Journal::Variable variable = Journal::kZero);
   void write_to(Journal* journal) { journal_ = journal; }
+
+  // Throws Failure if the fast reactions would run away from the equilibrium at this point.
+  void require_stable(const Point& point);
+  // Where two roots cross, as when the other reactant of A + B -> C runs out, the one that was followed turns
+  // unstable and takes a state below zero. These are the reactions that would run away from it.
+  std::vector<int> repelling_reactions(const Point& point, int state);
+  // If there are any, settles the snapshot at the stable root, with the same pools.
+  bool leave_unstable_root(Snapshot& snapshot, int state, std::span<const double> floors);
 
   // Turns N v into dx/dt, and J S + B into dS/dt but for the change of dg/dx over time.
   // Returns whether the equations determine them.
@@ -60,6 +62,8 @@ class Consistency {
   [[nodiscard]] std::string suspicion(int state) const;
 
  private:
+  static constexpr double kHeldInertia = 1e100;  // at which the fast reactions do not move
+
   // How a step towards the solution is held back.
   struct Restraint {
     double inertia = 0;  // one over the time for which the fast reactions run
@@ -77,16 +81,23 @@ class Consistency {
   // In settling.cpp.
   [[nodiscard]] std::vector<double> residuals() const;
   [[nodiscard]] std::vector<bool> moving_states(std::span<const double> residual) const;
-  [[nodiscard]] double own_growth(int equation) const;
   void iterate(Snapshot& snapshot, std::span<const double> floors, const std::function<bool()>& follow,
                bool holds_reactions);
   bool try_step(Snapshot& snapshot, std::span<const double> floors, std::span<const double> residual,
                 Restraint restraint);
   [[nodiscard]] std::pair<double, double> growth_and_speed(std::span<const double> residual) const;
   void require_regular(const Snapshot& snapshot, std::span<const double> floors);
+  [[nodiscard]] std::string names_of_equations() const;
+  [[noreturn]] void refuse_multiple(int equation, double time) const;
   [[noreturn]] void refuse_undefined(double time) const;
   [[noreturn]] void refuse_singular(int equation, double time) const;
   [[noreturn]] void refuse_unsolved(int equation, const Snapshot& snapshot) const;
+
+  // In stability.cpp.
+  void find_stable_sign();
+  [[nodiscard]] bool has_unstable_sign() const;
+  bool is_unstable(const Point& point);
+  [[nodiscard]] double own_growth(int equation) const;
 
   const Model& model_;
   const Algebra& algebra_;
@@ -103,6 +114,7 @@ class Consistency {
   std::vector<double> sizes_;
   SparseMatrix matrix_;
   ThresholdLu lu_;
+  bool is_stable_if_negative_ = false;  // its determinant
 };
 
 }  // namespace kinsens

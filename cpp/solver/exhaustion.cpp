@@ -12,7 +12,6 @@ namespace {
 constexpr double kErrorsBelowZero = 3;
 constexpr double kFloorsBelowZero = 30;
 constexpr int kExhaustionsAtAFloor = 8;
-constexpr double kRootsApart = 0.1;  // in tolerances at a state's peak
 
 }  // namespace
 
@@ -37,23 +36,6 @@ void Integrator::hide_noise_below_zero() {
     }
   }
   for (const int i : signs_.below_zero(snapshot_.state(), snapshot_.errors, 0)) snapshot_.data[i] = 0;
-}
-
-// The first state that has gone below zero on such a root, and when the other root is just apart from it.
-std::optional<Signs::Overshoot> Integrator::find_unstable_root(double from, double to,
-                                                               const std::vector<int>& negative) {
-  const StepPolynomial& step = locator_.polynomial();
-  const std::vector<double> state = step.sample(to, model_.state_count()).state;
-  std::optional<Signs::Overshoot> first;
-  for (const int i : negative) {
-    const double level = -kRootsApart * relative_ * stepper_.corrector().peaks()[i];
-    if (state[i] >= level ||
-        !dynamics_.consistency()->repelling_reaction(dynamics_.point_at(to, state.data()), i))
-      continue;
-    const double time = last_above(step, i, level, from, to);
-    if (!first || time < first->time) first = {i, time};
-  }
-  return first;
 }
 
 void Integrator::find_exhaustion(double from, double to) {

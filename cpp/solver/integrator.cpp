@@ -49,7 +49,7 @@ void Integrator::start(Snapshot snapshot, const Tolerances& tolerances, double h
   by_consequence_ = !tolerances.first_floor.empty();
   earlier_counts_ += std::exchange(counts_, {});
   instants_ = 0;
-  reached_ = recorded_ = snapshot_.time;
+  reached_ = recorded_ = settled_at_ = stable_at_ = snapshot_.time;
   must_restart_ = true;
   crossing_.reset();
   stepper_.corrector().reset(tolerances, settings_.exact_lu);
@@ -149,9 +149,10 @@ void Integrator::begin_stretch() {
   if (surrogate_ != nullptr) surrogate_->begin(snapshot_);
 }
 
-// Returns whether a surrogate has other equations to try.
+// After the steps have failed. Returns whether there is something else to try, such as a surrogate's other
+// equations.
 bool Integrator::retreat() {
-  if (surrogate_ == nullptr || !surrogate_->retreat()) return false;
+  if (!(surrogate_ != nullptr ? surrogate_->retreat() : settle_anew())) return false;
   progress_.restart(reached_, counts_);
   begin_stretch();
   return true;
@@ -298,14 +299,6 @@ void Integrator::require_finite() const {
   }
 }
 
-// A start that is off by more than the tolerance would fail the error test, however short the step.
-void Integrator::make_consistent() {
-  if (Consistency* consistency = dynamics_.consistency()) {
-    consistency->settle_state(snapshot_, floors(), [] { return false; });
-    consistency->settle_columns(snapshot_);
-  }
-}
-
 void Integrator::restart() {
   require_finite();
   make_consistent();
@@ -414,6 +407,7 @@ void Integrator::scan(double from) {
   if (!model_.switches.empty())
     crossing_ = locator_.first_crossing(from, reached_, stepper_.corrector().floors(), relative_);
   if (model_.state_count() > 0 && surrogate_ == nullptr) find_exhaustion(from, crossing_.value_or(reached_));
+  if (model_.algebra && !crossing_ && !exhaustion_) watch_stability();
 }
 
 void Integrator::fail(Cause cause, const std::string& what, const std::string& advice) {

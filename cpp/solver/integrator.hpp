@@ -93,7 +93,6 @@ class Integrator {
   void begin_stretch();
   bool retreat();
   void require_finite() const;
-  void make_consistent();
   void restart();
   void step();
   void pass_time();
@@ -110,10 +109,16 @@ class Integrator {
   // Returns only in a batch, which then goes on without the lane at fault.
   void fail(Cause cause, const std::string& what, const std::string& advice);
 
+  // In on_equations.cpp.
+  void make_consistent();
+  bool settle_anew();
+  std::optional<Signs::Overshoot> find_unstable_root(double from, double to,
+                                                     const std::vector<int>& negative);
+  void watch_stability();
+
   // In exhaustion.cpp.
   bool mend_signs(double factor);
   void hide_noise_below_zero();
-  std::optional<Signs::Overshoot> find_unstable_root(double from, double to, const std::vector<int>& negative);
   void find_exhaustion(double from, double to);
   [[nodiscard]] bool has_spent_state() const;
   bool find_last_traces();
@@ -153,6 +158,8 @@ class Integrator {
   double began_ = 0;    // the start of the last step
   double reached_ = 0;  // and its end
   double recorded_ = 0;
+  double settled_at_ = 0;                       // by settle_anew()
+  double stable_at_ = 0;                        // by watch_stability()
   bool must_restart_ = true;                    // the snapshot, not the stepper, holds the solution
   std::optional<double> crossing_;              // the next time within the last step at which a switch moves
   std::optional<Signs::Overshoot> exhaustion_;  // or, before that, at which a state runs out

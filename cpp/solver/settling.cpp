@@ -15,14 +15,16 @@ constexpr double kSettledShare = 1e-10;
 // One within this multiple of that is taken as it is. If it no longer shrinks, it is rounding.
 constexpr double kNearSolution = 1e3;
 constexpr double kCancelledShare = 1e-14;  // of a state, where a step takes all the rest of it
+constexpr double kVanishedShare = 1e-50;   // of the most that it has been on the way
 constexpr double kFloorsInASize = 1e11;
 // What the next step would be, over this one: at most, and where this one takes a species below zero.
 constexpr double kLargestDefect = 0.5;
 constexpr double kDefectBelowZero = 0.1;
-constexpr double kHeldInertia = 1e100;
 // Of A, whatever the units of its rows and columns.
 constexpr double kSingularCondition = 1e13;
-constexpr double kDepthsAboveZero = 100;  // from where a state that was below zero settles anew
+// So many of Newton's last steps that each leave more than this share are those towards a multiple root.
+constexpr int kSlowNewtonSteps = 8;
+constexpr double kSlowContraction = 0.4;
 constexpr size_t kMostNamed = 4;
 
 void take_step(std::span<double> state, std::span<const double> step, const std::vector<bool>& moves,
@@ -72,8 +74,16 @@ void Consistency::settle_state(Snapshot& snapshot, std::span<const double> floor
                                const std::function<bool()>& follow) {
   set_parameters(snapshot.point());
   if (has_rules_ && has_reactions_) iterate(snapshot, floors, follow, true);
+  linearize(snapshot.point());
+  const std::vector<bool> was_idle = is_idle_;
   iterate(snapshot, floors, follow, false);
   require_regular(snapshot, floors);
+  if (snapshot.shape.columns == 0) return;
+  // A step can land right on a multiple root, where the law has no slope.
+  linearize(snapshot.point());
+  for (int k = 0; k < algebra_.size(); ++k) {
+    if (is_idle_[k] && !was_idle[k]) refuse_multiple(k, snapshot.time);
+  }
 }
 
 // Fast reactions take ever longer steps of the linearly implicit Euler method, which become Newton's.
@@ -83,27 +93,33 @@ void Consistency::iterate(Snapshot& snapshot, std::span<const double> floors,
   const double least_inertia = holds_reactions ? kHeldInertia : 0;
   Restraint restraint{least_inertia};
   double last_size = kInfinity;
+  std::vector<double> least(floors.begin(), floors.end());
+  int slow_steps = 0;
   int worst = 0;
   for (int steps = 0; steps < kMostSettlingSteps; ++steps) {
     if (!linearize(snapshot.point())) refuse_undefined(snapshot.time);
     const std::vector<double> residual = residuals();
+    if (runs_reactions) find_stable_sign();
     const bool is_regular = factor(least_inertia);
     if (!is_regular && (!runs_reactions || std::ranges::count(residual, 0.0) == std::ssize(residual)))
       refuse_singular(-1, snapshot.time);
     const std::vector<double> newton = is_regular ? solve(residual) : std::vector(residual.size(), kInfinity);
     double size = 0;
     for (int i = 0; i < model_.state_count(); ++i) {
-      const double own = std::abs(newton[i]) / (kSettledShare * std::abs(snapshot.data[i]) + floors[i]);
+      least[i] = std::max(least[i], kVanishedShare * std::abs(snapshot.data[i]));
+      const double own = std::abs(newton[i]) / (kSettledShare * std::abs(snapshot.data[i]) + least[i]);
       if (algebra_.moved_by[i] < 0 || own <= size) continue;
       size = std::isnan(own) ? kInfinity : own;
       worst = algebra_.equation_in[i] >= 0 ? algebra_.equation_in[i] : algebra_.moved_by[i];
     }
-    if (size <= kNearSolution) {
+    if (size <= (runs_reactions && is_regular && has_unstable_sign() ? 1 : kNearSolution)) {
       take_step(snapshot.state(), newton, moving_states(residual), floors);
       const bool is_settled = size <= 1 || size > 0.9 * last_size;
+      slow_steps = size > kSlowContraction * last_size ? slow_steps + 1 : 0;
       last_size = size;
-      if (!follow() && is_settled) return;
-      continue;
+      if (follow() || !is_settled) continue;
+      if (slow_steps >= kSlowNewtonSteps && snapshot.shape.columns > 0) refuse_multiple(worst, snapshot.time);
+      return;
     }
     // A step that is long beside a reaction's own growth would run it backwards.
     const auto [growth, speed] = growth_and_speed(residual);
@@ -120,35 +136,8 @@ void Consistency::iterate(Snapshot& snapshot, std::span<const double> floors,
     last_size = kInfinity;
     follow();
   }
+  if (!factor(least_inertia)) refuse_singular(-1, snapshot.time);
   refuse_unsolved(worst, snapshot);
-}
-
-// How fast a reaction's law grows as that reaction runs.
-double Consistency::own_growth(int equation) const {
-  double growth = 0;
-  visit_row(directions_, equation, [&](int state, double weight) {
-    if (const int entry = slopes_.find(algebra_.equations[equation].state, state); entry >= 0)
-      growth += weight * slopes_.value[entry];
-  });
-  return growth;
-}
-
-std::optional<int> Consistency::repelling_reaction(const Point& point, int state) {
-  if (algebra_.moved_by[state] < 0 || !linearize(point)) return {};
-  for (int k = 0; k < algebra_.size(); ++k) {
-    if (algebra_.equations[k].is_reaction && directions_.find(k, state) >= 0 && own_growth(k) > 0) return k;
-  }
-  return {};
-}
-
-bool Consistency::leave_unstable_root(Snapshot& snapshot, int state, std::span<const double> floors) {
-  const std::optional<int> reaction = repelling_reaction(snapshot.point(), state);
-  if (!reaction || snapshot.data[state] >= 0) return false;
-  const double extent =
-      -kDepthsAboveZero * snapshot.data[state] / directions_.value[directions_.find(*reaction, state)];
-  visit_row(directions_, *reaction, [&](int i, double weight) { snapshot.data[i] += weight * extent; });
-  settle_state(snapshot, floors, [] { return false; });
-  return true;
 }
 
 // Of the fast reactions: the most that one speeds itself up, and the rate at which the fastest acts.
@@ -168,10 +157,11 @@ std::pair<double, double> Consistency::growth_and_speed(std::span<const double> 
   return {growth, speed};
 }
 
-// The step stands if the equations are all but linear over it.
+// The step stands if the equations are all but linear over it, and it runs no growing mode backwards.
 bool Consistency::try_step(Snapshot& snapshot, std::span<const double> floors,
                            std::span<const double> residual, Restraint restraint) {
   if (!factor(restraint.inertia)) return false;
+  if (has_reactions_ && restraint.inertia < kHeldInertia && has_unstable_sign()) return false;
   std::vector<double> step = solve(residual);
   for (double& entry : step) entry *= restraint.damping;
   std::vector<double> next(snapshot.state().begin(), snapshot.state().end());
@@ -235,6 +225,13 @@ void Consistency::refuse_undefined(double time) const {
   refuse_singular(-1, time);
 }
 
+std::string Consistency::names_of_equations() const {
+  std::string names = algebra_.equations.front().name;
+  const size_t count = algebra_.equations.size();
+  for (size_t k = 1; k < std::min(count, kMostNamed); ++k) names += ", " + algebra_.equations[k].name;
+  return count > kMostNamed ? names + " and the others" : names;
+}
+
 // If no equation is known to be at fault, one with no slope at all is, or else some of them together.
 void Consistency::refuse_singular(int equation, double time) const {
   for (int k = 0; k < algebra_.size() && equation < 0; ++k) {
@@ -244,13 +241,17 @@ void Consistency::refuse_singular(int equation, double time) const {
     });
     if (!has_slope) equation = k;
   }
-  std::string names = algebra_.equations[std::max(equation, 0)].name;
-  const size_t count = equation < 0 ? algebra_.equations.size() : 1;
-  for (size_t k = 1; k < std::min(count, kMostNamed); ++k) names += ", " + algebra_.equations[k].name;
-  throw Failure("the algebraic equations do not determine their variables here: see " + names +
-                    (count > kMostNamed ? " and the others" : "") +
+  throw Failure("the algebraic equations do not determine their variables here: see " +
+                    (equation < 0 ? names_of_equations() : algebra_.equations[equation].name) +
                     ". Start a rule's variable near its solution, remove an equation that repeats others, or "
                     "give a fast reaction a finite rate",
+                time);
+}
+
+void Consistency::refuse_multiple(int equation, double time) const {
+  const auto& [name, state, flux, is_reaction] = algebra_.equations[equation];
+  throw Failure(name + " has a multiple root, as x^2 = 0 has, so there are no derivatives. " +
+                    (is_reaction ? "Give it a reverse rate, or a finite one" : "Write it with a simple root"),
                 time);
 }
 

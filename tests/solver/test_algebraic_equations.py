@@ -199,6 +199,70 @@ def test_a_store_that_no_law_reads_may_be_overdrawn(store):
     assert r.stats["restarts"] == 0
 
 
+@pytest.mark.parametrize("method", ["forward", "adjoint"])
+@pytest.mark.parametrize(
+    "binding",
+    [
+        {"n": ("A + B -> C", "A*B")},
+        {"n": ("A + B <-> C", "A*B - 1e-12*C")},
+        {"n": ("A + B <-> D", "A*B - 5*D"), "trap": ("D -> C", "D")},
+    ],
+)
+def test_a_titration_goes_on_with_the_other_reactant(binding, method):
+    """A runs out at t = ln(2) / f, and B then grows at the rate f."""
+    species = dict.fromkeys("BCD", 0.0) | {"A": 1.0}
+    net = network(
+        {"feed": ("-> B", "f*(1 + A)")} | binding, species=species, parameters={"f": 1.0}, fast=list(binding)
+    )
+    r = ks.response(net, [0.5, 2], outputs=["A", "B"], method=method)
+    expected = [[2 * np.exp(-0.5) - 1, 0], [0, 2 - np.log(2)]]
+    assert_allclose(
+        [r.values, ks.simulate(net, [0.5, 2], outputs=["A", "B"]).values], [expected] * 2, atol=1e-6
+    )
+    assert_allclose(r.coefficients[:, :, 0], [[-np.exp(-0.5), 0], [0, 2]], atol=1e-5)
+
+
+AUTOCATALYSIS = {"bind": ("X + S <-> C", "X*S - C"), "split": ("C <-> 2 X", "C - X^2")}
+
+
+@pytest.mark.parametrize("trace", [1e-2, 1e-12])
+def test_a_fast_cycle_amplifies_a_trace(trace):
+    """At its equilibrium S = X and C = X^2."""
+    net = network(AUTOCATALYSIS, species={"X": trace, "S": 4 - trace, "C": 0.0}, fast=list(AUTOCATALYSIS))
+    assert_allclose(ks.simulate(net, [0, 1]).values, 1, rtol=1e-7)
+
+
+def test_an_equilibrium_that_turns_unstable_is_refused():
+    reactions = {"grow": ("-> X", "X*(time - 1 - X)"), "seed": ("-> X", "0.1")}
+    with pytest.raises(ks.IntegrationError, match="'grow' is unstable") as caught:
+        ks.simulate(network(reactions, species={"X": 0.0}, fast=["grow"]), TIMES)
+    assert caught.value.partial.times.max() <= 1
+
+
+def test_rounding_does_not_stand_in_for_an_absent_catalyst():
+    """The limit leaves S as it is, whereas a trace of E would take it to equilibrium with P."""
+    reactions = {
+        "in": ("E + S <-> C", "3.55*E*S - 1.54*C"),
+        "pair": ("2 P <-> Q", "0.147*P^2 - 0.222*Q"),
+        "load": ("F + P <-> E", "1.57*F*P - 0.957*E"),
+        "out": ("P + E <-> C", "0.762*P*E - 5.47*C"),
+    }
+    species = dict.fromkeys("FC", 0.0) | {"P": 0.661, "S": 0.14, "Q": 0.06, "E": 0.0}
+    with pytest.raises(ks.IntegrationError, match="do not determine"):
+        ks.simulate(network(reactions, species=species, fast=list(reactions)), [1])
+
+
+@pytest.mark.parametrize(
+    "reactions",
+    [{"n": ("2 A -> C", "A^2")}, {"n": ("A + B -> C", "A*B"), "swap": ("A <-> B", "A - B")}],
+)
+def test_a_multiple_root_has_values_but_no_derivatives(reactions):
+    net = network(reactions, species={"A": 1.0, "B": 0.0, "C": 0.0}, fast=list(reactions))
+    assert_allclose(ks.simulate(net, [1]).values, [[0, 0, 0.5]], atol=1e-9)
+    with pytest.raises(ks.IntegrationError, match="multiple root"):
+        ks.response(net, [1], wrt="A(0)")
+
+
 def test_a_pool_regrows_from_a_trace():
     reactions = {"swap": ("A <-> B", "A - B"), "grow": ("-> B", "B * piecewise(-2, time < 100, 2)")}
     net = network(reactions, species={"A": 1.0, "B": 1.0}, fast=["swap"])

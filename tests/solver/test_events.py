@@ -211,3 +211,23 @@ def test_a_faulty_event_is_named(faulty, message, times):
 def test_an_event_at_the_last_time_cannot_leave_a_nan():
     with pytest.raises(ks.IntegrationError, match=r"'A' is set to -?nan"):
         ks.simulate(decaying({"E": event("time >= 1", {"A": "ln(-k)"})}, {}), [0, 1])
+
+
+@pytest.mark.parametrize("method", ["forward", "adjoint"])
+@pytest.mark.parametrize("speed", [1e7, 1e9])
+@pytest.mark.parametrize("bystanders", [0, 60])
+def test_a_threshold_on_a_species_in_a_fast_equilibrium(speed, method, bystanders):
+    """With B = A^2, the total A + 2 B = f t gives A = 1 at t = 3 / f. The rates there are off by rtol times the speed."""
+    chain = {f"pass{k}": (f"Y{k} ->", f"Y{k}*(1 + A)") for k in range(bystanders)}
+    net = ks.Network.from_reactions(
+        {"feed": ("-> A", "f"), "pair": ("2 A <-> B", f"{speed}*(A^2 - B)")} | chain,
+        species={"A": 0.0, "B": 0.0} | {f"Y{k}": 1.0 for k in range(bystanders)},
+        parameters={"f": 2.0, "when": 0.0, "seen": 0.0},
+        events={
+            "full": {"when": "A > 1", "set": {"when": "time"}},
+            "look": {"when": "time > 2*f + 1", "set": {"seen": "A"}},
+        },
+    )
+    r = ks.response(net, [6], wrt="f", outputs=["when", "seen"], method=method)
+    # The total is then 2 f^2 + f, so A = f.
+    np.testing.assert_allclose(r.coefficients[0, :, 0], [-3 / 4, 1], rtol=1e-4)
