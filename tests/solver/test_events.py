@@ -217,7 +217,7 @@ def test_an_event_at_the_last_time_cannot_leave_a_nan():
 @pytest.mark.parametrize("speed", [1e7, 1e9])
 @pytest.mark.parametrize("bystanders", [0, 60])
 def test_a_threshold_on_a_species_in_a_fast_equilibrium(speed, method, bystanders):
-    """With B = A^2, the total A + 2 B = f t gives A = 1 at t = 3 / f. The rates there are off by rtol times the speed."""
+    """With B = A^2, the total A + 2 B = f t gives A = 1 at t = 3 / f."""
     chain = {f"pass{k}": (f"Y{k} ->", f"Y{k}*(1 + A)") for k in range(bystanders)}
     net = ks.Network.from_reactions(
         {"feed": ("-> A", "f"), "pair": ("2 A <-> B", f"{speed}*(A^2 - B)")} | chain,
