@@ -69,6 +69,7 @@ Resolution resolution_of(const Outputs& outputs, int output, const Evaluator& at
   for (const auto& slope : outputs.functions.slopes(output)) {
     const double leaf = at.registers()[slope.leaf_slot];
     if (leaf != 0) terms += (slope.kind == Op::kState ? rtol : kEpsilon) * std::abs(at.slope(slope) * leaf);
+    if (slope.kind == Op::kState) terms += finite_size(at.slope(slope)) * snapshot.trace(slope.index);
   }
   // A loose run is not asked for more than half its digits.
   const double margin = rtol > 1 / (kThreeDigits * kThreeDigits) ? 1 / std::sqrt(rtol) : kThreeDigits;

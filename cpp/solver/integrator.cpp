@@ -369,6 +369,7 @@ void Integrator::step() {
                           signed_lanes());
     signs_.follow(stepper_.corrector().state());
     if (by_consequence_) consequences_.after_step(reached_);
+    if (model_.algebra) allow_for_inertia();
     convergence_.after_step();
     if (snapshot_.shape.columns > 0) rounding_.after_step(reached_);
     if (journal_ != nullptr) journal_->step(stepper_);

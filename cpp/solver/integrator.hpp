@@ -115,6 +115,7 @@ class Integrator {
   std::optional<Signs::Overshoot> find_unstable_root(double from, double to,
                                                      const std::vector<int>& negative);
   void watch_stability();
+  void allow_for_inertia();
 
   // In exhaustion.cpp.
   bool mend_signs(double factor);

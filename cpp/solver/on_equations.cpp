@@ -7,7 +7,8 @@
 namespace kinsens {
 namespace {
 
-constexpr double kOnePlace = 1e-4;  // of the time
+constexpr double kInertiasInATrace = 1e15;  // a law can be that much slower than the run
+constexpr double kOnePlace = 1e-4;          // of the time
 constexpr double kTolerancesOfALeap = 100;
 constexpr double kRootsApart = 0.1;  // in tolerances at a state's peak
 // The test of stability costs some steps, so it comes after so many of them, or this share of the run.
@@ -58,6 +59,14 @@ std::optional<Signs::Overshoot> Integrator::find_unstable_root(double from, doub
     if (!first || time < first->time) first = {i, time};
   }
   return first;
+}
+
+// A species that a fast reaction drains is zero, but is computed as kInertia times what passes through it.
+void Integrator::allow_for_inertia() {
+  const double trace = kInertiasInATrace * kInertia * std::ranges::max(stepper_.corrector().peaks());
+  snapshot_.traces.resize(model_.state_count());
+  for (int i = 0; i < model_.state_count(); ++i)
+    snapshot_.traces[i] = model_.algebra->moved_by[i] >= 0 ? trace : 0;
 }
 
 void Integrator::watch_stability() {

@@ -41,6 +41,7 @@ struct Snapshot {
     return leaf.is_state ? leaf.index : shape.states + leaf.index;
   }
   [[nodiscard]] double error(Assignment::Target leaf) const { return errors[error_index(leaf)]; }
+  [[nodiscard]] double trace(int state) const { return traces.empty() ? 0 : traces[state]; }
   [[nodiscard]] Tangents tangents() const {
     return {shape.columns, shape.width(), row(0), parameter_tangents};
   }
@@ -55,6 +56,8 @@ struct Snapshot {
   std::vector<double> column_noise;  // likewise: that of S[i, c] is noise[i] column_noise[c]
   // Estimates of the error beyond the relative one: of the states, and then of the parameters. May be empty.
   std::vector<double> errors;
+  std::vector<double>
+      traces;  // of each state, what no tolerance tells from zero. Empty without algebraic equations.
   bool has_diverged = false;        // from the true solution, by errors that the model has magnified
   std::vector<Tie> ties;            // on the way here
   std::span<const Period> periods;  // those that are still to begin, in order

@@ -222,6 +222,19 @@ def test_a_titration_goes_on_with_the_other_reactant(binding, method):
     assert_allclose(r.coefficients[:, :, 0], [[-np.exp(-0.5), 0], [0, 2]], atol=1e-5)
 
 
+def test_a_species_that_is_drained_at_once_has_no_shape():
+    net = network(
+        {"in": ("-> A", "f*time"), "n": ("A -> B", "A")},
+        species={"A": 0.0, "B": 0.0},
+        parameters={"f": 1.0},
+        fast=["n"],
+    )
+    r = ks.response(net, [1])
+    assert np.isnan(r.scaled()["A", "f"]).all()
+    assert_allclose(r.scaled()["B", "f"], 1)
+    assert ks.features(net, 1)["peak", "A"] == 0
+
+
 AUTOCATALYSIS = {"bind": ("X + S <-> C", "X*S - C"), "split": ("C <-> 2 X", "C - X^2")}
 
 

@@ -1,5 +1,7 @@
 """Each feature of events, with the sensitivities through it, against closed forms."""
 
+import contextlib
+
 import numpy as np
 import pytest
 from numpy import exp, log
@@ -231,3 +233,21 @@ def test_a_threshold_on_a_species_in_a_fast_equilibrium(speed, method, bystander
     r = ks.response(net, [6], wrt="f", outputs=["when", "seen"], method=method)
     # The total is then 2 f^2 + f, so A = f.
     np.testing.assert_allclose(r.coefficients[0, :, 0], [-3 / 4, 1], rtol=1e-4)
+
+
+def test_the_adjoint_leaves_to_the_forward_method_what_rounding_spoils():
+    """A switch in a very fast law moves the columns by its speed, and the steps of the layer are uneven."""
+    law = "K*(A*(1 + 0.7*sin(time)^2 + piecewise(2, time > T, 0)) - 0.136*B)"
+    reactions = {"swap": ("A <-> B", law), "feed": ("-> B", "1/(1 + A^2)")}
+    arguments = {"species": {"A": 0.04, "B": 0.0}, "parameters": {"K": 1.0, "T": 1.15}}
+    limit = ks.response(
+        ks.Network.from_reactions(reactions, **arguments, fast=["swap"]), [4], wrt="T", outputs="B"
+    )
+    net, answers = ks.Network.from_reactions(reactions, **arguments), []
+    for speed in np.geomspace(1e7, 1e9, 60):
+        with contextlib.suppress(ks.IntegrationError):
+            answers.append(
+                ks.response(net.with_values({"K": speed}), [4], wrt="T", outputs="B", method="adjoint")
+            )
+    assert len(answers) > 30
+    np.testing.assert_allclose([r["B", "T"] for r in answers], limit["B", "T"].item(), atol=5e-4)

@@ -14,6 +14,7 @@ constexpr double kMostChangeOfGamma = 0.1;
 constexpr double kMostChangeForAPattern = 4;
 // A gradient that has faded to this share of the allowed residual is dropped, before it underflows.
 constexpr double kFaded = 1e-30;
+constexpr double kMostRounding = 1e-4;  // of a readout, in one step
 
 }  // namespace
 
@@ -54,7 +55,11 @@ void TransposedSteps::undo(const Journal::Step& step) {
   for (int i = 0; i < shape.rows; ++i)
     inverse_sizes_[i] = 1 / (std::abs(state[i]) + probes[i] + forward_.least_sizes[i]);
   AlignedVector& right = by_node(step.number);
-  if (!(excess(right) < kFaded)) {
+  const double weight = excess(right);
+  // The columns can be huge after an event has moved a fast reaction, and so can the weights of uneven steps.
+  if (std::isfinite(weight) && kEpsilon * weight * forward_.rtol > kMostRounding)
+    throw Failure("rounding spoils the adjoint here. Use " + term("method='forward'"), step.time);
+  if (!(weight < kFaded)) {
     const Journal::Weights slope = step.weights_of_slope();
     const double gamma = 1 / slope[0];
     if (!linearize(step.time, state, probes) || !solve(right, gamma)) {

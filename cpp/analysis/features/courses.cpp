@@ -68,8 +68,9 @@ void Courses::add_piece(double from, double to, Stepper& stepper, const Snapshot
     errors[k] = finite_size(kSafety * error_of(functions, k, evaluator_, held)) +
                 accuracy_ * std::max(finite_size(evaluator_.term_size(k)), std::abs(evaluator_.value(k)));
     for (const auto& slope : functions.slopes(k)) {
-      if (slope.kind == Op::kState)
-        errors[count + k] += finite_size(evaluator_.slope(slope)) * floors[slope.index];
+      if (slope.kind != Op::kState) continue;
+      errors[k] += finite_size(evaluator_.slope(slope)) * held.trace(slope.index);
+      errors[count + k] += finite_size(evaluator_.slope(slope)) * floors[slope.index];
     }
   }
   features_.are_affine ? map_linearly(signals, to) : interpolate(signals, end);

@@ -312,9 +312,10 @@ class Search {
     const std::string cycle = term("kinsens.limit_cycle");
     if (failure_ && failure_->cause != Cause::kStepLimit) {
       if (failure_->flux >= 0) throw Failure(*failure_);
-      throw Failure(
-          none + "the run stopped at t = " + format_number(failure_->time) + ", as " + failure_->what(), kNaN,
-          failure_->cause);
+      const std::string when = std::isnan(failure_->time)
+                                   ? ""
+                                   : "the run stopped at t = " + format_number(failure_->time) + ", as ";
+      throw Failure(none + when + failure_->what(), kNaN, failure_->cause);
     }
     if (const int endless = outlook().endless; endless >= 0) {
       throw Failure("There is no steady state, as " + long_run_.timed_formulas[endless].name +
