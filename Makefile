@@ -60,11 +60,12 @@ clean:
 	rm -rf build demo dist .venv
 
 # The tools live in the environment, not in pip's temporary one, so that the build folder stays valid.
+# A dependency that comes only as source, as fides does, is then built there too, by a setuptools that makes wheels.
 $(VENV)/has-tools: pyproject.toml
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("kinsens needs Python 3.11 or later: make PYTHON=python3.11")'
 	test -x $(BIN)/pip || $(PYTHON) -m venv $(VENV)
 	@$(BIN)/python -c 'import tomllib; print(*tomllib.load(open("$<", "rb"))["build-system"]["requires"], sep="\n")' > $@.txt
-	$(PIP) cmake ninja -r $@.txt
+	$(PIP) cmake ninja 'setuptools>=70.1' -r $@.txt
 	@touch $@
 
 # An editable install with one extra: changes to Python count at once, and changes to C++ bring make here again.
