@@ -8,6 +8,7 @@ namespace kinsens {
 namespace {
 
 constexpr int kMostSettlingSteps = 1000;
+constexpr int kStepsOfGrowth = 300;  // each of which doubles what does grow
 constexpr int kMostRefusedSteps = 60;
 constexpr int kRefusalsBeforeALeap = 3;  // to steps as short as the fastest reaction
 // Newton's steps are measured against this share of a state, plus its floor.
@@ -121,9 +122,10 @@ void Consistency::iterate(Snapshot& snapshot, std::span<const double> floors,
       if (slow_steps >= kSlowNewtonSteps && snapshot.shape.columns > 0) refuse_multiple(worst, snapshot.time);
       return;
     }
-    // A step that is long beside a reaction's own growth would run it backwards.
+    // A step that is long beside a reaction's own growth would run it backwards. If that growth
+    // lasts, the other reactions hold it in check.
     const auto [growth, speed] = growth_and_speed(residual);
-    if (runs_reactions) restraint.inertia = std::max(restraint.inertia, 2 * growth);
+    if (runs_reactions && steps < kStepsOfGrowth) restraint.inertia = std::max(restraint.inertia, 2 * growth);
     for (int refused = 0; !try_step(snapshot, floors, residual, restraint); ++refused) {
       if (refused == kMostRefusedSteps) refuse_unsolved(worst, snapshot);
       if (runs_reactions)

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from scipy.integrate import solve_ivp
-from scipy.linalg import null_space
+from scipy.linalg import expm, null_space
 from scipy.optimize import brentq
 from sksundae import ida
 
@@ -280,6 +280,37 @@ def test_a_pool_regrows_from_a_trace():
     reactions = {"swap": ("A <-> B", "A - B"), "grow": ("-> B", "B * piecewise(-2, time < 100, 2)")}
     net = network(reactions, species={"A": 1.0, "B": 1.0}, fast=["swap"])
     assert_allclose(ks.simulate(net, [200])["A"], 1, rtol=1e-4)
+
+
+def test_pools_that_feed_each_other_regrow_from_a_trace():
+    rng = np.random.default_rng(0)
+    for n in rng.integers(2, 6, 100):
+        links = (rng.random((n, n)) < 0.5) | np.roll(np.eye(n, dtype=bool), 1, 0)
+        rates = 10 ** rng.uniform(-2, 1, (n, n)) * links - np.diag(10 ** rng.uniform(-1, 1, n))
+        rates -= np.linalg.eigvals(rates).real.max() * np.eye(n)
+        swaps = {f"swap{i}": (f"A{i} <-> B{i}", f"A{i} - B{i}") for i in range(n)}
+        feeds = (" + ".join(f"({rate})*B{j}" for j, rate in enumerate(row)) for row in rates)
+        growths = {
+            f"grow{i}": (f"-> A{i}", f"2*({feed} + B{i}*piecewise(-1, time < 100, 1))")
+            for i, feed in enumerate(feeds)
+        }
+        species = {f"{form}{i}": 1.0 for form in "AB" for i in range(n)}
+        r = ks.simulate(network(swaps | growths, species=species, fast=list(swaps)), [200])
+        assert_allclose(r.values[0, :n], expm(200 * rates).sum(axis=1), rtol=1e-3)
+
+
+@pytest.mark.parametrize("v", [1.4, 1.6])
+def test_a_reaction_that_speeds_itself_up_settles_if_the_others_hold_it_in_check(v):
+    """The steady states of a ligand N, which comes in at the rate v, and of a carrier with one and two of it."""
+    reactions = {
+        "first": ("N + T -> A", f"1e4*N*(T + A) - {v}"),
+        "second": ("A + N -> B", "1e4*N*(A - T) + A"),
+        "release": ("B -> 2 S + T", "B - 1e4*N*A"),
+    }
+    species = {"N": 1e-4, "T": 1.0, "A": 0.5, "B": 0.5, "S": 100.0}
+    r = ks.simulate(network(reactions, species=species, fast=list(reactions)), [0], outputs=["T", "A", "B"])
+    x = brentq(lambda x: 2 * x * (1 + 2 * x) / (1 + 2 * x + x**2) - v, 0, 10)  # 1e4 N
+    assert_allclose(r.values[0], 2 * np.array([1 + x, x, x**2]) / (1 + x) ** 2, rtol=1e-8)
 
 
 def random_system(seed):
