@@ -251,3 +251,10 @@ def test_the_adjoint_leaves_to_the_forward_method_what_rounding_spoils():
             )
     assert len(answers) > 30
     np.testing.assert_allclose([r["B", "T"] for r in answers], limit["B", "T"].item(), atol=5e-4)
+
+
+def test_a_derivative_that_is_huge_beside_its_output_does_not_pass_for_rounding():
+    reactions = {"feed": ("-> A", "v*B"), "lose": ("A ->", "k*A")}
+    net = ks.Network.from_reactions(reactions, species={"A": 1.0, "B": 1.0}, parameters={"v": 0.0, "k": 2.0})
+    r = ks.response(net, [1000], wrt=["v", "k"], outputs="A", method="adjoint")
+    np.testing.assert_allclose(r.coefficients, [[[0.5, 0]]], atol=1e-8)

@@ -14,7 +14,7 @@ constexpr double kMostChangeOfGamma = 0.1;
 constexpr double kMostChangeForAPattern = 4;
 // A gradient that has faded to this share of the allowed residual is dropped, before it underflows.
 constexpr double kFaded = 1e-30;
-constexpr double kMostRounding = 1e-4;  // of a readout, in one step
+constexpr double kMostRounding = 1e-4;  // of a readout's magnitude, in one step
 
 }  // namespace
 
@@ -26,6 +26,7 @@ TransposedSteps::TransposedSteps(const ForwardPass& forward, std::span<const Rea
       work_(shape.size()),
       inverse_sizes_(shape.rows),
       allowed_(scales_),
+      magnitudes_(scales_),
       lu_(model_.elimination_order),
       threshold_(settings.exact_lu || model_.algebra || shape.rows < kFewestRowsForAThreshold
                      ? 0
@@ -38,7 +39,27 @@ void TransposedSteps::add(double weight, const AlignedVector& panel, AlignedVect
   settings_.kernels->apply({weight, panel.data(), 1, sum.data(), sum.data()}, sum.size());
 }
 
+// The largest term of a readout's derivative along the probes.
+double TransposedSteps::largest_term(const AlignedVector& gradient, const Journal::Step& step,
+                                     int column) const {
+  const std::span<const double> probes = std::span(step.end).subspan(shape.rows);
+  double largest = 0;
+  for (size_t i = 0; i < probes.size(); ++i)
+    largest = std::max(largest, std::abs(gradient[i * shape.width() + column]) * probes[i]);
+  return largest;
+}
+
+// The columns can be huge after an event has moved a fast reaction, and so can the weights of uneven steps.
+void TransposedSteps::require_digits(const AlignedVector& gradient, const Journal::Step& step) const {
+  for (int c = 0; c < shape.columns; ++c) {
+    if (kEpsilon * largest_term(gradient, step, c) > kMostRounding * magnitudes_[c])
+      throw Failure("rounding spoils the adjoint here. Use " + term("method='forward'"), step.time);
+  }
+}
+
 void TransposedSteps::undo(const Journal::Load& load) {
+  for (int c = 0; c < shape.columns; ++c)
+    magnitudes_[c] = std::max(magnitudes_[c], largest_term(by_state, *load.step, c));
   const Journal::Weights weights = load.step->weights_of_value(load.time);
   for (int j = 0; j <= load.step->order; ++j) add(weights[j], by_state, by_node(load.step->number - j));
   std::ranges::fill(by_state, 0.0);
@@ -56,9 +77,7 @@ void TransposedSteps::undo(const Journal::Step& step) {
     inverse_sizes_[i] = 1 / (std::abs(state[i]) + probes[i] + forward_.least_sizes[i]);
   AlignedVector& right = by_node(step.number);
   const double weight = excess(right);
-  // The columns can be huge after an event has moved a fast reaction, and so can the weights of uneven steps.
-  if (std::isfinite(weight) && kEpsilon * weight * forward_.rtol > kMostRounding)
-    throw Failure("rounding spoils the adjoint here. Use " + term("method='forward'"), step.time);
+  if (std::isfinite(weight) && kEpsilon * weight * forward_.rtol > kMostRounding) require_digits(right, step);
   if (!(weight < kFaded)) {
     const Journal::Weights slope = step.weights_of_slope();
     const double gamma = 1 / slope[0];

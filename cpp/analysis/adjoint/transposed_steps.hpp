@@ -21,6 +21,9 @@ class TransposedSteps final : public BackwardPass {
 
   [[nodiscard]] AlignedVector& by_node(int number) { return by_node_[number % by_node_.size()]; }
   void add(double weight, const AlignedVector& panel, AlignedVector& sum) const;
+  [[nodiscard]] double largest_term(const AlignedVector& gradient, const Journal::Step& step,
+                                    int column) const;
+  void require_digits(const AlignedVector& gradient, const Journal::Step& step) const;
   const AlignedVector& weighted_solution();
   [[nodiscard]] std::vector<double> sizes_of_unknowns(double gamma) const;
   [[nodiscard]] double excess(const AlignedVector& residual) const;
@@ -36,6 +39,7 @@ class TransposedSteps final : public BackwardPass {
   AlignedVector work_;
   std::vector<double> inverse_sizes_;  // of the rows of S, at the step in hand
   std::vector<double> allowed_;        // of each column
+  std::vector<double> magnitudes_;     // of each readout, or of its derivatives where those are larger
   ThresholdLu lu_;
   double threshold_;
   double factored_gamma_ = 0;  // zero if there are no factors
