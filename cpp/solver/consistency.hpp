@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -81,8 +82,8 @@ class Consistency {
   // In settling.cpp.
   [[nodiscard]] std::vector<double> residuals() const;
   [[nodiscard]] std::vector<bool> moving_states(std::span<const double> residual) const;
-  void iterate(Snapshot& snapshot, std::span<const double> floors, const std::function<bool()>& follow,
-               bool holds_reactions);
+  std::optional<int> iterate(Snapshot& snapshot, std::span<const double> floors,
+                             const std::function<bool()>& follow, bool holds_reactions);
   bool try_step(Snapshot& snapshot, std::span<const double> floors, std::span<const double> residual,
                 Restraint restraint);
   [[nodiscard]] std::pair<double, double> growth_and_speed(std::span<const double> residual) const;

@@ -74,12 +74,22 @@ std::vector<bool> Consistency::moving_states(std::span<const double> residual) c
 void Consistency::settle_state(Snapshot& snapshot, std::span<const double> floors,
                                const std::function<bool()>& follow) {
   set_parameters(snapshot.point());
-  if (has_rules_ && has_reactions_) iterate(snapshot, floors, follow, true);
+  const std::vector<double> start(snapshot.state().begin(), snapshot.state().end());
+  const bool was_multiple = has_rules_ && has_reactions_ && iterate(snapshot, floors, follow, true);
   linearize(snapshot.point());
   const std::vector<bool> was_idle = is_idle_;
-  iterate(snapshot, floors, follow, false);
+  std::optional<int> multiple = iterate(snapshot, floors, follow, false);
+  if (multiple && snapshot.shape.columns > 0) refuse_multiple(*multiple, snapshot.time);
   require_regular(snapshot, floors);
   if (snapshot.shape.columns == 0) return;
+  if (was_multiple) {  // but the fast reactions may have parted those roots
+    Snapshot again = snapshot;
+    for (const AlgebraSpec::Equation& equation : algebra_.equations) {
+      if (!equation.is_reaction) again.data[equation.state] = start[equation.state];
+    }
+    multiple = iterate(again, floors, [] { return false; }, true);
+    if (multiple) refuse_multiple(*multiple, snapshot.time);
+  }
   // A step can land right on a multiple root, where the law has no slope.
   linearize(snapshot.point());
   for (int k = 0; k < algebra_.size(); ++k) {
@@ -88,8 +98,9 @@ void Consistency::settle_state(Snapshot& snapshot, std::span<const double> floor
 }
 
 // Fast reactions take ever longer steps of the linearly implicit Euler method, which become Newton's.
-void Consistency::iterate(Snapshot& snapshot, std::span<const double> floors,
-                          const std::function<bool()>& follow, bool holds_reactions) {
+// Returns an equation whose root turns out to be multiple, if there is one.
+std::optional<int> Consistency::iterate(Snapshot& snapshot, std::span<const double> floors,
+                                        const std::function<bool()>& follow, bool holds_reactions) {
   const bool runs_reactions = has_reactions_ && !holds_reactions;
   const double least_inertia = holds_reactions ? kHeldInertia : 0;
   Restraint restraint{least_inertia};
@@ -119,8 +130,7 @@ void Consistency::iterate(Snapshot& snapshot, std::span<const double> floors,
       slow_steps = size > kSlowContraction * last_size ? slow_steps + 1 : 0;
       last_size = size;
       if (follow() || !is_settled) continue;
-      if (slow_steps >= kSlowNewtonSteps && snapshot.shape.columns > 0) refuse_multiple(worst, snapshot.time);
-      return;
+      return slow_steps >= kSlowNewtonSteps ? std::optional(worst) : std::nullopt;
     }
     // A step that is long beside a reaction's own growth would run it backwards. If that growth
     // lasts, the other reactions hold it in check.

@@ -276,6 +276,17 @@ def test_a_multiple_root_has_values_but_no_derivatives(reactions):
         ks.response(net, [1], wrt="A(0)")
 
 
+@pytest.mark.parametrize("centre", [0.0, 5.0])
+def test_a_double_root_of_a_rule_counts_only_if_the_fast_reactions_leave_it(centre):
+    values = {"y": 6.0, "c": 0.0}
+    net = swap(parameters=values, algebraic_rules={"y": f"(y - {centre})^2 - 12*B"})
+    r = ks.response(net, [0], wrt="q", outputs="y")
+    assert_allclose([r.values.item(), r.coefficients.item()], [centre + 3, 1 / 8])
+    net = swap(parameters=values, algebraic_rules={"y": f"(y - {centre})^2 - c*B"})
+    with pytest.raises(ks.IntegrationError, match="'y' has a multiple root"):
+        ks.response(net, [0], wrt="c", outputs="y")
+
+
 def test_a_pool_regrows_from_a_trace():
     reactions = {"swap": ("A <-> B", "A - B"), "grow": ("-> B", "B * piecewise(-2, time < 100, 2)")}
     net = network(reactions, species={"A": 1.0, "B": 1.0}, fast=["swap"])
