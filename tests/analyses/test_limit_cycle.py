@@ -246,6 +246,21 @@ def test_integrate_and_fire(delay):
     assert_matches_differences(net, {"I": 3.0, "h": 1.0}, points=24)
 
 
+@pytest.mark.parametrize("speed", [1e6, 1e8, 1e9])
+@pytest.mark.parametrize("delay", [0.0, 0.2])
+def test_the_phase_response_to_a_parameter_of_a_very_fast_reaction(delay, speed):
+    """The buffer holds q V. A rise of q lowers V by V / (1 + q), and with it the leak."""
+    net = ks.Network.from_reactions(
+        {"J": ("-> V", "3 - V"), "buffer": ("V <-> W", f"{speed}*(q*V - W)")},
+        species={"V": 0.2, "W": 0.1},
+        parameters={"q": 0.5},
+        events={"fire": {"when": "V >= 1", "delay": str(delay), "set": {"V": "0", "W": "0"}}},
+    )
+    c = ks.limit_cycle(net, "q", outputs="V", points=24)
+    v = c.values[:, 0]
+    assert_allclose(c.parameter_phase_response[:, 0], np.where(v < 1, v / 1.5 / (3 - v), 0), atol=1e-5)
+
+
 def dividing_cell(**events):
     """A cyclin that rises with the mass arms the division, which waits for its fall."""
     return ks.Network.from_reactions(

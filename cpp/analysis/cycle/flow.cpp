@@ -98,15 +98,20 @@ Trace Flow::trace(const Snapshot& from, double end) const {
 
 Eigen::MatrixXd Flow::transition(const Coordinates& coordinates, const Snapshot& from, double begin,
                                  double end) const {
-  const int count = coordinates.size();
-  Eigen::MatrixXd matrix(count, count);
+  return carried(Eigen::MatrixXd::Identity(coordinates.size(), coordinates.size()), coordinates, from, begin,
+                 end);
+}
+
+Eigen::MatrixXd Flow::carried(const Eigen::MatrixXd& changes, const Coordinates& coordinates,
+                              const Snapshot& from, double begin, double end) const {
+  const int count = static_cast<int>(changes.cols());
+  Eigen::MatrixXd matrix(changes.rows(), count);
   const Tiling tiling(count);
   parallel_for(count > 0 ? tiling.tiles : 0, settings.threads, cancellation, [&](int tile, int /*worker*/) {
     const int first = tiling.first(tile);
     const int columns = tiling.count(tile);
     Snapshot units = with_columns(from, columns);
-    for (int c = 0; c < columns; ++c)
-      coordinates.move_column(Eigen::VectorXd::Unit(count, first + c), units, c);
+    for (int c = 0; c < columns; ++c) coordinates.move_column(changes.col(first + c), units, c);
     const auto displace = [&](Integrator& integrator) {
       if (begin == from.time) return;
       integrator.advance_to(begin);

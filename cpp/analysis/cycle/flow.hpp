@@ -63,6 +63,9 @@ struct Flow {
   // The fundamental matrix from `begin` to `end`, along the run from a point that is no later.
   [[nodiscard]] Eigen::MatrixXd transition(const Coordinates& coordinates, const Snapshot& from, double begin,
                                            double end) const;
+  // That matrix times `changes`, which are to end at a size of about one.
+  [[nodiscard]] Eigen::MatrixXd carried(const Eigen::MatrixXd& changes, const Coordinates& coordinates,
+                                        const Snapshot& from, double begin, double end) const;
 
   // The largest entry of a state that is not passive, each divided by its scale.
   [[nodiscard]] double size(std::span<const double> full) const;
