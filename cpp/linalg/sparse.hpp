@@ -25,6 +25,11 @@ struct SparseMatrix {
   [[nodiscard]] int entries() const { return static_cast<int>(index.size()); }
   // The place of an entry, in a row whose columns increase; -1 if there is none.
   [[nodiscard]] int find(int row, int column) const;
+  // Its value; zero if there is none.
+  [[nodiscard]] double at(int row, int column) const {
+    const int place = find(row, column);
+    return place < 0 ? 0 : value[place];
+  }
 
   void add(int column, double entry) {
     index.push_back(column);

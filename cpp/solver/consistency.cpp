@@ -162,8 +162,7 @@ void Consistency::to_tendencies(const Point& point, std::span<double> rates) {
       continue;
     }
     visit_row(directions_, k, [&](int state, double weight) {
-      const int entry = slopes_.find(equation.state, state);
-      if (entry >= 0 && slopes_.value[entry] != 0) pushes[state] += weight * residuals_.value(k);
+      if (slopes_.at(equation.state, state) != 0) pushes[state] += weight * residuals_.value(k);
     });
   }
   for (size_t i = 0; i < rates.size(); ++i) {

@@ -85,7 +85,7 @@ class Consistency {
   std::optional<int> iterate(Snapshot& snapshot, std::span<const double> floors,
                              const std::function<bool()>& follow, bool holds_reactions);
   bool try_step(Snapshot& snapshot, std::span<const double> floors, std::span<const double> residual,
-                Restraint restraint);
+                const std::vector<bool>& moves, Restraint restraint);
   [[nodiscard]] std::pair<double, double> growth_and_speed(std::span<const double> residual) const;
   void require_regular(const Snapshot& snapshot, std::span<const double> floors);
   [[nodiscard]] std::string names_of_equations() const;

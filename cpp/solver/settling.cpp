@@ -76,12 +76,13 @@ void Consistency::settle_state(Snapshot& snapshot, std::span<const double> floor
   set_parameters(snapshot.point());
   const std::vector<double> start(snapshot.state().begin(), snapshot.state().end());
   const bool was_multiple = has_rules_ && has_reactions_ && iterate(snapshot, floors, follow, true);
-  linearize(snapshot.point());
+  const bool has_columns = snapshot.shape.columns > 0;  // which a multiple root leaves undefined
+  if (has_columns) linearize(snapshot.point());
   const std::vector<bool> was_idle = is_idle_;
   std::optional<int> multiple = iterate(snapshot, floors, follow, false);
-  if (multiple && snapshot.shape.columns > 0) refuse_multiple(*multiple, snapshot.time);
+  if (multiple && has_columns) refuse_multiple(*multiple, snapshot.time);
   require_regular(snapshot, floors);
-  if (snapshot.shape.columns == 0) return;
+  if (!has_columns) return;
   if (was_multiple) {  // but the fast reactions may have parted those roots
     Snapshot again = snapshot;
     for (const AlgebraSpec::Equation& equation : algebra_.equations) {
@@ -124,8 +125,9 @@ std::optional<int> Consistency::iterate(Snapshot& snapshot, std::span<const doub
       size = std::isnan(own) ? kInfinity : own;
       worst = algebra_.equation_in[i] >= 0 ? algebra_.equation_in[i] : algebra_.moved_by[i];
     }
+    const std::vector<bool> moves = moving_states(residual);
     if (size <= (runs_reactions && is_regular && has_unstable_sign() ? 1 : kNearSolution)) {
-      take_step(snapshot.state(), newton, moving_states(residual), floors);
+      take_step(snapshot.state(), newton, moves, floors);
       const bool is_settled = size <= 1 || size > 0.9 * last_size;
       slow_steps = size > kSlowContraction * last_size ? slow_steps + 1 : 0;
       last_size = size;
@@ -136,7 +138,7 @@ std::optional<int> Consistency::iterate(Snapshot& snapshot, std::span<const doub
     // lasts, the other reactions hold it in check.
     const auto [growth, speed] = growth_and_speed(residual);
     if (runs_reactions && steps < kStepsOfGrowth) restraint.inertia = std::max(restraint.inertia, 2 * growth);
-    for (int refused = 0; !try_step(snapshot, floors, residual, restraint); ++refused) {
+    for (int refused = 0; !try_step(snapshot, floors, residual, moves, restraint); ++refused) {
       if (refused == kMostRefusedSteps) refuse_unsolved(worst, snapshot);
       if (runs_reactions)
         restraint.inertia = restraint.inertia > 0 && refused < kRefusalsBeforeALeap
@@ -171,13 +173,14 @@ std::pair<double, double> Consistency::growth_and_speed(std::span<const double> 
 
 // The step stands if the equations are all but linear over it, and it runs no growing mode backwards.
 bool Consistency::try_step(Snapshot& snapshot, std::span<const double> floors,
-                           std::span<const double> residual, Restraint restraint) {
+                           std::span<const double> residual, const std::vector<bool>& moves,
+                           Restraint restraint) {
   if (!factor(restraint.inertia)) return false;
   if (has_reactions_ && restraint.inertia < kHeldInertia && has_unstable_sign()) return false;
   std::vector<double> step = solve(residual);
   for (double& entry : step) entry *= restraint.damping;
   std::vector<double> next(snapshot.state().begin(), snapshot.state().end());
-  take_step(next, step, moving_states(residual), floors);
+  take_step(next, step, moves, floors);
   Point point = snapshot.point();
   point.state = next;
   residuals_.move_to(point);

@@ -56,8 +56,8 @@ struct Snapshot {
   std::vector<double> column_noise;  // likewise: that of S[i, c] is noise[i] column_noise[c]
   // Estimates of the error beyond the relative one: of the states, and then of the parameters. May be empty.
   std::vector<double> errors;
-  std::vector<double>
-      traces;  // of each state, what no tolerance tells from zero. Empty without algebraic equations.
+  // Of each state, what no tolerance tells from zero. Empty without algebraic equations.
+  std::vector<double> traces;
   bool has_diverged = false;        // from the true solution, by errors that the model has magnified
   std::vector<Tie> ties;            // on the way here
   std::span<const Period> periods;  // those that are still to begin, in order

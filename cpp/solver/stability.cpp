@@ -39,8 +39,7 @@ void Consistency::require_stable(const Point& point) {
 double Consistency::own_growth(int equation) const {
   double growth = 0;
   visit_row(directions_, equation, [&](int state, double weight) {
-    if (const int entry = slopes_.find(algebra_.equations[equation].state, state); entry >= 0)
-      growth += weight * slopes_.value[entry];
+    growth += weight * slopes_.at(algebra_.equations[equation].state, state);
   });
   return growth;
 }
@@ -63,7 +62,7 @@ bool Consistency::leave_unstable_root(Snapshot& snapshot, int state, std::span<c
   const std::vector<int> reactions = repelling_reactions(snapshot.point(), state);
   for (const int k : reactions) {
     std::ranges::copy(start, snapshot.data.begin());
-    const double extent = -kDepthsAboveZero * start[state] / directions_.value[directions_.find(k, state)];
+    const double extent = -kDepthsAboveZero * start[state] / directions_.at(k, state);
     visit_row(directions_, k, [&](int i, double weight) { snapshot.data[i] += weight * extent; });
     settle_state(snapshot, floors, [] { return false; });
     if (snapshot.data[state] > start[state] / 2) break;

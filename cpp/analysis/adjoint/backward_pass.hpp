@@ -39,9 +39,6 @@ class BackwardPass {
   // sums[parameter, column] += weight panel' N dv/dp, at the point of the last linearize().
   void add_drive(double time, const double* state, const double* panel, double weight, double* sums);
   [[nodiscard]] const Dynamics& dynamics() const { return dynamics_; }
-  [[nodiscard]] Point point_at(double time, const double* state) const {
-    return {time, {state, static_cast<size_t>(shape.rows)}, held_.parameters, held_.branches, held_.noise};
-  }
   [[nodiscard]] const std::optional<Failure>& trouble() const { return dynamics_.trouble(); }
 
   const Model& model_;

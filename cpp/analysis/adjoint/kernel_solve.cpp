@@ -77,8 +77,8 @@ bool KernelSolve::linearize(double reversed_time, const double* /*state*/, const
                                step->end.data() + (step->number > 0 ? shape.rows : 0)))
     return false;
   if (Consistency* consistency = dynamics().consistency()) {
-    of_pools_ =
-        transpose(consistency->pool_jacobian(point_at(-reversed_time, state_.data()), dynamics().jacobian()));
+    const Point point = dynamics().point_at(-reversed_time, state_.data());
+    of_pools_ = transpose(consistency->pool_jacobian(point, dynamics().jacobian()));
     consistency->require_none_idle();
   }
   return true;

@@ -6,8 +6,8 @@
 
 namespace kinsens {
 
-// The transpose of BDF on the steps of the run. Step n has M sum_j a_j S(n - j) = J S(n) + B. With g = 1 /
-// a_0 and r(n) the gradient by S(n), its transpose is
+// The transpose of BDF on the steps of the run. Step n has M sum_j a_j S(n - j) = J S(n) + B.
+// With g = 1 / a_0 and r(n) the gradient by S(n), its transpose is
 //   (M - g J)' m = r(n),   r(n - j) -= g a_j M' m,   by the parameters: g B' m.
 // A reading adds to r and needs no restart, so a sum over many times costs what one time does.
 class TransposedSteps final : public BackwardPass {

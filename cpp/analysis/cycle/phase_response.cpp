@@ -128,12 +128,13 @@ Eigen::MatrixXd parameter_responses(const Flow& flow, const Cycle& cycle, const 
       lengths[c] = std::max(lengths[c], changes.col(c).norm());
     }
   }
-  if (!(terms > kHarmlessCancellation * sums).any()) return gained;
+  const Eigen::ArrayX<bool> cancels = terms > kHarmlessCancellation * sums;
+  if (!cancels.any()) return gained;
   const Eigen::ArrayXd left = lengths * (sums / terms).max(1 / kMostCancellation);
   for (size_t phase = 0; phase < times.size(); ++phase) {
     std::vector<int> spoilt;
     for (int c = 0; c < columns; ++c) {
-      if (terms[c] > kHarmlessCancellation * sums[c] && !std::isnan(gained(phase, c))) spoilt.push_back(c);
+      if (cancels[c] && !std::isnan(gained(phase, c))) spoilt.push_back(c);
     }
     size_t next = phase + 1;
     while (next < times.size() && (times[next] <= times[phase] || orbit.is_waiting(times[next]))) ++next;

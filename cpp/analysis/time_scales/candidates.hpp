@@ -11,8 +11,8 @@ struct Candidates {
 
     std::vector<double> time_scale;        // its own, in the median over the times
     std::vector<double> first_time_scale;  // that at the first time
-    std::vector<double>
-        departure;  // the most that settling it alone would move a state, over that one's peak
+    // The most that settling it alone would move a state, over that one's peak.
+    std::vector<double> departure;
   };
 
   Merits reactions;

@@ -32,8 +32,7 @@ SparseMatrix Constraint::mass() const {
 Manifold::Manifold(const Model& model, Dynamics& dynamics, const VectorXd& sizes, Constraint constraint)
     : model_(&model), dynamics_(&dynamics), sizes_(&sizes), constraint_(std::move(constraint)) {}
 
-// If every mode decays, the determinant has the sign of (-1)^size.
-bool Manifold::factor(double time, const VectorXd& state) {
+bool Manifold::linearize(double time, const VectorXd& state) {
   if (!dynamics_->linearize(time, state.data(), nullptr)) return false;
   ++factorizations_;
   slopes_.setZero(constraint_.size(), state.size());
@@ -43,6 +42,12 @@ bool Manifold::factor(double time, const VectorXd& state) {
     });
   }
   lu_.compute(MatrixXd(slopes_ * constraint_.directions));
+  return true;
+}
+
+// If every mode decays, the determinant has the sign of (-1)^size.
+bool Manifold::factor(double time, const VectorXd& state) {
+  if (!linearize(time, state)) return false;
   const auto positive = (lu_.matrixLU().diagonal().array() > 0).count();
   return (positive % 2 == 0) == (lu_.permutationP().determinant() > 0);
 }
@@ -57,9 +62,7 @@ bool Manifold::project(double time, VectorXd& state, double accuracy) {
     if (!dynamics_->rates(time, state.data(), rates.data())) return false;
     const bool fresh = std::exchange(needs_factors, false);
     if (fresh) {
-      const int before = factorizations_;
-      factor(time, state);
-      if (factorizations_ == before) return false;
+      if (!linearize(time, state)) return false;
       noise = constraint_.coordinates.cwiseAbs() * rate_noise(*model_, *dynamics_, state);
     }
     const VectorXd residual = constraint_.coordinates * rates;

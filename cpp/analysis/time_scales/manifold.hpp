@@ -40,6 +40,9 @@ class Manifold {
   [[nodiscard]] double relative(const Eigen::VectorXd& change) const;
 
  private:
+  // Factors C J D, whatever its modes do. Returns false if J is not finite.
+  bool linearize(double time, const Eigen::VectorXd& state);
+
   const Model* model_;
   Dynamics* dynamics_;
   const Eigen::VectorXd* sizes_;

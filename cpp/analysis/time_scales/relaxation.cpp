@@ -3,11 +3,6 @@
 namespace kinsens {
 namespace {
 
-double entry_of(const SparseMatrix& matrix, int row, int column) {
-  const int place = matrix.find(row, column);
-  return place < 0 ? 0 : matrix.value[place];
-}
-
 double time_scale(double rate) { return rate > 0 ? 1 / rate : kInfinity; }
 
 }  // namespace
@@ -25,7 +20,7 @@ Reactions::Reactions(const Model& model, const Functions& rates, const SparseMat
 }
 
 double Reactions::share(int reaction, int state) const {
-  return -entry_of(effects, reaction, state) * entry_of(slopes, reaction, state);
+  return -effects.at(reaction, state) * slopes.at(reaction, state);
 }
 
 void write_reaction_time_scales(const Reactions& reactions, double* time_scales) {
@@ -38,7 +33,7 @@ void write_reaction_time_scales(const Reactions& reactions, double* time_scales)
 }
 
 void write_species_time_scales(const SparseMatrix& jacobian, double* time_scales) {
-  for (int i = 0; i < jacobian.rows(); ++i) time_scales[i] = time_scale(-entry_of(jacobian, i, i));
+  for (int i = 0; i < jacobian.rows(); ++i) time_scales[i] = time_scale(-jacobian.at(i, i));
 }
 
 }  // namespace kinsens

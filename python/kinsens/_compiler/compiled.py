@@ -181,9 +181,8 @@ class Compiled:
 
     def evaluate(self, formulas: Sequence[Formula], time: float, state: Floats, parameters: Floats) -> Floats:
         with self._lock:
-            held = [
-                self._scope.apply("hold", node) for node in self._nodes(formulas)
-            ]  # so they get no slopes
+            # What is held gets no slopes.
+            held = [self._scope.apply("hold", node) for node in self._nodes(formulas)]
             outputs = _core.Outputs(self._graph, held, [""] * len(formulas))
         return outputs.at(time, state, parameters)
 
